@@ -1,0 +1,1 @@
+"""Timings of hebbkit beside its peers. Run `make bench`."""

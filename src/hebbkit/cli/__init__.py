@@ -1,0 +1,45 @@
+"""The command line. Commands import the library when they run, so that `--help` is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import hebbkit
+from hebbkit.cli import associate, demo, maps
+from hebbkit.cli.console import fail
+from hebbkit.core.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command("map")(maps.map_table)
+app.command("apply")(maps.apply_map)
+app.command("associate")(associate.associate)
+app.command("demo", context_settings=demo.OPEN_OPTIONS)(demo.demo)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(hebbkit.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Hebbian learning, associative memory and self-organising maps."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake ends in one message and status 1, not a traceback."""
+    try:
+        app(arguments, prog_name="hebbkit")
+    except InputError as error:
+        fail(str(error))
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        fail("There is not enough memory for this job.")
+    sys.exit(1)

@@ -1,0 +1,115 @@
+"""`hebbkit associate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import hebbkit as hk
+from hebbkit.cli import options as o
+from hebbkit.cli.console import MOST_ROWS, numbers, say, show_table
+from hebbkit.core.errors import InputError
+
+if TYPE_CHECKING:
+    from hebbkit.core.arrays import Array
+
+_NET, _TEST = "The network", "Testing"
+
+
+def associate(
+    cues: Annotated[Path, typer.Argument(help="A table with one cue per row.")],
+    targets: Annotated[Path, typer.Argument(help="A table with each cue's target.")],
+    save: Annotated[Path | None, o.option("Save the model to this file.")] = None,
+    overwrite: o.Overwrite = False,
+    seed: o.Seed = 0,
+    rule: Annotated[
+        str,
+        o.option(
+            "hebb, covariance, correlational, ltd, decay, normalised, willshaw or delta.", _NET
+        ),
+    ] = "hebb",
+    rate: Annotated[float | None, o.option("The learning rate.", _NET)] = None,
+    epochs: Annotated[int, o.option("Presentations of each pair.", _NET)] = 1,
+    output: Annotated[
+        str, o.option("linear, threshold, sign, logistic or k-winners.", _NET)
+    ] = "auto",
+    threshold: Annotated[float | None, o.option("A unit fires from this net input.", _NET)] = None,
+    winners: Annotated[int | None, o.option("How many units fire.", _NET)] = None,
+    fan_in: Annotated[int | None, o.option("Inputs per unit, for a diluted net.", _NET)] = None,
+    recall: Annotated[Path | None, o.option("A table of new cues to answer.", _TEST)] = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Learn to answer each cue with its target, and show the weights and the recall."""
+    from hebbkit.io.patterns import in_order, read_patterns
+
+    o.require_free([save] if save else [], overwrite)
+    reading = {"separator": separator, "decimal": decimal, "header": header, "encoding": encoding}
+    X, Y = read_patterns(cues, **reading), read_patterns(targets, **reading)
+    if len(X.values) != len(Y.values):
+        raise InputError(
+            f"{cues} has {len(X.values)} cues, but {targets} has {len(Y.values)} targets. "
+            f"Each cue needs one."
+        )
+    if recall:
+        new = read_patterns(recall, **reading)
+        new_cues = in_order(new, X.units, X.values.shape[1], recall)
+    net = hk.PatternAssociator(
+        rule,
+        learning_rate=rate,
+        threshold=threshold,
+        output=output,
+        n_winners=winners,
+        fan_in=fan_in,
+        n_epochs=epochs,
+        random_state=seed,
+    ).fit(X.values, Y.values)
+
+    _show_weights(net, Y.units)
+    _show_recall("Recall", net, X.labels, X.values, Y.values)
+    if recall:
+        _show_recall("New cues", net, new.labels, new_cues)
+    if save:
+        hk.save(net, save)
+        say(f"\nSaved the model to {save}")
+
+
+def _show_weights(net: "hk.PatternAssociator", names: list[str] | None) -> None:
+    n_units, n_inputs = net.weights_.shape
+    weights = net.weights_.toarray() if hasattr(net.weights_, "toarray") else net.weights_
+    names = names or [str(unit + 1) for unit in range(n_units)]
+    rows = [(name, numbers(row)) for name, row in zip(names[:MOST_ROWS], weights, strict=False)]
+    show_table(f"Weights ({n_units:,} outputs x {n_inputs:,} inputs)", ("output", "weights"), rows)
+    _say_rest(n_units)
+
+
+def _show_recall(
+    title: str,
+    net: "hk.PatternAssociator",
+    labels: list[str],
+    cues: "Array",
+    targets: "Array | None" = None,
+) -> None:
+    recalled = net.predict(cues)
+    columns = {"cue": cues, "net input": net.net_input(cues), "recall": recalled}
+    if targets is not None:
+        columns["target"] = targets
+    rows = [
+        (label, *(numbers(column[row], 12) for column in columns.values()))
+        for row, label in enumerate(labels[:MOST_ROWS])
+    ]
+    show_table(title, ("", *columns), rows)
+    _say_rest(len(labels))
+    if targets is not None:
+        exact = (abs(recalled - targets) < 1e-6).all(axis=1).sum()
+        say(
+            f"{exact:,} of {len(cues):,} recalled exactly; "
+            f"mean correlation with the target {net.score(cues, targets):.3f}"
+        )
+
+
+def _say_rest(count: int) -> None:
+    if count > MOST_ROWS:
+        say(f"... and {count - MOST_ROWS:,} more")

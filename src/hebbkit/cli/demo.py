@@ -1,0 +1,72 @@
+"""`hebbkit demo`."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from hebbkit import demos
+from hebbkit.cli import options as o
+from hebbkit.cli.console import out as console
+from hebbkit.cli.console import say, show_table
+from hebbkit.core.errors import InputError, suggest
+
+OPEN_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+def demo(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(help="Leave it out to list the demos.")] = None,
+    out: o.OutFolder = None,
+    overwrite: o.Overwrite = False,
+    seed: o.Seed = 0,
+) -> None:
+    """Run an experiment and save its figure. Each takes settings of its own, as --name value."""
+    if name is None:
+        for topic, entries in demos.TOPICS.items():
+            say(topic, "bold")
+            for entry, summary in entries.items():
+                say(f"  {entry:<22}{summary}")
+        return
+
+    from hebbkit.io.atomic import staged
+
+    run = demos.find(name)
+    folder = o.results_folder(out, f"{name}-demo", (f"{name}.png", f"{name}.gif"), overwrite)
+    settings = _settings(run, context.args)
+    outcome = run(seed=seed, **settings)
+    say(demos.DEMOS[name], "bold")
+    for paragraph in outcome.story:
+        console.print(f"\n{paragraph}", soft_wrap=paragraph.startswith(" "))
+    rows = [(label, f"{measured:.4g}", expected) for label, measured, expected in outcome.findings]
+    show_table("Results", ("", "measured", "expected with the defaults"), rows)
+    say(f"\nSource: {outcome.source}")
+    say(" ".join([f"Settings: --seed {seed}", *(f"{_flag(k)} {v}" for k, v in settings.items())]))
+    with staged(folder) as stage:
+        outcome.write(stage, name)
+        written = sorted(path.name for path in stage.iterdir())
+    for file in written:
+        say(f"Wrote {folder / file}")
+
+
+def _settings(run: Callable[..., Any], arguments: list[str]) -> dict[str, Any]:
+    """A demo's own settings: its defaults, changed by ``--name value`` or ``--name=value``."""
+    parameters = inspect.signature(run).parameters
+    settings = {name: p.default for name, p in parameters.items() if name != "seed"}
+    names = {_flag(name): name for name in settings}
+    words = iter(part for argument in arguments for part in argument.split("=", 1))
+    for flag in words:
+        if flag not in names:
+            hint = suggest(flag, names) or f" It takes {', '.join(['--seed', *names])}."
+            raise InputError(f"This demo has no setting {flag}.{hint}")
+        default, text = settings[names[flag]], next(words, "")
+        try:
+            settings[names[flag]] = type(default)(text)
+        except ValueError:
+            raise InputError(f"{flag} takes a value like {default}; got {text!r}.") from None
+    return settings
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,50 @@
+"""Options that several commands share, and where results go."""
+
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hebbkit.core.errors import InputError
+
+
+def option(help: str, panel: str | None = None, *names: str, **more: Any) -> Any:
+    """A Typer option, under a heading of the help."""
+    return typer.Option(*names, help=help, rich_help_panel=panel, **more)
+
+
+_READING = "Reading the file (worked out from it if not given)"
+
+Separator = Annotated[str | None, option("A character, 'tab' or 'space'.", _READING)]
+Decimal = Annotated[str | None, option("The decimal mark: . or ,", _READING)]
+Header = Annotated[
+    bool | None,
+    option("Whether the first row names the columns.", _READING, "--header/--no-header"),
+]
+Encoding = Annotated[str | None, option("Such as cp1250 or shift_jis.", _READING)]
+Sheet = Annotated[str | None, option("The sheet of a workbook.", _READING)]
+Seed = Annotated[int, option("The same seed gives the same result.")]
+Overwrite = Annotated[bool, option("Replace earlier results.", None, "--overwrite", "--force")]
+OutFolder = Annotated[Path | None, option("The folder for the results. By default, a new one.")]
+
+
+def require_free(paths: Iterable[Path], overwrite: bool) -> None:
+    """Refuse, before any work is done, to replace results without being asked."""
+    for path in paths:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists. Choose another place, or add --overwrite.")
+        if (parent := next(p for p in path.absolute().parents if p.exists())).is_file():
+            raise InputError(f"{parent} is a file, so results cannot go inside it.")
+
+
+def results_folder(out: Path | None, stem: str, files: Iterable[str], overwrite: bool) -> Path:
+    """`out` if it may be written; by default `stem`, numbered if that is taken."""
+    if out is None:
+        numbered = (Path(f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+        out = next(path for path in numbered if overwrite or not path.exists())
+    require_free((out / name for name in files), overwrite)
+    return out

@@ -1,0 +1,93 @@
+"""Checks of settings and data, with messages that name the cause."""
+
+import math
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.errors import CellError, DivergenceError, InputError, suggest
+
+P = TypeVar("P")
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+MAX_WEIGHTS = 1_000_000_000
+
+
+def one_of(name: str, value: object, options: Collection[str]) -> str:
+    """`value`, which must be one of the named options."""
+    if isinstance(value, str) and value in options:
+        return value
+    listed = ", ".join(map(repr, options))
+    raise InputError(f"{name} must be one of {listed}; got {value!r}.{suggest(value, options)}")
+
+
+def piece(name: str, value: object, kind: type[P], named: Mapping[str, P]) -> P:
+    """`value` if it is an object of the right kind, or else the one that it names."""
+    if isinstance(value, type) and issubclass(value, kind):
+        raise InputError(f"{name} must be an object, not a class: write {value.__name__}().")
+    return value if isinstance(value, kind) else named[one_of(name, value, named)]
+
+
+def whole(name: str, value: object, at_least: int = 1, at_most: float = math.inf) -> int:
+    """`value`, which must be a whole number within the bounds."""
+    if isinstance(value, Integral) and at_least <= int(value) <= at_most:
+        return int(value)
+    bounds = f"from {at_least} to {at_most:,}" if at_most < math.inf else f"of {at_least} or more"
+    raise InputError(f"{name} must be a whole number {bounds}; got {value!r}.")
+
+
+def real(name: str, value: object, above: float = -math.inf, at_most: float = math.inf) -> float:
+    """`value`, which must be a finite number within the bounds."""
+    if isinstance(value, Real) and math.isfinite(value) and above < float(value) <= at_most:
+        return float(value)
+    bounds = [f" above {above:g}"] * (above > -math.inf)
+    bounds += [f" at most {at_most:g}"] * (at_most < math.inf)
+    raise InputError(f"{name} must be a finite number{' and'.join(bounds)}; got {value!r}.")
+
+
+def weight_count(count: int, limit: int = MAX_WEIGHTS) -> None:
+    """Refuse a model that is too large, before anything is allocated."""
+    if count > limit:
+        raise InputError(f"That would take {count:,} weights, over the limit of {limit:,}.")
+
+
+def require_finite(X: Any, name: str = "X") -> None:
+    """Raise an error naming the first missing or infinite cell of a dense or CSR matrix."""
+    if X.dtype.kind != "f":
+        return
+    values = X if isinstance(X, np.ndarray) else X.data[:, None]
+    if (cell := _first_not_finite(values)) is None:
+        return
+    what = "missing (NaN)" if np.isnan(values[cell]) else "infinite"
+    if values is not X:
+        cell = int(np.searchsorted(X.indptr, cell[0], side="right")) - 1, int(X.indices[cell[0]])
+    raise CellError(*cell, f"the value in {name} is {what}. Fill it in or remove the row.")
+
+
+def require_bounded(weights: Array, advice: str = "Lower the rate or scale the patterns.") -> None:
+    """Raise an error, rather than keep weights that have overflowed."""
+    if _first_not_finite(weights) is not None:
+        raise DivergenceError(f"Learning diverged: the weights grew without bound. {advice}")
+
+
+def _first_not_finite(X: Array) -> tuple[int, int] | None:
+    step = max(1, 2**18 // max(1, X.shape[1]))
+    for start in range(0, len(X), step):
+        finite = np.isfinite(X[start : start + step])
+        if not finite.all():
+            row, column = np.argwhere(~finite)[0]
+            return start + int(row), int(column)
+    return None
+
+
+def generator(random_state: object) -> np.random.Generator:
+    """A private random generator from a seed, None, or a NumPy generator of either kind."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    seed = None if random_state is None else whole("random_state", random_state, at_least=0)
+    return np.random.default_rng(seed)

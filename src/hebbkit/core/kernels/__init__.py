@@ -1,0 +1,1 @@
+"""Compiled code shared between models. Kernels take plain, validated arrays."""

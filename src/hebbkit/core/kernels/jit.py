@@ -1,0 +1,34 @@
+"""The two ways in which hebbkit compiles a function."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they run without reference counting (`_nrt`), which would otherwise
+# cost an atomic operation each time an array is passed to a helper.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+_SHARED_SOURCE = zlib.crc32(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+)
+
+
+def kernel(function: F) -> F:
+    """Compile an entry point on first use. It releases the GIL and is cached on disk."""
+    # Numba's cache watches only the kernel's own file. It is keyed by name, so naming the kernel
+    # after the shared source makes an edit there take effect too.
+    function.__qualname__ += f"_{_SHARED_SOURCE:08x}"
+    try:
+        return cast(F, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # No folder is writable, so there is nowhere to cache.
+        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """Compile a helper into the kernels that call it. It cannot be called from Python."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -1,0 +1,226 @@
+"""The winner search: screen every unit in float32, then measure the few that could have won.
+
+With rows x and units w centred and scaled, a unit's *score* is a lower bound on
+``|x - w|^2 - |x|^2`` that allows for rounding. A unit whose score is above the best measured
+distance cannot win. See `hebbkit.core.nearest` for how the screen is chosen.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.kernels.jit import inline, kernel
+from hebbkit.core.kernels.panels import locate_lowest, multiply
+from hebbkit.core.kernels.simd import (
+    LANES,
+    at_most,
+    double,
+    fma,
+    load,
+    load_first,
+    lowest_bit,
+    minimum,
+    prefetch,
+    single,
+    splat,
+    store,
+    store_first,
+    total,
+    zeros,
+)
+
+_FAR = np.float32(np.inf)
+_SAFE_NORM = 1e30  # Beyond it, float32 scores may have overflowed.
+_UNDERFLOW = 1e-30
+
+
+class Screen(NamedTuple):
+    """A codebook prepared for the search."""
+
+    codebook: Array  # (units, features), in the rows' type
+    centre: Array  # (features,), in the rows' type
+    scale: Array  # (1,), in the rows' type: a power of two
+    slack: float  # bound on the scores' rounding error, relative to |x|^2 + |w|^2
+    axes: Array  # panels of orthonormal axes to project rows onto; none to screen on all features
+    panels: Array  # -2 w, or -2 (w's coordinates on the axes, then the length of the rest of w)
+    bias: Array  # |w|^2 less the slack; infinite for padding
+
+
+class Scratch(NamedTuple):
+    """One thread's float32 buffers, each with a row per row in flight."""
+
+    centred: Array
+    norms: Array
+    projected: Array
+    scores: Array
+    lows: Array
+    no_bias: Array
+    squares: Array  # float64
+
+
+@kernel
+def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: Array) -> int:
+    """Find each row's nearest unit, and the runner-up too if `units` has two columns.
+
+    Ties go to the lower unit. A row that is not finite gets a distance that is not. Returns how
+    many distances had to be measured beyond those of the best-scoring units.
+    """
+    centred, norms, projected, scores, lows, no_bias, squares = scratch
+    n_axes, ranks = screen.panels.shape[1] - 1, units.shape[1]
+    measured = 0
+    # Each stage runs over all the rows in flight, so that the processor can overlap them.
+    for start in range(0, len(X), len(centred)):
+        n_rows = min(len(centred), len(X) - start)
+        rows, best = X[start : start + n_rows], units[start : start + n_rows]
+        for row in range(n_rows):
+            norms[row] = _centre(rows[row], screen.centre, screen.scale, centred[row])
+
+        features = centred
+        if len(screen.axes):
+            features = projected
+            multiply(centred, n_rows, screen.axes, no_bias, projected, lows)
+            for row in range(n_rows):
+                rest = norms[row] - _squared_length(projected[row], n_axes)
+                projected[row, n_axes] = np.sqrt(max(rest, 0.0) + screen.slack * norms[row])
+        for row in range(n_rows):
+            store(lows, row * LANES, splat(_FAR))
+        multiply(features, n_rows, screen.panels, screen.bias, scores, lows)
+
+        for row in range(n_rows):
+            if not norms[row] < _SAFE_NORM:
+                norms[row] = 0
+                _admit_all(scores[row], lows[row], len(screen.codebook))
+        for rank in range(ranks):
+            for row in range(n_rows):
+                unit = best[row, rank] = locate_lowest(scores[row], load(lows, row * LANES))
+                scores[row, unit] = np.nan  # No longer a rival.
+                lows[row, unit % LANES] = _FAR
+            for row in range(n_rows):
+                prefetch_row(X, start + n_rows + row)
+                squares[row, rank] = _measure(rows[row], screen, best[row, rank])
+        for row in range(n_rows):
+            measured += _check_rivals(
+                rows[row], screen, norms[row], scores[row], best[row], squares[row]
+            )
+            distances[start + row] = np.sqrt(squares[row, 0]) / screen.scale[0]
+    return measured
+
+
+@inline
+def prefetch_row(X: Array, row: int) -> None:
+    """Start loading a row that will be needed soon."""
+    for j in range(0, X.shape[1], 64 // X.itemsize):
+        prefetch(X, row * X.shape[1] + j)
+
+
+@kernel
+def find_centre(codebook: Array, centre: Array) -> float:
+    """Add the mean unit to `centre`. Return the mean absolute deviation from it."""
+    n_units, n_features = codebook.shape
+    share = 1 / n_units
+    for unit in range(n_units):
+        for j in range(n_features):
+            centre[j] += codebook[unit, j] * share
+    deviations = zeros(centre)
+    for unit in range(n_units):
+        for j in range(0, n_features, LANES):
+            w = double(load_first(codebook, unit * n_features + j, n_features - j))
+            d = (w - load_first(centre, j, n_features - j)) * splat(share / n_features)
+            deviations = deviations - minimum(d, zeros(d) - d)
+    return float(total(deviations))
+
+
+@kernel
+def centre_rows(X: Array, centre: Array, scale: Array, out: Array, norms: Array) -> None:
+    """Write the rows centred and scaled, in float32, and their squared lengths."""
+    for row in range(len(X)):
+        norms[row] = _centre(X[row], centre, scale, out[row])
+
+
+@inline
+def _centre(x: Array, centre: Array, scale: Array, out: Array) -> float:
+    factor, norm = splat(scale[0]), zeros(out)
+    for j in range(0, len(x), LANES):
+        left = len(x) - j
+        values = single((load_first(x, j, left) - load_first(centre, j, left)) * factor)
+        store_first(out, j, values, len(out) - j)
+        norm = fma(values, values, norm)
+    return float(total(norm))
+
+
+@inline
+def _squared_length(x: Array, count: int) -> float:
+    norm = zeros(x)
+    for j in range(0, count, LANES):
+        values = load_first(x, j, count - j)
+        norm = fma(values, values, norm)
+    return float(total(norm))
+
+
+@inline
+def _measure(x: Array, screen: Screen, unit: int) -> float:
+    """The scaled squared distance, from differences taken in float64."""
+    scale = double(splat(screen.scale[0]))
+    squares = zeros(scale)
+    for j in range(0, len(x), LANES):
+        w = load_first(screen.codebook, unit * len(x) + j, len(x) - j)
+        difference = (double(load_first(x, j, len(x) - j)) - double(w)) * scale
+        squares = fma(difference, difference, squares)
+    return float(total(squares))
+
+
+@inline
+def _admit_all(scores: Array, lows: Array, n_units: int) -> None:
+    """Replace scores that may have overflowed with ones that rule out no unit."""
+    for unit in range(len(scores)):
+        scores[unit] = -_FAR if unit < n_units else _FAR
+    store(lows, 0, load(scores, 0))
+
+
+@inline
+def _check_rivals(
+    x: Array, screen: Screen, norm: float, scores: Array, best: Array, squares: Array
+) -> int:
+    """Measure each unit that could displace one of `best`, and keep those in order of `squares`."""
+    last = len(best) - 1
+    _order(best, squares, last)
+    offset = norm * (1 - screen.slack) - _UNDERFLOW
+    limit = splat(np.float32(squares[last] - offset))
+    measured = 0
+    for first in range(0, len(scores), LANES):
+        rivals = at_most(load(scores, first), limit)
+        while rivals:
+            unit = first + lowest_bit(rivals)
+            rivals &= rivals - 1
+            if unit >= len(screen.codebook):
+                break
+            square = _measure(x, screen, unit)
+            measured += 1
+            if (square, unit) < (squares[last], best[last]):
+                squares[last], best[last] = square, unit
+                _order(best, squares, last)
+                limit = splat(np.float32(squares[last] - offset))
+    return measured
+
+
+@inline
+def _order(best: Array, squares: Array, last: int) -> None:
+    if last and (squares[last], best[last]) < (squares[0], best[0]):
+        squares[0], squares[last] = squares[last], squares[0]
+        best[0], best[last] = best[last], best[0]
+
+
+@kernel
+def add_rows(X: Array, units: Array, origin: Array, sums: Array) -> None:
+    """Add each row less `origin` to its unit's float64 sum, and 1 to the count that follows it."""
+    n_features = X.shape[1]
+    ahead = 1 + 1024 // n_features
+    for row in range(len(X)):
+        prefetch_row(X, row + ahead)
+        at = units[row] * (n_features + 1)
+        for j in range(0, n_features, LANES):
+            left = n_features - j
+            x = double(load_first(X, row * n_features + j, left)) - load_first(origin, j, left)
+            store_first(sums, at + j, load_first(sums, at + j, left) + x, left)
+        sums[units[row], n_features] += 1

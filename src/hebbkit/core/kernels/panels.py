@@ -1,0 +1,123 @@
+"""Weights laid out so that one vector holds the same feature of `LANES` consecutive units.
+
+An array of panels has shape (panels, features, LANES); spare lanes in the last one are padding.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from hebbkit.core.arrays import Array, aligned_zeros, frozen
+from hebbkit.core.kernels.jit import inline, kernel
+from hebbkit.core.kernels.simd import (
+    LANES,
+    at_most,
+    fma,
+    load,
+    lowest_bit,
+    minimum,
+    root,
+    smallest,
+    splat,
+    store,
+    store_first,
+    zeros,
+)
+
+TILE = 6
+"""Rows that `multiply` handles at once. Its buffers must hold a whole number of tiles."""
+
+
+def padded(count: int) -> int:
+    """`count` rounded up to whole vectors."""
+    return -(-count // LANES) * LANES
+
+
+def to_panels(weights: Array, dtype: DTypeLike) -> Array:
+    """Lay out a (units, features) matrix as panels."""
+    panels = aligned_zeros((padded(len(weights)) // LANES, weights.shape[1], LANES), dtype)
+    _interleave(frozen(weights, dtype), panels)
+    return panels
+
+
+@kernel
+def _interleave(weights: Array, panels: Array) -> None:
+    for unit in range(len(weights)):
+        for j in range(weights.shape[1]):
+            panels[unit // LANES, j, unit % LANES] = weights[unit, j]
+
+
+def from_panels(panels: Array, n_units: int) -> Array:
+    """The (units, features) matrix that panels hold."""
+    return np.array(panels.transpose(0, 2, 1), order="C").reshape(-1, panels.shape[1])[:n_units]
+
+
+@inline
+def multiply(rows: Array, n_rows: int, panels: Array, bias: Array, out: Array, lows: Array) -> None:
+    """``out = bias + rows @ weights.T``, also keeping each row's lane-wise minimum in `lows`."""
+    n_features, width, out_width = panels.shape[1], rows.shape[1], out.shape[1]
+    flat = rows.flat
+    for panel in range(panels.shape[0]):
+        for row in range(0, n_rows, TILE):
+            a = b = c = d = e = f = load(bias, panel * LANES)
+            for j in range(n_features):
+                weights, at = load(panels, (panel * n_features + j) * LANES), row * width + j
+                a = fma(splat(flat[at]), weights, a)
+                b = fma(splat(flat[at + width]), weights, b)
+                c = fma(splat(flat[at + 2 * width]), weights, c)
+                d = fma(splat(flat[at + 3 * width]), weights, d)
+                e = fma(splat(flat[at + 4 * width]), weights, e)
+                f = fma(splat(flat[at + 5 * width]), weights, f)
+            at = row * out_width + panel * LANES
+            _put(a, out, at, lows, row)
+            _put(b, out, at + out_width, lows, row + 1)
+            _put(c, out, at + 2 * out_width, lows, row + 2)
+            _put(d, out, at + 3 * out_width, lows, row + 3)
+            _put(e, out, at + 4 * out_width, lows, row + 4)
+            _put(f, out, at + 5 * out_width, lows, row + 5)
+
+
+@inline
+def _put(vector: Any, out: Array, at: int, lows: Array, row: int) -> None:
+    store(out, at, vector)
+    store(lows, row * LANES, minimum(vector, load(lows, row * LANES)))
+
+
+@inline
+def locate_lowest(scores: Array, lows: Any) -> int:
+    """The position of the least score, given their lane-wise minimum. In bounds even for NaN."""
+    least = smallest(lows)
+    lane = found = lowest_bit(at_most(lows, splat(least)) | 1 << (LANES - 1))
+    flat = scores.flat
+    for at in range(scores.size - LANES + lane, -1, -LANES):
+        found = at if flat[at] == least else found
+    return int(found)
+
+
+@inline
+def squared_distances(x: Array, panels: Array, panel: int) -> Any:
+    """The vector of squared distances from `x` to the units of one panel."""
+    n_features = panels.shape[1]
+    start = panel * n_features * LANES
+    even = odd = zeros(panels)  # Two sums, so that neither waits for its previous addition.
+    for j in range(0, n_features - 1, 2):
+        a = splat(x[j]) - load(panels, start + j * LANES)
+        b = splat(x[j + 1]) - load(panels, start + (j + 1) * LANES)
+        even, odd = fma(a, a, even), fma(b, b, odd)
+    if n_features % 2:
+        a = splat(x[n_features - 1]) - load(panels, start + (n_features - 1) * LANES)
+        even = fma(a, a, even)
+    return even + odd
+
+
+@kernel
+def all_distances(X: Array, panels: Array, factor: Array, out: Array) -> None:
+    """Fill `out` with every row's distance to every unit, times `factor[0]`."""
+    n_units = out.shape[1]
+    for start in range(0, len(X), 32):
+        for panel in range(len(panels)):
+            first = panel * LANES
+            for row in range(start, min(start + 32, len(X))):
+                distances = root(squared_distances(X[row], panels, panel)) * splat(factor[0])
+                store_first(out, row * n_units + first, distances, n_units - first)

@@ -1,0 +1,31 @@
+"""The one callback through which progress bars, animations and early stopping watch training."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from hebbkit.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where training stands after a step.
+
+    Attributes
+    ----------
+    step, n_steps : int
+        Steps finished, and steps planned.
+    fraction : float
+        Share of the work finished. Steps can differ in size.
+    weights : ndarray
+        The weights after this step, one row per unit. The callback may keep the array.
+    """
+
+    step: int
+    n_steps: int
+    fraction: float
+    weights: Array
+
+
+Callback: TypeAlias = Callable[[Progress], bool | None]
+"""Called after each step. Return True to stop and keep what has been learned so far."""

@@ -1,0 +1,64 @@
+"""Tables of activity patterns, one per row, with an optional column of names."""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.errors import InputError
+from hebbkit.io.tables import read_table
+from hebbkit.tables.roles import column_role
+from hebbkit.tables.table import Table
+
+
+class Patterns(NamedTuple):
+    """Patterns, what each is called, and the names of their units if the file has a header."""
+
+    values: Array
+    labels: list[str]
+    units: list[str] | None
+
+
+def read_patterns(path: str | os.PathLike[str], **options: Any) -> Patterns:
+    """Read patterns with a column per unit, or written as strings of bits such as ``101010``."""
+    table = read_table(path, **options)
+    roles = {name: column_role(table, name) for name in table.names}
+    text = [name for name, role in roles.items() if role == "text"]
+    others = [name for name in table.names if name not in text]
+    labels = [str(row + 1) for row in range(len(table))]
+    if text:
+        labels = table.cells[text[0]].cast(pl.String).fill_null("").to_list()
+    if len(others) == 1 and (bits := _bit_strings(table, others[0])) is not None:
+        return Patterns(bits, labels, None)
+    units = [name for name in others if roles[name] != "identifier"]
+    if not units:
+        raise InputError(f"{table.source} has no numeric column.")
+    return Patterns(table.matrix(units), labels, units if table.named else None)
+
+
+def in_order(patterns: Patterns, units: list[str] | None, width: int, source: object) -> Array:
+    """The values with their columns arranged as `units`, where both sides have names."""
+    if patterns.values.shape[1] != width:
+        count = patterns.values.shape[1]
+        raise InputError(f"{source} has patterns of {count} units, but the network takes {width}.")
+    if units is None or patterns.units is None:
+        return patterns.values
+    table = Table(pl.DataFrame(patterns.values, patterns.units, orient="row"), str(source))
+    return table.matrix([table.find(unit) for unit in units])
+
+
+def _bit_strings(table: Table, name: str) -> Array | None:
+    if table.cells[name].dtype != pl.String:
+        return None
+    cells = table.cells[name].fill_null("").str.strip_chars()
+    if not cells.str.contains("^[01]{2,}$").all():
+        return None
+    lengths = cells.str.len_chars()
+    if len(odd := (lengths != lengths[0]).arg_true()):
+        raise InputError(
+            f"{table.where(odd[0])} has {lengths[odd[0]]} bits, but the first has {lengths[0]}."
+        )
+    digits = np.frombuffer("".join(cells).encode(), np.uint8).reshape(len(cells), -1)
+    return (digits - ord("0")).astype(np.float64)

@@ -1,0 +1,141 @@
+"""Reading and writing table files."""
+
+import dataclasses
+import datetime
+import os
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import python_calamine
+
+from hebbkit.core.checks import one_of
+from hebbkit.core.errors import InputError
+from hebbkit.io.delimited import collect, read_delimited
+from hebbkit.io.layout import HEAD, Record, find_layout
+from hebbkit.tables.numbers import read_as, tidy
+from hebbkit.tables.table import Table, as_table, unique_names
+
+MAX_COLUMNS = 100_000
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Read a delimited text file, a workbook, a Parquet file or a NumPy ``.npy`` array.
+
+    Titles above the header and blank rows are skipped. What an option leaves open is worked out
+    from the file; where the file is ambiguous, an `InputError` names the option that settles it.
+    """
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}.")
+    if decimal is not None:
+        one_of("decimal", decimal, (".", ","))
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
+    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise InputError(f"separator must be one character, 'tab' or 'space'; got {separator!r}.")
+
+    suffix, source = path.suffix.lower(), str(path)
+    if suffix in _WORKBOOKS:
+        table = dataclasses.replace(_read_sheet(path, sheet, header), decimal=decimal)
+    elif suffix in (".parquet", ".pq"):
+        table = Table(_read_parquet(path), source, decimal=decimal)
+    elif suffix == ".npy":
+        table = dataclasses.replace(_read_array(path), source=source)
+    else:
+        options = {"separator": separator, "decimal": decimal, "encoding": encoding}
+        table = read_delimited(path.read_bytes(), source, header=header, **options)
+    if not len(table):
+        raise InputError(f"{path} has no rows.")
+    return table
+
+
+def write_csv(frame: pl.DataFrame, path: Path) -> None:
+    """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    names = unique_names(_defused(pl.Series(frame.columns, dtype=pl.String)))
+    columns = [_writable(column).alias(name) for column, name in zip(frame, names, strict=True)]
+    pl.DataFrame(columns).write_csv(path)
+
+
+def _writable(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+        column = pl.Series(
+            [None if v is None else str(v) for v in column.to_list()], dtype=pl.String
+        )
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return _defused(column.cast(pl.String)) if is_text else column
+
+
+def _defused(cells: pl.Series) -> pl.Series:
+    unread = cells.cast(pl.Float64, strict=False).is_null().arg_true()
+    risky = unread.filter(cells.gather(unread).str.contains(_FORMULA))
+    text = tidy(cells.gather(risky))
+    risky = risky.filter(
+        text.is_not_null() & read_as(text, ".").is_null() & read_as(text, ",").is_null()
+    )
+    return cells.clone().scatter(risky, "'" + cells.gather(risky)) if len(risky) else cells
+
+
+def _read_parquet(path: Path) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(path, glob=False)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{path} is not a readable Parquet file: {error}") from None
+
+
+def _read_array(path: Path) -> Table:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except Exception as error:  # A damaged header fails in many ways.
+        raise InputError(f"{path} is not a readable NumPy array: {error}") from None
+    if array.dtype.names and array.ndim == 1:
+        return as_table({name: np.array(array[name]) for name in array.dtype.names})
+    if not array.size or not array.ndim:
+        raise InputError(f"{path} has no rows.")
+    rows = array.reshape(len(array), -1)  # Images become rows of pixels.
+    if rows.shape[1] > MAX_COLUMNS:
+        raise InputError(f"{path} has {rows.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+    return as_table(np.array(rows, order="F"))
+
+
+def _read_sheet(path: Path, sheet: str | None, header: bool | None) -> Table:
+    try:
+        with python_calamine.CalamineWorkbook.from_path(path) as book:
+            names = [one_of("sheet", sheet, book.sheet_names)] if sheet else book.sheet_names
+            pages = (book.get_sheet_by_name(name) for name in names)
+            page = next((page for page in pages if page.start is not None), None)
+            others = len(book.sheet_names) - 1
+    except (python_calamine.CalamineError, OSError) as error:
+        raise InputError(f"{path} is not a readable workbook: {error}") from None
+    if page is None or page.start is None:
+        raise InputError(f"{path} is empty.")
+    rows = ([_cell_text(cell) for cell in row] for row in page.to_python())
+    records = [
+        Record(line, row)
+        for line, row in enumerate(rows, page.start[0] + 1)
+        if "".join(row).strip()
+    ]
+    names, skip, notes, named = find_layout(records[:HEAD], str(path), header)
+    if skip == len(records):
+        raise InputError(f"{path} has a header but no rows.")
+    cells, lines = collect(records[skip:], names, str(path))
+    which = f"Read sheet {page.name!r}." + " Choose another with --sheet." * (
+        others > 0 and not sheet
+    )
+    return Table(cells, str(path), lines, notes=(which, *notes), named=named)
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)

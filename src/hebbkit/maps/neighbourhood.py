@@ -1,0 +1,105 @@
+"""Competition on a grid: how strongly a winner's neighbours share in its learning."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.pieces import Piece
+from hebbkit.core.threads import spans
+from hebbkit.maps.grid import Grid
+
+_BLOCK = 256  # Sides longer than this are filtered a block at a time, so memory stays linear.
+
+
+class Neighbourhood(Piece):
+    """A weight for each squared distance on the grid."""
+
+    def __call__(self, distance2: Array, sigma: float) -> Array:
+        """The weights at these squared distances, for a neighbourhood of width `sigma`."""
+        raise NotImplementedError
+
+    def factors(self, y2: Array, x2: Array, sigma: float) -> Iterator[tuple[Array, Array]]:
+        """Pairs (f, g) whose outer products add up to ``self(y2[:, None] + x2)``.
+
+        They let `smooth` work along one axis of the grid at a time.
+        """
+        for height in np.unique(y2):
+            if (across := self(height + x2, sigma)).any():
+                yield (y2 == height).astype(float), across
+
+
+class Gaussian(Neighbourhood):
+    """h = exp(-d^2 / (2 sigma^2))."""
+
+    def __call__(self, distance2: Array, sigma: float) -> Array:
+        exponent = distance2 * (-0.5 / sigma**2)
+        # Products of weights any smaller could be denormal, which is slow.
+        return np.exp(exponent, where=exponent > -300, out=np.zeros(np.shape(exponent)))
+
+    def factors(self, y2: Array, x2: Array, sigma: float) -> Iterator[tuple[Array, Array]]:
+        yield self(y2, sigma), self(x2, sigma)
+
+
+class Bubble(Neighbourhood):
+    """h = 1 up to and including the radius sigma, and 0 beyond."""
+
+    def __call__(self, distance2: Array, sigma: float) -> Array:
+        return (distance2 <= sigma**2 * (1 + 1e-12)).astype(float)  # sqrt(3)**2 is below 3.
+
+
+NEIGHBOURHOODS: dict[str, Neighbourhood] = {"gaussian": Gaussian(), "bubble": Bubble()}
+
+
+class Spread:
+    """A neighbourhood laid over a grid. What does not depend on the width is worked out once."""
+
+    def __init__(self, grid: Grid, neighbourhood: Neighbourhood) -> None:
+        self.grid, self.neighbourhood = grid, neighbourhood
+        rows, columns = grid.shape
+        kinds = np.arange(grid.period)
+        self._y2 = grid.vertical2(np.arange(1 - rows, rows))
+        steps = np.arange(1 - columns, columns)
+        self._x2 = grid.horizontal2(steps, kinds[:, None, None], kinds[:, None])  # from, to, step
+
+    def stencil(self, sigma: float) -> Array:
+        """Weights around a winner: [its row % period, rows - 1 + down, columns - 1 + right]."""
+        rows, period = self.grid.shape[0], self.grid.period
+        kinds = np.arange(period)[:, None]
+        x2 = self._x2[kinds, (kinds + np.arange(1 - rows, rows)) % period]
+        return self.neighbourhood(self._y2[:, None] + x2, sigma)
+
+    def smooth(self, values: Array, sigma: float) -> Array:
+        """For each unit, the sum of every unit's `values` weighted by the neighbourhood."""
+        (rows, columns), period = self.grid.shape, self.grid.period
+        sheet = values.reshape(rows, -1)
+        total = None
+        for down, across in self.neighbourhood.factors(self._y2, self._x2, sigma):
+            for source in range(period):
+                # Bring one kind of row to every row, then spread along the rows.
+                moved = _filter(down, sheet[source::period], source, period)
+                moved = moved.reshape(rows, columns, -1)
+                part = np.empty_like(moved)
+                for target in range(period):
+                    kind = slice(target, None, period)
+                    _filter(across[source, target], moved[kind], out=part[kind])
+                total = part if total is None else np.add(total, part, out=total)
+        return np.zeros_like(values) if total is None else total.reshape(values.shape)
+
+
+def _filter(
+    weights: Array, values: Array, first: int = 0, step: int = 1, out: Array | None = None
+) -> Array:
+    """Filter along the last axis but one. `values` stand at ``first::step`` of the positions.
+
+    ``weights[n - 1 + k]`` is the weight k positions after a source, on an axis of n positions.
+    """
+    n, size = (len(weights) + 1) // 2, weights.itemsize
+    matrix = np.ndarray((n, n), weights.dtype, weights, (n - 1) * size, (size, -size))[
+        :, first::step
+    ]
+    if out is None:
+        out = np.empty((*values.shape[:-2], n, values.shape[-1]))
+    for block in spans(n, _BLOCK):
+        np.matmul(matrix[block].copy(), values, out=out[..., block, :])
+    return out

@@ -1,0 +1,139 @@
+"""Kohonen's rule: for one row at a time, ``w_j += rate * h(j, winner) * (x - w_j)``."""
+
+import numpy as np
+
+from hebbkit.core.arrays import Array, aligned_zeros, float_type, frozen
+from hebbkit.core.kernels.jit import inline, kernel
+from hebbkit.core.kernels.panels import (
+    from_panels,
+    locate_lowest,
+    padded,
+    squared_distances,
+    to_panels,
+)
+from hebbkit.core.kernels.simd import LANES, at_most, fma, load, minimum, splat, store, zeros
+from hebbkit.core.progress import Callback, Progress
+from hebbkit.core.threads import spans
+from hebbkit.maps.neighbourhood import Spread
+from hebbkit.maps.schedule import decay
+from hebbkit.maps.start import Survey
+
+NEGLIGIBLE = 1e-4
+"""Neighbourhood weights below this are taken as zero, which leaves most units untouched."""
+
+_ALL_LANES = 2**LANES - 1
+_CHUNK_VALUES = 2**17
+
+
+def train_online(
+    X: Array,
+    codebook: Array,
+    survey: Survey,
+    spread: Spread,
+    n_epochs: int,
+    *,
+    sigmas: tuple[float, float],
+    rates: tuple[float, float],
+    rng: np.random.Generator,
+    callback: Callback | None,
+) -> Array:
+    """Present every row once per epoch, in a fresh random order, and return the new codebook.
+
+    The rate falls geometrically with each update. The width falls in up to 200 equal stages.
+    """
+    dtype, n_updates = float_type(X), n_epochs * len(X)
+    centre, scale = survey.centre.astype(dtype), survey.scale
+    panels = to_panels((codebook - centre) * scale, dtype)
+    scratch = aligned_zeros((3, padded(len(codebook)) + LANES), dtype)
+    scratch[0, len(codebook) :] = np.inf
+    fall = (rates[1] / rates[0]) ** (1 / max(n_updates - 1, 1))
+    order = _Shuffler(len(X), rng)
+
+    def current() -> Array:
+        return np.asarray(from_panels(panels, len(codebook)) / scale + centre)
+
+    n_stages = min(n_updates, max(16, min(n_updates // 512, 200)))
+    done = 0
+    for stage, sigma in enumerate(decay(*sigmas, n_stages), 1):
+        stencil = _padded_stencil(spread, sigma, dtype)
+        count = n_updates * stage // n_stages - done
+        for chunk in spans(count, max(1, _CHUNK_VALUES // X.shape[1])):
+            rows = X.take(order.next(chunk.stop - chunk.start), axis=0).astype(dtype, copy=False)
+            rows -= centre
+            rows *= scale
+            chunk_rates = rates[0] * fall ** np.arange(done, done + len(rows))
+            _learn(frozen(rows), chunk_rates.astype(dtype), stencil, panels, *scratch)
+            done += len(rows)
+        if callback and callback(Progress(stage, n_stages, done / n_updates, current())):
+            break
+    return current()
+
+
+class _Shuffler:
+    """An endless run of row numbers: one random permutation after another."""
+
+    def __init__(self, n_rows: int, rng: np.random.Generator) -> None:
+        self._n_rows, self._rng = n_rows, rng
+        self._queue: Array = np.empty(0, np.intp)
+
+    def next(self, count: int) -> Array:
+        if count > len(self._queue):
+            epochs = -((len(self._queue) - count) // self._n_rows)
+            fresh = np.tile(np.arange(self._n_rows), (epochs, 1))
+            self._rng.permuted(fresh, axis=1, out=fresh)
+            self._queue = np.concatenate([self._queue, fresh.ravel()])
+        taken, self._queue = self._queue[:count], self._queue[count:]
+        return taken
+
+
+def _padded_stencil(spread: Spread, sigma: float, dtype: np.dtype[np.floating]) -> Array:
+    """The stencil with a spare vector after each row, so that whole vectors can be copied."""
+    weights = spread.stencil(sigma)
+    stencil = np.zeros((*weights.shape[:2], weights.shape[2] + LANES), dtype)
+    np.copyto(stencil[..., :-LANES], weights, where=weights >= NEGLIGIBLE, casting="same_kind")
+    return stencil
+
+
+@kernel
+def _learn(
+    X: Array,
+    rates: Array,
+    stencil: Array,
+    panels: Array,
+    penalty: Array,
+    distances: Array,
+    pull: Array,
+) -> None:
+    """Update `panels` with each row in turn. `penalty` is infinite for padding, otherwise 0."""
+    n_panels, n_features = panels.shape[:2]
+    n_units = (stencil.shape[1] + 1) // 2 * ((stencil.shape[2] - LANES + 1) // 2)
+    for row in range(len(X)):
+        x = X[row]
+        lows = load(penalty, n_panels * LANES)
+        for panel in range(n_panels):
+            squares = squared_distances(x, panels, panel) + load(penalty, panel * LANES)
+            store(distances, panel * LANES, squares)
+            lows = minimum(squares, lows)
+        winner = min(locate_lowest(distances[: n_panels * LANES], lows), n_units - 1)
+        _lay_out(stencil, winner, pull)
+        store(pull, n_units, zeros(pull))
+        for panel in range(n_panels):
+            share = load(pull, panel * LANES) * splat(rates[row])
+            if at_most(share, zeros(share)) == _ALL_LANES:
+                continue
+            for j in range(n_features):
+                at = (panel * n_features + j) * LANES
+                w = load(panels, at)
+                store(panels, at, fma(share, splat(x[j]) - w, w))
+
+
+@inline
+def _lay_out(stencil: Array, winner: int, pull: Array) -> None:
+    """Write each unit's neighbourhood weight. A row's overshoot is overwritten by the next row."""
+    period, height, width = stencil.shape
+    rows, columns = (height + 1) // 2, (width - LANES + 1) // 2
+    top, left = divmod(winner, columns)
+    corner = (top % period * height + rows - 1 - top) * width + columns - 1 - left
+    for row in range(rows):
+        for column in range(0, columns, LANES):
+            store(pull, row * columns + column, load(stencil, corner + row * width + column))

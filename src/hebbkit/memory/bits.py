@@ -1,0 +1,106 @@
+"""A matrix of on/off synapses, one bit each, for Willshaw's net."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.threads import parallel_map, spans, thread_count
+from hebbkit.memory.wiring import Patterns
+
+# Entry b holds the bits of b as eight bytes, so one 64-bit addition counts eight synapses.
+_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class BitMatrix:
+    """A (units, inputs) matrix of 0s and 1s. ``np.asarray`` unpacks it."""
+
+    bits: Array
+    """(inputs, bytes): each input's synapses, since recall reads only the active inputs."""
+    n_units: int
+
+    @classmethod
+    def zeros(cls, n_units: int, n_inputs: int) -> Self:
+        """Every synapse off."""
+        return cls(np.zeros((n_inputs, -(-n_units // 8)), np.uint8), n_units)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Units and inputs."""
+        return self.n_units, len(self.bits)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the synapses take."""
+        return self.bits.nbytes
+
+    def sum(self) -> int:
+        """How many synapses are on."""
+        return sum(int(np.bitwise_count(self.bits[s]).sum()) for s in spans(len(self.bits), 256))
+
+    def mean(self) -> float:
+        """The share of synapses that are on."""
+        return self.sum() / (self.shape[0] * self.shape[1])
+
+    def toarray(self) -> Array:
+        """The matrix with a byte per synapse."""
+        return np.unpackbits(self.bits, axis=1, count=self.n_units, bitorder="little").T
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.toarray(), dtype=dtype)
+
+    def store(self, X: Patterns, Y: Patterns) -> None:
+        """Switch on the synapses between each cue's and its target's active units."""
+        for block in spans(X.shape[0], max(1, 2**22 // max(*self.shape))):
+            _switch_on(*_active(X[block]), *_active(Y[block]), self.bits)
+
+    def keep(self, intact: "BitMatrix") -> None:
+        """Switch off the synapses that are off in `intact`."""
+        np.bitwise_and(self.bits, intact.bits, out=self.bits)
+
+    def net_input(self, X: Patterns, dtype: DTypeLike) -> Array:
+        """(patterns, units): how many of each unit's synapses from active inputs are on."""
+        net = np.zeros((X.shape[0], self.n_units), dtype)
+
+        def fill(block: slice) -> None:
+            tally = np.empty(self.bits.shape[1], np.uint64)
+            _count(*_active(X[block]), self.bits, tally, tally.view(np.uint8), net[block])
+
+        parallel_map(fill, spans(len(net), max(1, 2**20 // max(*self.shape))), thread_count())
+        return net
+
+
+def _active(patterns: Patterns) -> tuple[Array, Array]:
+    """Where each pattern's list of active units starts, and those lists."""
+    rows: Any = sparse.csr_array(patterns != 0)
+    return frozen(rows.indptr, np.intp), frozen(rows.indices, np.intp)
+
+
+@kernel
+def _switch_on(x_starts: Array, inputs: Array, y_starts: Array, units: Array, bits: Array) -> None:
+    for row in range(len(x_starts) - 1):
+        for i in range(x_starts[row], x_starts[row + 1]):
+            for j in range(y_starts[row], y_starts[row + 1]):
+                bits[inputs[i], units[j] >> 3] |= 1 << (units[j] & 7)
+
+
+@kernel
+def _count(
+    starts: Array, inputs: Array, bits: Array, tally: Array, counts: Array, net: Array
+) -> None:
+    """`counts` is `tally` seen as bytes, each of which can count to 255."""
+    for row in range(len(net)):
+        for first in range(starts[row], starts[row + 1], 255):
+            for byte in range(len(tally)):
+                tally[byte] = 0
+            for i in range(first, min(first + 255, starts[row + 1])):
+                synapses = bits[inputs[i]]
+                for byte in range(len(tally)):
+                    tally[byte] += _BYTES[synapses[byte]]
+            for unit in range(net.shape[1]):
+                net[row, unit] += counts[unit]

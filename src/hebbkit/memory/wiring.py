@@ -1,0 +1,199 @@
+"""Which inputs reach which units. Rules are written once against this, for full or diluted nets.
+
+A wiring's *values* are a (units, fan-in) array with one entry per connection.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solve_triangular
+
+from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.kernels.jit import inline, kernel
+from hebbkit.core.kernels.simd import LANES, fma, load, splat, store, total, zeros
+from hebbkit.core.threads import parallel_map, spans, thread_count
+
+Patterns: TypeAlias = Any
+"""A (patterns, units) NumPy array or SciPy CSR array."""
+
+_BLOCK = 4 * LANES  # patterns handled together
+
+
+def dense(patterns: Patterns) -> Array:
+    """The patterns as a NumPy array."""
+    return np.asarray(patterns.toarray() if sparse.issparse(patterns) else patterns)
+
+
+@dataclass(frozen=True)
+class Full:
+    """Every input reaches every unit."""
+
+    n_units: int
+    n_inputs: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of the values."""
+        return self.n_units, self.n_inputs
+
+    def at_inputs(self, per_input: Array) -> Array:
+        """A value per input, arranged to broadcast against the connections."""
+        return per_input
+
+    def products(self, X: Patterns, Y: Patterns) -> Array:
+        """The sum over patterns of y x, at each connection."""
+        return np.ascontiguousarray(dense(Y.T @ X))
+
+    def net_input(self, values: Array, X: Patterns) -> Array:
+        """(patterns, units): the weighted sums."""
+        return np.asarray(X @ values.T)
+
+    def correct(self, values: Array, X: Patterns, Y: Patterns, rates: Array) -> None:
+        """Apply the delta rule to each pattern in turn.
+
+        A pattern's error depends linearly on the errors before it, so a block of them is one
+        triangular solve, and the rest is matrix products.
+        """
+        for block in spans(X.shape[0], _BLOCK):
+            x, rate = dense(X[block]), rates[block, None]
+            errors = rate * (dense(Y[block]) - x @ values.T)
+            options = {"lower": True, "unit_diagonal": True, "check_finite": False}
+            values += solve_triangular(rate * (x @ x.T), errors, **options).T @ x
+
+    def matrix(self, values: Array) -> Any:
+        """The values as a (units, inputs) matrix that shares their memory."""
+        return values
+
+    def values(self, matrix: Any) -> Array:
+        """The inverse of `matrix`."""
+        return np.asarray(matrix)
+
+
+@dataclass(frozen=True, eq=False)
+class Diluted:
+    """Each unit has the same number of inputs, so time and memory follow the connections."""
+
+    sources: Array
+    """(units, fan-in): each unit's inputs, ascending."""
+    n_inputs: int
+
+    @classmethod
+    def random(
+        cls, n_units: int, n_inputs: int, fan_in: int, rng: np.random.Generator, loops: bool = True
+    ) -> Self:
+        """Choose each unit's inputs at random. Without `loops`, unit i never gets input i."""
+        sources = np.empty((n_units, fan_in), np.int32)
+        for row in sources:
+            row[:] = rng.choice(n_inputs - (not loops), fan_in, replace=False, shuffle=False)
+        if not loops:
+            sources += sources >= np.arange(n_units)[:, None]
+        sources.sort(axis=1)
+        return cls(sources, n_inputs)
+
+    def __post_init__(self) -> None:
+        if self.sources.min() < 0 or self.sources.max() >= self.n_inputs:
+            raise ValueError("A connection comes from an input that does not exist.")
+
+    @property
+    def n_units(self) -> int:
+        """The number of units."""
+        return len(self.sources)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of the values."""
+        return self.n_units, self.sources.shape[1]
+
+    def at_inputs(self, per_input: Array) -> Array:
+        """A value per input, arranged to broadcast against the connections."""
+        return np.asarray(per_input[self.sources])
+
+    def products(self, X: Patterns, Y: Patterns) -> Array:
+        """The sum over patterns of y x, at each connection."""
+        values = np.zeros(self.shape, X.dtype)
+        for block in spans(X.shape[0], _BLOCK):
+            _add_products(frozen(self.sources), _by_unit(X[block]), _by_unit(Y[block]), values)
+        return values
+
+    def net_input(self, values: Array, X: Patterns) -> Array:
+        """(patterns, units): the weighted sums."""
+        if X.shape[0] < 4:
+            return np.asarray((self.matrix(values) @ dense(X).T).T)
+        net = np.empty((X.shape[0], self.n_units), X.dtype)
+        sources, values = frozen(self.sources), frozen(values, X.dtype)
+
+        def fill(block: slice) -> None:
+            sums = np.empty((self.n_units, _BLOCK), X.dtype)
+            _gather(sources, values, _by_unit(X[block]), sums)
+            net[block] = sums.T[: block.stop - block.start]
+
+        parallel_map(fill, spans(len(net), _BLOCK), thread_count())
+        return net
+
+    def correct(self, values: Array, X: Patterns, Y: Patterns, rates: Array) -> None:
+        """Apply the delta rule to each pattern in turn."""
+        for block in spans(X.shape[0], _BLOCK):
+            x, y = (frozen(dense(patterns[block])) for patterns in (X, Y))
+            _correct(frozen(self.sources), x, y, frozen(rates[block]), values)
+
+    def matrix(self, values: Array) -> Any:
+        """The values as a sparse (units, inputs) matrix that shares their memory."""
+        starts = np.arange(self.n_units + 1, dtype=self.sources.dtype) * self.shape[1]
+        parts = values.ravel(), self.sources.ravel(), starts
+        return sparse.csr_array(parts, shape=(self.n_units, self.n_inputs))
+
+    def values(self, matrix: Any) -> Array:
+        """The inverse of `matrix`."""
+        return np.asarray(matrix.data).reshape(self.shape)
+
+
+Wiring: TypeAlias = Full | Diluted
+
+
+def _by_unit(patterns: Patterns) -> Array:
+    """(units, _BLOCK): up to a block of patterns, transposed and padded with zeros."""
+    out = np.zeros((patterns.shape[1], _BLOCK), patterns.dtype)
+    out[:, : patterns.shape[0]] = dense(patterns).T
+    return frozen(out)
+
+
+@inline
+def _block(array: Array, row: int) -> tuple[Any, Any, Any, Any]:
+    at = row * _BLOCK
+    first, second = load(array, at), load(array, at + LANES)
+    return first, second, load(array, at + 2 * LANES), load(array, at + 3 * LANES)
+
+
+@kernel
+def _add_products(sources: Array, X: Array, Y: Array, values: Array) -> None:
+    for unit in range(len(sources)):
+        y = _block(Y, unit)
+        for k in range(sources.shape[1]):
+            x = _block(X, sources[unit, k])
+            values[unit, k] += total(fma(x[0], y[0], x[1] * y[1]) + fma(x[2], y[2], x[3] * y[3]))
+
+
+@kernel
+def _gather(sources: Array, values: Array, X: Array, sums: Array) -> None:
+    for unit in range(len(sources)):
+        a = b = c = d = zeros(X)
+        for k in range(sources.shape[1]):
+            w, x = splat(values[unit, k]), _block(X, sources[unit, k])
+            a, b, c, d = fma(w, x[0], a), fma(w, x[1], b), fma(w, x[2], c), fma(w, x[3], d)
+        store(sums, unit * _BLOCK, a)
+        store(sums, unit * _BLOCK + LANES, b)
+        store(sums, unit * _BLOCK + 2 * LANES, c)
+        store(sums, unit * _BLOCK + 3 * LANES, d)
+
+
+@kernel
+def _correct(sources: Array, X: Array, Y: Array, rates: Array, values: Array) -> None:
+    for unit in range(len(sources)):
+        for row in range(len(X)):
+            error = Y[row, unit]
+            for k in range(sources.shape[1]):
+                error -= values[unit, k] * X[row, sources[unit, k]]
+            for k in range(sources.shape[1]):
+                values[unit, k] += rates[row] * error * X[row, sources[unit, k]]

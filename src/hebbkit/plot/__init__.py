@@ -1,0 +1,6 @@
+"""Matplotlib pictures of models. Each function draws on `ax`, or a new figure, and returns it."""
+
+from hebbkit.plot.maps import cells, hits, plane, planes, u_matrix
+from hebbkit.plot.weights import weights
+
+__all__ = ["cells", "hits", "plane", "planes", "u_matrix", "weights"]

@@ -1,0 +1,21 @@
+"""Where a plot is drawn."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure that pyplot will show."""
+    from matplotlib import pyplot  # Importing it chooses a backend, which a given `ax` never needs.
+
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    """`ax`, or the axes of a new figure."""
+    return new_figure(6, 4.5).add_subplot() if ax is None else ax
+
+
+def literal(text: object) -> str:
+    """Text that Matplotlib will not read as mathematics."""
+    return str(text).replace("$", r"\$")

@@ -1,0 +1,77 @@
+"""Pictures of a self-organising map."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from hebbkit.core.errors import InputError
+from hebbkit.maps.grid import Grid
+from hebbkit.maps.som import SOM
+from hebbkit.plot.canvas import axes_or_new, literal, new_figure
+from hebbkit.views import maps as views
+
+MAX_PLANES = 64
+
+
+def u_matrix(som: SOM, ax: Axes | None = None) -> Axes:
+    """Each unit's mean distance to its neighbours. Dark ridges are gaps between clusters."""
+    return _draw(views.u_matrix_view(som), ax)
+
+
+def hits(som: SOM, X: Any = None, ax: Axes | None = None) -> Axes:
+    """How many rows of `X`, or else of the training data, each unit wins."""
+    counts = som.hits(X)
+    return _draw(views.hits_view(som.grid_, counts), ax)
+
+
+def plane(som: SOM, feature: int | str, ax: Axes | None = None) -> Axes:
+    """One feature, by name or position, across the map."""
+    return _draw(views.plane_view(som, feature), ax)
+
+
+def planes(som: SOM, features: Sequence[int | str] | None = None, ax: Any = None) -> Figure:
+    """A plane for each feature (at most 64), on a new figure or on an array of axes."""
+    features = range(len(som.prototype_names_)) if features is None else features
+    if not 0 < len(features) <= MAX_PLANES:
+        raise InputError(f"Choose 1 to {MAX_PLANES} features to draw; got {len(features)}.")
+    if ax is None:
+        columns = math.ceil(math.sqrt(len(features)))
+        rows = math.ceil(len(features) / columns)
+        figure = new_figure(3.2 * columns, 2.4 * rows)
+        ax = [figure.add_subplot(rows, columns, i + 1) for i in range(len(features))]
+    panels = np.ravel(ax)
+    if len(panels) < len(features):
+        raise InputError(f"{len(features)} features need as many axes; got {len(panels)}.")
+    for feature, panel in zip(features, panels, strict=False):
+        plane(som, feature, panel)
+    return panels[0].get_figure(root=True)  # type: ignore[no-any-return]
+
+
+def cells(grid: Grid, values: ArrayLike, ax: Axes | None = None, **style: Any) -> Axes:
+    """Colour a grid by one value, or one RGB triple, per unit. `style` goes to PolyCollection."""
+    ax, values = axes_or_new(ax), np.asarray(values)
+    if values.size not in (grid.n_units, 3 * grid.n_units):
+        raise InputError(f"Give a value or RGB triple for each of the {grid.n_units} units.")
+    if values.size == grid.n_units:
+        style["array"] = values.ravel()
+    else:
+        style["facecolors"] = np.clip(values.reshape(-1, 3), 0, 1)
+    style = {"edgecolors": "face", "linewidths": 0.3, **style}
+    ax.add_collection(PolyCollection(views.cells(grid), **style))  # type: ignore[arg-type]
+    left, right, top, bottom = views.extent(grid)
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_axis_off()
+    return ax
+
+
+def _draw(view: views.MapView, ax: Axes | None) -> Axes:
+    ax = cells(view.grid, view.values, ax, cmap=view.palette)
+    ax.set_title(literal(view.title))
+    ax.figure.colorbar(ax.collections[-1], ax=ax, label=view.label, shrink=0.75)
+    return ax

@@ -1,0 +1,204 @@
+"""A table's cells as they came, and the numbers in them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from sklearn.utils.validation import check_array
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.errors import InputError, suggest
+from hebbkit.core.estimator import unmasked
+from hebbkit.tables import numbers
+
+
+class Reading(NamedTuple):
+    """One column read as numbers."""
+
+    values: pl.Series
+    """Null where a cell is missing or is no number."""
+    unread: int
+    """How many cells are neither numbers nor missing."""
+    problem: tuple[int, str] | None = None
+    """The first row that cannot be trusted, and why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows under named columns. Cells of a text file stay text, so they can be written back as is.
+
+    Attributes
+    ----------
+    cells : polars.DataFrame
+    source : str
+        What error messages call the table.
+    lines : ndarray, optional
+        Each row's line in its file.
+    decimal : {".", ",", "?", None}
+        The decimal mark. With None, the cells decide, and ``1.234`` alone means a point. With
+        "?", that is ambiguous too.
+    notes : tuple of str
+        What the reader decided about the file.
+    named : bool
+        False if the columns had no names, and so are known by position.
+    """
+
+    cells: pl.DataFrame
+    source: str = "The table"
+    lines: Array | None = None
+    decimal: str | None = None
+    notes: tuple[str, ...] = ()
+    named: bool = True
+    _readings: dict[str, Reading] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of the columns."""
+        return self.cells.columns
+
+    def find(self, wanted: object) -> str:
+        """The column of this name. Case and surrounding spaces count only to settle a tie."""
+        if str(wanted) in self._exact:
+            return str(wanted)
+        key = str(wanted).strip().casefold()
+        matches = [name for name in self.names if name.strip().casefold() == key]
+        if len(matches) != 1:
+            shown = ", ".join(map(repr, self.names[:8])) + ", ..." * (len(self.names) > 8)
+            hint = suggest(wanted, self.names) or f" It has {shown}."
+            raise InputError(f"{self.source} has no column {wanted!r}.{hint}")
+        return matches[0]
+
+    def reading(self, name: str) -> Reading:
+        """A column's cells as numbers, as far as they are numbers."""
+        if name not in self._readings:
+            self._readings[name] = self._read(self.cells[name])
+        return self._readings[name]
+
+    def matrix(self, names: Sequence[str]) -> Array:
+        """The named columns as a new float array. A cell that is no finite number is an error."""
+        columns = []
+        for name in names:
+            values, _, problem = self.reading(name)
+            if problem is None and (values.has_nulls() or not values.is_finite().all()):
+                row = int((~values.is_finite()).fill_null(True).arg_true()[0])
+                what = "missing" if values[row] is None else "infinite"
+                problem = row, f"the value is {what}. Fill it in, or leave out the row or column."
+            if problem:
+                raise InputError(f"{self.where(problem[0])}, column {name!r}: {problem[1]}")
+            columns.append(values.alias(name))
+        return pl.DataFrame(columns).to_numpy(order="c", writable=True)
+
+    def where(self, row: int) -> str:
+        """Where a row is, in the words of an error message."""
+        if self.lines is None:
+            return f"{self.source}, row {row} (counting from 0)"
+        return f"{self.source}, line {self.lines[row]}"
+
+    def _read(self, cells: pl.Series) -> Reading:
+        if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+            single = cells.dtype == pl.Float32
+            return Reading(cells.cast(pl.Float32 if single else pl.Float64).fill_nan(None), 0)
+        if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            problem = 0, f"values of type {cells.dtype} are not numbers."
+            return Reading(
+                pl.Series(dtype=pl.Float64).extend_constant(None, len(cells)), len(cells), problem
+            )
+        cells = cells.cast(pl.String)
+        plain = cells.cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count() and self._usual_mark == ".":
+            return Reading(plain.fill_nan(None), 0)
+
+        text = numbers.tidy(cells)
+        point, comma = numbers.read_as(text, "."), numbers.read_as(text, ",")
+        mark = self.decimal if self.decimal in (".", ",") else _vote(point, comma)
+        values = comma if (mark or self._evident_mark) == "," else point
+        unread = (values.is_null() & text.is_not_null()).arg_true()
+        if len(unread):
+            advice = f"{cells[unread[0]]!r} is not a number. Correct it, or leave out the column."
+            return Reading(values.fill_nan(None), len(unread), (unread[0], advice))
+        doubtful = point != comma
+        if self.decimal is None:
+            doubtful &= text.str.contains(",", literal=True)
+        if not (mark or self._evident_mark) and doubtful.any():
+            row = int(doubtful.arg_true()[0])
+            advice = (
+                f"{cells[row]!r} could be {point[row]:g} or {comma[row]:g}. "
+                f"Say which mark is the decimal one (--decimal . or --decimal ,)."
+            )
+            return Reading(values, 0, (row, advice))
+        return Reading(values.fill_nan(None), 0)
+
+    @cached_property
+    def _exact(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    @cached_property
+    def _evident_mark(self) -> str | None:
+        """The decimal mark that the first rows of all the columns point to, if any."""
+        if self.decimal in (".", ","):
+            return self.decimal
+        head = self.cells.select(pl.col(pl.String)).head(max(5, 20_000 // len(self.names)))
+        if not head.width:
+            return None
+        text = numbers.tidy(pl.concat(column.alias("cell") for column in head))
+        return _vote(numbers.read_as(text, "."), numbers.read_as(text, ","))
+
+    @property
+    def _usual_mark(self) -> str | None:
+        return self._evident_mark or ("." if self.decimal is None else None)
+
+
+def _vote(point: pl.Series, comma: pl.Series) -> str | None:
+    """The mark under which more cells are numbers."""
+    lead = point.count() - comma.count()
+    return "." if lead > 0 else "," if lead < 0 else None
+
+
+def default_names(count: int) -> list[str]:
+    """Names for columns that have none, as scikit-learn gives them."""
+    return [f"x{column}" for column in range(count)]
+
+
+def unique_names(names: Iterable[object]) -> list[str]:
+    """Names with blanks filled in and repeats numbered, so that no column hides another."""
+    given = [str(name).strip() or f"unnamed_{i}" for i, name in enumerate(names)]
+    taken, counts, result = set(given), dict.fromkeys(given, 0), []
+    for name in given:
+        unique = name
+        counts[name] += 1
+        while counts[name] > 1 and (unique := f"{name}_{counts[name]}") in taken:
+            counts[name] += 1
+        taken.add(unique)
+        result.append(unique)
+    return result
+
+
+def as_table(X: Any) -> Table:
+    """A table from a Polars or pandas frame, a dict of columns, or a matrix."""
+    if isinstance(X, Table):
+        return X
+    if isinstance(X, pl.DataFrame):
+        return Table(X)
+    if isinstance(X, Mapping) or hasattr(X, "columns"):
+        items = list(X.items())
+        names = unique_names(name for name, _ in items)
+        series = [_series(name, cells) for name, (_, cells) in zip(names, items, strict=True)]
+        if len({len(column) for column in series}) > 1:
+            raise InputError("The columns of the table are not all of the same length.")
+        return Table(pl.DataFrame(series))
+    matrix = check_array(unmasked(X), dtype=None, ensure_all_finite=False)
+    columns = zip(default_names(matrix.shape[1]), matrix.T, strict=True)
+    return Table(pl.DataFrame([_series(name, cells) for name, cells in columns]), named=False)
+
+
+def _series(name: str, cells: Any) -> pl.Series:
+    array = np.asarray(cells)
+    if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
+        return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
+    return pl.Series(name, [None if cell is None else str(cell) for cell in array], pl.String)

@@ -1,0 +1,1 @@
+"""What a picture shows, free of any renderer."""

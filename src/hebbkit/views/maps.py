@@ -1,0 +1,76 @@
+"""Pictures of a map: one value per cell."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from hebbkit.core import checks
+from hebbkit.core.arrays import Array
+from hebbkit.core.errors import InputError, suggest
+from hebbkit.core.nearest import nearest
+from hebbkit.maps.grid import Grid
+from hebbkit.maps.som import SOM
+
+
+@dataclass(frozen=True)
+class MapView:
+    """A value for each unit, and how to colour it. Row 0 is drawn at the top."""
+
+    grid: Grid
+    values: Array
+    title: str
+    label: str
+    palette: str
+    """A colour map that Matplotlib and Bokeh both have. Light is low, except in viridis."""
+
+
+def cells(grid: Grid) -> Array:
+    """(units, corners, 2): the outline of each cell."""
+    return np.asarray(grid.positions[:, None] + grid.outline)
+
+
+def extent(grid: Grid) -> tuple[float, float, float, float]:
+    """The left, right, top and bottom of the drawing."""
+    left, top = grid.positions.min(axis=0) + grid.outline.min(axis=0)
+    right, bottom = grid.positions.max(axis=0) + grid.outline.max(axis=0)
+    return float(left), float(right), float(top), float(bottom)
+
+
+def raster(grid: Grid, longest: int) -> Array:
+    """An image of the unit under each pixel, -1 outside the map, for drawing many planes fast."""
+    left, right, top, bottom = extent(grid)
+    size = max(right - left, bottom - top) / longest
+    x, y = (
+        np.arange(low + size / 2, max(high, low + size), size)
+        for low, high in ((left, right), (top, bottom))
+    )
+    pixels = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+    units = nearest(pixels, grid.positions).units
+    towards_edges = grid.outline + np.roll(grid.outline, 1, axis=0)  # unit vectors
+    inside = ((pixels - grid.positions[units]) @ towards_edges.T).max(axis=1) <= 0.5 + 1e-9
+    return np.where(inside, units, -1).reshape(len(y), len(x))
+
+
+def u_matrix_view(som: SOM) -> MapView:
+    """Dark ridges are gaps between clusters."""
+    values = som.u_matrix().ravel()
+    return MapView(som.grid_, values, "U-matrix", "distance to neighbours", "YlOrBr")
+
+
+def hits_view(grid: Grid, hits: Array) -> MapView:
+    """How many rows each unit wins."""
+    return MapView(grid, hits.ravel(), "Hits", "rows", "Blues")
+
+
+def plane_view(som: SOM, feature: Any) -> MapView:
+    """One feature of every prototype, by name or position, in the data's own units."""
+    check_is_fitted(som)
+    names = som.prototype_names_
+    if isinstance(feature, str):
+        if feature not in names:
+            raise InputError(f"The map has no feature {feature!r}.{suggest(feature, names)}")
+        feature = names.index(feature)
+    feature = checks.whole("feature", feature, 0, len(names) - 1)
+    return MapView(som.grid_, som.prototypes_[:, feature], names[feature], "", "viridis")
