@@ -105,9 +105,7 @@ def run(card, options):
         if options.only and name not in options.only:
             continue
         X = workload.load()
-        print(
-            f"\n{name}: {X.shape[0]:,} x {X.shape[1]}, {X.nbytes / 1e6:.0f} MB, map {workload.shape}"
-        )
+        print(f"\n{name}: {X.shape[0]:,} x {X.shape[1]}, {X.nbytes / 1e6:.0f} MB, {workload.shape}")
         print(f"  {'':22}{'seconds':>9}{'first':>8}{'peak MB':>9}{'QE':>10}{'TE':>7}")
         ratio = _batch(card, name, X, options.quick)
         large += [ratio] * (name != "digits")

@@ -47,6 +47,9 @@ def run(seed: int = 0, threshold: float = 2.0) -> Outcome:
     names = list("123456"), list("1234")
     plot.weights(first, left, *names).set_title("After chocolate")
     plot.weights(both, middle, *names).set_title("After apricot too")
+    left.images[0].set_clim(-2, 2)
+    for text in left.texts:
+        text.set_color("black")
     for unit in range(4):
         colours = np.where(outputs[:, unit], "#b2182b", "#c3cad4")
         bars = right.bar(np.arange(4) + (unit - 1.5) * 0.2, inputs[:, unit], 0.18, color=colours)

@@ -71,9 +71,11 @@ def collect(
 def _decode(raw: bytes, source: str, encoding: str | None) -> tuple[str, str]:
     # Wider guessing mistakes short Western files for others, so those need `encoding`.
     choices = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         raw, cp_isolation=choices, threshold=10, preemptive_behaviour=False, enable_fallback=False
-    ).best()
+    )
+    # Its own ranking can put cp1252 above valid UTF-8.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise InputError(
             f"{source} is not text in {' or '.join(choices)}. "
@@ -87,7 +89,9 @@ def _records(text: str, separator: str, source: str, offset: int = 0) -> Iterato
     lines: Iterable[str] = (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        lines, delimiter=separator, skipinitialspace=_spaced(text, separator), strict=True
+    )
     line = offset + 1
     try:
         for cells in reader:
@@ -96,6 +100,11 @@ def _records(text: str, separator: str, source: str, offset: int = 0) -> Iterato
             line = offset + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source}, line {line}: {error}. Check its quotation marks.") from None
+
+
+def _spaced(text: str, separator: str) -> bool:
+    """Whether spaces after a separator are padding, rather than part of the next cell."""
+    return separator == " " or ('"' in text and f'{separator} "' in text)
 
 
 def _find_separator(text: str, decimal: str | None) -> str:
@@ -126,7 +135,7 @@ def _could_be_decimals(head: list[Record], skip: int) -> bool:
 
 def _read_regular(body: str, separator: str, names: list[str]) -> tuple[pl.DataFrame, Array] | None:
     """Read with Polars, many times faster, if each line is plainly one whole row or empty."""
-    if separator == " " or f"{separator} " in body or body.startswith(" ") or "\n " in body:
+    if _spaced(body, separator):
         return None
     try:
         schema = dict.fromkeys(names, pl.String)

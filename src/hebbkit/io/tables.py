@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from hebbkit.tables.table import Table, as_table, unique_names
 MAX_COLUMNS = 100_000
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 
 
@@ -57,7 +59,7 @@ def read_table(
         table = read_delimited(path.read_bytes(), source, header=header, **options)
     if not len(table):
         raise InputError(f"{path} has no rows.")
-    return table
+    return _without_total(table)
 
 
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
@@ -65,6 +67,17 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
     names = unique_names(_defused(pl.Series(frame.columns, dtype=pl.String)))
     columns = [_writable(column).alias(name) for column, name in zip(frame, names, strict=True)]
     pl.DataFrame(columns).write_csv(path)
+
+
+def _without_total(table: Table) -> Table:
+    """Drop the row of totals that often ends a spreadsheet."""
+    if table.lines is None or len(table) < 3:
+        return table
+    name, label = next(((n, c) for n, c in table.cells.row(-1, named=True).items() if c), ("", ""))
+    if not _TOTAL.fullmatch(label.strip()) or (table.cells[name] == label).sum() > 1:
+        return table
+    notes = (*table.notes, f"Skipped the {label.strip()!r} row on line {table.lines[-1]}.")
+    return dataclasses.replace(table, cells=table.cells[:-1], lines=table.lines[:-1], notes=notes)
 
 
 def _writable(column: pl.Series) -> pl.Series:
@@ -79,11 +92,13 @@ def _writable(column: pl.Series) -> pl.Series:
 def _defused(cells: pl.Series) -> pl.Series:
     unread = cells.cast(pl.Float64, strict=False).is_null().arg_true()
     risky = unread.filter(cells.gather(unread).str.contains(_FORMULA))
+    if not len(risky):
+        return cells
     text = tidy(cells.gather(risky))
     risky = risky.filter(
         text.is_not_null() & read_as(text, ".").is_null() & read_as(text, ",").is_null()
     )
-    return cells.clone().scatter(risky, "'" + cells.gather(risky)) if len(risky) else cells
+    return cells.clone().scatter(risky, "'" + cells.gather(risky))
 
 
 def _read_parquet(path: Path) -> pl.DataFrame:
@@ -112,7 +127,7 @@ def _read_sheet(path: Path, sheet: str | None, header: bool | None) -> Table:
     try:
         with python_calamine.CalamineWorkbook.from_path(path) as book:
             names = [one_of("sheet", sheet, book.sheet_names)] if sheet else book.sheet_names
-            pages = (book.get_sheet_by_name(name) for name in names)
+            pages = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
             page = next((page for page in pages if page.start is not None), None)
             others = len(book.sheet_names) - 1
     except (python_calamine.CalamineError, OSError) as error:

@@ -79,7 +79,8 @@ class Grid:
         """(corners, 2): the corners of a cell, relative to its unit."""
         corners = 6 if self.lattice == "hex" else 4
         angles = (2 * np.arange(corners) + 1) * np.pi / corners
-        return np.column_stack([np.cos(angles), np.sin(angles)]) / (2 * math.cos(np.pi / corners))
+        radius = 0.5 / math.cos(math.pi / corners)
+        return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
 
     def vertical2(self, row_steps: Array) -> Array:
         """The squared vertical distance across a number of rows, the shorter way round."""

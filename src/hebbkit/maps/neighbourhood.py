@@ -1,6 +1,7 @@
 """Competition on a grid: how strongly a winner's neighbours share in its learning."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,6 +15,9 @@ _BLOCK = 256  # Sides longer than this are filtered a block at a time, so memory
 
 class Neighbourhood(Piece):
     """A weight for each squared distance on the grid."""
+
+    stretch: ClassVar[float] = 1.0
+    """Default widths are multiplied by this, to reach about as far as the Gaussian does."""
 
     def __call__(self, distance2: Array, sigma: float) -> Array:
         """The weights at these squared distances, for a neighbourhood of width `sigma`."""
@@ -43,6 +47,8 @@ class Gaussian(Neighbourhood):
 
 class Bubble(Neighbourhood):
     """h = 1 up to and including the radius sigma, and 0 beyond."""
+
+    stretch: ClassVar[float] = 1.5
 
     def __call__(self, distance2: Array, sigma: float) -> Array:
         return (distance2 <= sigma**2 * (1 + 1e-12)).astype(float)  # sqrt(3)**2 is below 3.

@@ -254,20 +254,20 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         checks.weight_count(grid.n_units * n_features, MAX_CODEBOOK_VALUES)
         return grid, survey.start(name, grid)
 
-    def _spread(self) -> Spread:
-        chosen = checks.piece("neighbourhood", self.neighbourhood, Neighbourhood, NEIGHBOURHOODS)
-        return Spread(self.grid_, chosen)
+    def _neighbourhood(self) -> Neighbourhood:
+        return checks.piece("neighbourhood", self.neighbourhood, Neighbourhood, NEIGHBOURHOODS)
 
     def _sigmas(self) -> tuple[float, float]:
         start, end = (
             None if value is None else checks.real(name, value, above=1e-6, at_most=1e6)
             for name, value in (("sigma_start", self.sigma_start), ("sigma_end", self.sigma_end))
         )
+        stretch = self._neighbourhood().stretch
         if end is None:
-            end = min(schedule.default_sigma_end(self.grid_), start or np.inf)
+            end = min(stretch * schedule.default_sigma_end(self.grid_), start or np.inf)
         if start is None:
             ordered = not isinstance(self.init, str) or self.init == "pca"
-            start = max(schedule.default_sigma_start(self.grid_, ordered), end)
+            start = max(stretch * schedule.default_sigma_start(self.grid_, ordered), end)
         if start < end:
             raise InputError(f"sigma_start ({start:g}) must not be below sigma_end ({end:g}).")
         return start, end
@@ -291,7 +291,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
                 X,
                 start,
                 survey.centre,
-                self._spread(),
+                Spread(self.grid_, self._neighbourhood()),
                 steps,
                 rescue=auto and self.sigma_end is None,
                 rng=rng,
@@ -312,7 +312,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             X,
             start,
             survey,
-            self._spread(),
+            Spread(self.grid_, self._neighbourhood()),
             self._epochs(schedule.online_epochs(self.grid_, len(X))),
             sigmas=self._sigmas(),
             rates=(first, min(first, last)),

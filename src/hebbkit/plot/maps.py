@@ -71,7 +71,8 @@ def cells(grid: Grid, values: ArrayLike, ax: Axes | None = None, **style: Any) -
 
 
 def _draw(view: views.MapView, ax: Axes | None) -> Axes:
-    ax = cells(view.grid, view.values, ax, cmap=view.palette)
+    ax = cells(view.grid, view.values, ax, cmap=view.palette, clim=view.limits)
     ax.set_title(literal(view.title))
-    ax.figure.colorbar(ax.collections[-1], ax=ax, label=view.label, shrink=0.75)
+    extend = "max" if view.values.max() > view.limits[1] else "neither"
+    ax.figure.colorbar(ax.collections[-1], ax=ax, label=view.label, shrink=0.75, extend=extend)
     return ax

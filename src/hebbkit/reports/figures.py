@@ -34,10 +34,8 @@ def map_figure(
 ) -> figure:
     """Cells coloured by a column of `source`. The colour mapper is named after the column."""
     left, right, top, bottom = extent(view.grid)
-    low, high = float(view.values.min()), float(view.values.max())
-    mapper = LinearColorMapper(
-        palette=palette(view.palette), low=low, high=high if high > low else low + 1, name=column
-    )
+    low, high = view.limits
+    mapper = LinearColorMapper(palette=palette(view.palette), low=low, high=high, name=column)
     size = min(340 / (right - left), 460 / (bottom - top))
     plot = figure(
         x_range=(left, right),

@@ -10,14 +10,22 @@ _SPELLINGS = {"true": "1", "false": "0"}
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Text cells without what does not change a number's value. Missing cells become null."""
-    text = pl.first().str.strip_chars().str.to_lowercase()
+    text = pl.first().str.normalize("NFKC").str.strip_chars().str.to_lowercase()
     cleaned = (
         text.str.replace_all("\N{MINUS SIGN}", "-", literal=True)
+        .str.replace(r"^\((.*\d.*)\)$|^(.*\d)-$", "-$1$2")  # as accountants write negatives
         .str.replace(r"^-[$€£¥]", "-")
         .str.replace_all(_ORNAMENTS, "")
         .replace(_SPELLINGS)
     )
     return cells.to_frame("text").select(pl.when(~text.is_in(MISSING)).then(cleaned)).to_series()
+
+
+def without_unit(text: pl.Series) -> pl.Series:
+    """Tidy text less a unit that follows every number, as in ``12.5 kg``."""
+    first = text.drop_nulls().head(1).str.extract(r"^[+-]?[\d.,]+( [^\d\s]\S{0,8})$").drop_nulls()
+    shared = len(first) and text.str.ends_with(first[0]).all()
+    return text.str.strip_suffix(first[0]) if shared else text
 
 
 def read_as(text: pl.Series, decimal: str) -> pl.Series:

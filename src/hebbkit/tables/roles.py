@@ -12,6 +12,7 @@ LEARNED = "learned"
 RESULT_PREFIX = "som_"
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|key)$|^id[\W_])|[a-z]I[dD]$")
+_DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)$|^date[\W_]")
 _SERIAL_NAME = re.compile(r"(?i)^unnamed|(^|[\W_])(index|no|nr|number|row|sample|code)\.?$|^#$")
 
 
@@ -49,10 +50,14 @@ def column_role(table: Table, name: str) -> str:
     if name.startswith(RESULT_PREFIX):
         return "earlier result"
     values, unread, _ = table.reading(name)
+    if table.cells[name].dtype.is_temporal():
+        return "date"
     if not values.count() and not unread:
         return "empty"
     if values.count() < unread:
         return "text"
+    if _DATE_NAME.search(name) and (values > 10_000).all():  # A day count, or 20240115.
+        return "date"
     head = values.head(1000)
     if (head == head.floor()).all() and (values == values.floor()).all():
         cells = table.cells[name]

@@ -114,7 +114,7 @@ class Table:
         if plain.null_count() == cells.null_count() and self._usual_mark == ".":
             return Reading(plain.fill_nan(None), 0)
 
-        text = numbers.tidy(cells)
+        text = numbers.without_unit(numbers.tidy(cells))
         point, comma = numbers.read_as(text, "."), numbers.read_as(text, ",")
         mark = self.decimal if self.decimal in (".", ",") else _vote(point, comma)
         values = comma if (mark or self._evident_mark) == "," else point
@@ -199,6 +199,6 @@ def as_table(X: Any) -> Table:
 
 def _series(name: str, cells: Any) -> pl.Series:
     array = np.asarray(cells)
-    if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8:
+    if array.dtype.kind in "biufM" and array.dtype.itemsize <= 8:
         return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
     return pl.Series(name, [None if cell is None else str(cell) for cell in array], pl.String)

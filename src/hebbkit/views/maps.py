@@ -1,5 +1,6 @@
 """Pictures of a map: one value per cell."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,14 @@ class MapView:
     label: str
     palette: str
     """A colour map that Matplotlib and Bokeh both have. Light is low, except in viridis."""
+    ceiling: float = math.inf
+    """Values above it share the top colour."""
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The values at the two ends of the colour scale."""
+        low, high = float(self.values.min()), min(float(self.values.max()), self.ceiling)
+        return low, high if high > low else max(float(self.values.max()), low + 1)
 
 
 def cells(grid: Grid) -> Array:
@@ -56,7 +65,8 @@ def raster(grid: Grid, longest: int) -> Array:
 def u_matrix_view(som: SOM) -> MapView:
     """Dark ridges are gaps between clusters."""
     values = som.u_matrix().ravel()
-    return MapView(som.grid_, values, "U-matrix", "distance to neighbours", "YlOrBr")
+    ceiling = float(np.quantile(values, 0.99, method="higher"))  # Or one outlier pales the rest.
+    return MapView(som.grid_, values, "U-matrix", "distance to neighbours", "YlOrBr", ceiling)
 
 
 def hits_view(grid: Grid, hits: Array) -> MapView:

@@ -39,7 +39,7 @@ const watcher = new IntersectionObserver((entries) => {
     watcher.unobserve(target);
     paint(target);
   }
-});
+}, { root: document.getElementById("planes"), rootMargin: "200px" });
 
 const buttons = data.names.map((name, plane) => {
   const [button, title, canvas, readout] = ["button", "span", "canvas", "span"].map((tag) => document.createElement(tag));

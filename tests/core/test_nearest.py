@@ -1,0 +1,105 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from hebbkit import InputError
+from hebbkit.core import nearest as search
+from hebbkit.core.arrays import frozen
+
+DTYPES = st.sampled_from([np.float32, np.float64])
+
+
+def assert_exact(X, codebook, threads=1):
+    table = cdist(X, codebook)
+    order = table.argsort(axis=1, kind="stable")
+    both = search.nearest(X, codebook, threads, runners_up=True)
+    np.testing.assert_array_equal(both.units, order[:, 0])
+    np.testing.assert_array_equal(both.runners_up, order[:, min(1, len(codebook) - 1)])
+    np.testing.assert_allclose(both.distances, table.min(axis=1), rtol=1e-12)
+    np.testing.assert_array_equal(search.nearest(X, codebook, threads).units, order[:, 0])
+
+
+@given(st.integers(1, 120), st.integers(1, 100), st.integers(1, 70), DTYPES, st.integers(0, 99))
+def test_matches_brute_force(n, units, features, dtype, seed):
+    values = np.random.default_rng(seed).normal(size=(n + units, features)).astype(dtype)
+    assert_exact(values[:n], values[n:])
+
+
+@given(st.integers(1, 80), st.integers(1, 4), st.integers(0, 99))
+def test_ties_go_to_the_lower_unit(units, features, seed):
+    values = np.random.default_rng(seed).integers(0, 3, (50 + units, features))
+    assert_exact(values[:50], values[50:].astype(float))
+
+
+@pytest.mark.parametrize(("dtype", "gap"), [(np.float32, 1e4), (np.float64, 1e11)])
+def test_tight_clusters_far_apart_and_far_from_the_origin(rng, dtype, gap):
+    values = rng.normal(size=(600, 8)) + gap * rng.integers(1, 4, (600, 1))
+    assert_exact(values[:500].astype(dtype), values[500:].astype(dtype))
+
+
+@pytest.mark.parametrize(("dtype", "power"), [("f4", 100), ("f4", -100), ("f8", 900), ("f8", -900)])
+def test_any_scale(rng, dtype, power):
+    X, codebook = rng.normal(size=(200, 5)).astype(dtype), rng.normal(size=(40, 5)).astype(dtype)
+    plain = search.nearest(X, codebook)
+    scaled = search.nearest(np.ldexp(X, power), np.ldexp(codebook, power))
+    np.testing.assert_array_equal(scaled.units, plain.units)
+    np.testing.assert_allclose(np.ldexp(scaled.distances, -power), plain.distances)
+    table = search.distance_table(np.ldexp(X, power), np.ldexp(codebook, power))
+    np.testing.assert_allclose(np.ldexp(table, -power), cdist(X, codebook), rtol=1e-5)
+
+
+def test_a_row_too_far_for_the_screen_is_still_measured():
+    winners = search.nearest(np.float32([[1e25], [0.9]]), np.float32([[0], [1]]))
+    np.testing.assert_allclose(winners.distances, [1e25, 0.1], rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("rank", "projected"), [(6, True), (200, False)])
+def test_wide_data_are_exact_whichever_screen_is_chosen(rng, dtype, rank, projected):
+    values = rng.normal(size=(12_500, rank)) @ rng.normal(size=(rank, 200)) + 1000
+    values = (values + 0.2 * rng.normal(size=values.shape)).astype(dtype)
+    X, codebook = values[500:], values[:500]
+    screen, _ = search._choose_screen(X, frozen(codebook), 1)
+    assert bool(len(screen.axes)) == projected
+    assert_exact(X, codebook, threads=2)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_a_bad_cell_is_named(rng, bad):
+    X = rng.normal(size=(100, 3))
+    X[71, 2] = bad
+    with pytest.raises(InputError, match=r"Row 71 .* column 2"):
+        search.nearest(X, X[:5])
+    with pytest.raises(InputError, match="units hold"):
+        search.nearest(X[:5], X)
+
+
+@given(st.integers(1, 80), st.integers(1, 70), st.integers(1, 40), DTYPES)
+def test_distance_table_and_sums(n, units, features, dtype):
+    rng = np.random.default_rng(n)
+    X, codebook = (rng.normal(50, 1, (count, features)).astype(dtype) for count in (n, units))
+    np.testing.assert_allclose(search.distance_table(X, codebook), cdist(X, codebook), rtol=1e-5)
+    winners, expected = rng.integers(units, size=n), np.zeros((units, features + 1))
+    np.add.at(expected, winners, np.column_stack([X.astype(float) - 50, np.ones(n)]))
+    sums = search.unit_sums(X, winners, units, np.full(features, 50.0))
+    np.testing.assert_allclose(sums, expected, atol=1e-12)
+
+
+def test_kernels_also_work_without_wide_vectors(tmp_path):
+    code = """
+import numpy as np, hebbkit as hk
+from hebbkit.core.kernels.simd import LANES
+from scipy.spatial.distance import cdist
+X = np.random.default_rng(0).normal(size=(500, 21))
+som = hk.SOM((7, 19), algorithm="online", n_epochs=2).fit(X)
+assert LANES == 16 and (som.labels_ == cdist(X, som.codebook_).argmin(1)).all()
+assert som.topographic_error(X) < 0.6
+"""
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | generic, check=True)

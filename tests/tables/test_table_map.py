@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import hebbkit as hk
+
+
+@pytest.fixture
+def frame(rng):
+    return pd.DataFrame(
+        {
+            "sample_id": rng.permutation(60) + 1000,
+            "kg": rng.normal(70, 10, 60),
+            "name": [f"n{i}" for i in range(60)],
+            "mm": rng.normal(1700, 90, 60),
+            "lab": 4,
+            "when": pd.date_range("2024-01-01", periods=60),
+        }
+    )
+
+
+def test_roles(frame):
+    frame = frame.assign(n=range(60), zip="00731", som_unit=frame.kg, gone=None)
+    assert hk.TableMap().fit(frame).roles_ == {
+        "sample_id": "identifier",
+        "kg": "learned",
+        "name": "text",
+        "mm": "learned",
+        "lab": "constant",
+        "when": "date",
+        "n": "row number",
+        "zip": "identifier",
+        "som_unit": "earlier result",
+        "gone": "empty",
+    }
+    assert hk.TableMap(columns=["KG", "sample_id"]).fit(frame).columns_ == ["sample_id", "kg"]
+    assert hk.TableMap(exclude="mm").fit(frame).columns_ == ["kg"]
+    with pytest.raises(hk.InputError, match="Did you mean 'name'"):
+        hk.TableMap(exclude=["nam"]).fit(frame)
+
+
+def test_scaling_is_applied_everywhere_and_survives_saving(rng, tmp_path):
+    X = rng.normal(size=(300, 4)) @ rng.normal(size=(4, 4))
+    plain, moved = (hk.TableMap((5, 6), random_state=0).fit(rows) for rows in (X, 1000 * X + 50))
+    hk.save(moved, tmp_path / "model")
+    for model in (moved, hk.load(tmp_path / "model")):
+        np.testing.assert_array_equal(model.predict(1000 * X + 50), plain.labels_)
+        assert model.topographic_error(1000 * X + 50) == plain.topographic_error(X)
+        np.testing.assert_allclose(model.prototypes_, 1000 * plain.prototypes_ + 50)
+    np.testing.assert_allclose([plain.offset_, plain.scale_], [X.mean(axis=0), X.std(axis=0)])
+
+
+def test_columns_match_by_name_and_unnamed_ones_by_position(frame):
+    model = hk.TableMap(random_state=0).fit(frame)
+    forms = [
+        frame.iloc[:, ::-1],
+        pl.DataFrame({"MM ": frame.mm.to_numpy(), "extra": range(60), "kg": frame.kg.to_numpy()}),
+        frame[["kg", "mm"]].to_numpy(),
+        frame.to_numpy(),
+    ]
+    for form in forms:
+        np.testing.assert_array_equal(model.predict(form), model.labels_)
+    with pytest.raises(hk.InputError, match="no column 'mm'"):
+        model.predict(frame[["kg"]])
+    with pytest.raises(hk.InputError, match="has 3 columns"):
+        model.predict(np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("make", [np.array, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("width", [1, 3])
+def test_input_is_not_modified(make, width, rng):
+    X = rng.normal(5, 2, (50, width))
+    given = make(X.copy())
+    hk.TableMap().fit(given).predict(given)
+    np.testing.assert_array_equal(given, X)
+
+
+def test_result_tables_lose_no_column(frame):
+    frame = frame.assign(som_unit="old")
+    model = hk.TableMap((3, 4), random_state=0).fit(frame)
+    rows, units = model.row_table(frame), model.unit_table()
+    assert rows["som_unit_2"].to_list() == ["old"] * 60
+    assert (rows["som_row"] * 4 + rows["som_column"]).to_list() == model.labels_.tolist()
+    assert units["som_hits"].sum() == 60
+    assert frame.mm.min() < units["mm"].min() < units["mm"].max() < frame.mm.max()
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"a": ["x", "y"]}, "no numeric column"),
+        ({"a": [1.5, None, 2.0]}, "row 1 .*'a'.*missing"),
+        ({"a": [1.5, np.inf, 2.0]}, "row 1 .*infinite"),
+        ({"a": ["1.5", "2.O", "3"]}, "'2.O' is not a number"),
+        ({"a": []}, "no rows"),
+    ],
+)
+def test_unusable_tables(table, message):
+    with pytest.raises(hk.InputError, match=message):
+        hk.TableMap().fit(table)
