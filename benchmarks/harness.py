@@ -58,6 +58,16 @@ class Scorecard:
     def at_most(self, label: str, value: float, target: float) -> None:
         self.lines.append((value <= target, f"{label}: {value:.4g} (at most {target:.4g})"))
 
+    def compare(self, label: str, ours: Timing, theirs: Timing, target: float) -> tuple[Any, Any]:
+        """Show two timings, score our speed relative to theirs, and return both results."""
+        print(
+            f"  {label}: {ours.seconds:.4g} s ({ours.first:.2g} s at first) "
+            f"against {theirs.seconds:.4g} s",
+            flush=True,
+        )
+        self.at_least(f"speed of {label}", theirs.seconds / ours.seconds, target)
+        return ours.result, theirs.result
+
     def summarise(self) -> int:
         """Print every target. Return an exit status: 1 if any was missed."""
         print("\n== targets")

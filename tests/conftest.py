@@ -1,14 +1,12 @@
 import os
 import shutil
 
-import matplotlib
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 from hebbkit.cli import main
 
-matplotlib.use("Agg")
 settings.register_profile(
     "quick",
     max_examples=60,
@@ -25,18 +23,9 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    from matplotlib import pyplot
-
-    pyplot.close("all")
-
-
 @pytest.fixture
-def hebbkit(tmp_path, monkeypatch, capsys):
+def hebbkit(capsys):
     """Run a command in an empty folder, check its exit status, and return what it printed."""
-    monkeypatch.chdir(tmp_path)
 
     def run(line, status=0):
         capsys.readouterr()

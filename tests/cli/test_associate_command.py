@@ -29,3 +29,13 @@ def test_new_cues_are_matched_by_name_and_mismatches_refused(hebbkit):
     assert "18" in hebbkit("associate c t --recall n")
     assert "patterns of 3 units" in hebbkit("associate c t --recall wide", 1)
     assert "c has 2 cues, but n has 1" in hebbkit("associate c n", 1)
+
+
+def test_rules_lesions_and_noise(hebbkit):
+    Path("c").write_text("101010\n110001\n"), Path("t").write_text("1100\n0101\n")
+    assert "1 4 0 2" in hebbkit("associate c t --cut 4:2")
+    assert "0 of 2" in hebbkit("associate c t --cut-units 2")
+    assert "0 of 2" in hebbkit("associate c t --cut 100%")
+    assert "1 0 1 0 1 0" not in hebbkit("associate c t --noise 0.4").split("Recall")[1]
+    assert "0.25 -0.125 0.375" in hebbkit("associate c t --rule delta --rate 0.1 --epochs 100")
+    assert "up to 4:6" in hebbkit("associate c t --cut 0:1", 1)

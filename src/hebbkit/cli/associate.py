@@ -1,5 +1,6 @@
 """`hebbkit associate`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 import hebbkit as hk
 from hebbkit.cli import options as o
-from hebbkit.cli.console import MOST_ROWS, numbers, say, show_table
+from hebbkit.cli.console import MOST_ROWS, numbers, say, say_rest, show_table
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,12 +38,20 @@ def associate(
     winners: Annotated[int | None, o.option("How many units fire.", _NET)] = None,
     fan_in: Annotated[int | None, o.option("Inputs per unit, for a diluted net.", _NET)] = None,
     recall: Annotated[Path | None, o.option("A table of new cues to answer.", _TEST)] = None,
+    noise: Annotated[float, o.option("Noise to add to the cues, from 0 to 1.", _TEST)] = 0.0,
+    blank: o.Blank = 0.0,
+    cut: Annotated[
+        str | None, o.option("Synapses to cut: a share (0.2 or 20%), or output:input,...", _TEST)
+    ] = None,
+    cut_inputs: Annotated[str | None, o.option("A share, or numbers from 1: 2,5.", _TEST)] = None,
+    cut_units: Annotated[str | None, o.option("A share, or numbers from 1: 2,5.", _TEST)] = None,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
 ) -> None:
     """Learn to answer each cue with its target, and show the weights and the recall."""
+    from hebbkit.core.checks import generator
     from hebbkit.io.patterns import in_order, read_patterns
 
     o.require_free([save] if save else [], overwrite)
@@ -67,13 +76,45 @@ def associate(
         random_state=seed,
     ).fit(X.values, Y.values)
 
+    rng, (n_units, n_inputs) = generator(seed), net.weights_.shape
+    if cut or cut_inputs or cut_units:
+        net = hk.lesion(
+            net,
+            synapses=_lesion("--cut", cut, n_units, n_inputs),
+            inputs=_lesion("--cut-inputs", cut_inputs, n_inputs),
+            units=_lesion("--cut-units", cut_units, n_units),
+            random_state=rng,
+        )
+
+    def spoiled(values: "Array") -> "Array":
+        return hk.patterns.blanked(hk.patterns.noisy(values, noise, rng), blank, rng)
+
     _show_weights(net, Y.units)
-    _show_recall("Recall", net, X.labels, X.values, Y.values)
+    _show_recall("Recall", net, X.labels, spoiled(X.values), Y.values)
     if recall:
-        _show_recall("New cues", net, new.labels, new_cues)
+        _show_recall("New cues", net, new.labels, spoiled(new_cues))
     if save:
         hk.save(net, save)
         say(f"\nSaved the model to {save}")
+
+
+def _lesion(flag: str, text: str | None, *counts: int) -> float | list[list[int]] | None:
+    """A share, or the places named, which the command line counts from 1."""
+    if text is None:
+        return None
+    if match := re.fullmatch(r"(\d*\.\d+)|(\d+\.?\d*)%", text):
+        return float(match[1] or match[2]) / (100 if match[2] else 1)
+    places = [item.split(":") for item in text.split(",")]
+    for place in places:
+        pairs = zip(place, counts, strict=False)
+        if len(place) != len(counts) or not all(
+            n.isdecimal() and 0 < int(n) <= c for n, c in pairs
+        ):
+            last = ":".join(map(str, counts))
+            raise InputError(
+                f"{flag} takes a share such as 0.2, or places from 1 up to {last}; got {text!r}."
+            )
+    return [[int(number) - 1 for number in place] for place in places]
 
 
 def _show_weights(net: "hk.PatternAssociator", names: list[str] | None) -> None:
@@ -82,7 +123,7 @@ def _show_weights(net: "hk.PatternAssociator", names: list[str] | None) -> None:
     names = names or [str(unit + 1) for unit in range(n_units)]
     rows = [(name, numbers(row)) for name, row in zip(names[:MOST_ROWS], weights, strict=False)]
     show_table(f"Weights ({n_units:,} outputs x {n_inputs:,} inputs)", ("output", "weights"), rows)
-    _say_rest(n_units)
+    say_rest(n_units)
 
 
 def _show_recall(
@@ -101,15 +142,10 @@ def _show_recall(
         for row, label in enumerate(labels[:MOST_ROWS])
     ]
     show_table(title, ("", *columns), rows)
-    _say_rest(len(labels))
+    say_rest(len(labels))
     if targets is not None:
         exact = (abs(recalled - targets) < 1e-6).all(axis=1).sum()
         say(
             f"{exact:,} of {len(cues):,} recalled exactly; "
             f"mean correlation with the target {net.score(cues, targets):.3f}"
         )
-
-
-def _say_rest(count: int) -> None:
-    if count > MOST_ROWS:
-        say(f"... and {count - MOST_ROWS:,} more")

@@ -40,6 +40,12 @@ def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]])
     out.print(table)
 
 
+def say_rest(count: int) -> None:
+    """Say how many of `count` rows a table left out."""
+    if count > MOST_ROWS:
+        say(f"... and {count - MOST_ROWS:,} more")
+
+
 def numbers(values: Sequence[float], most: int = 16) -> str:
     """A pattern on one line, cut short if it is long."""
     shown = " ".join(

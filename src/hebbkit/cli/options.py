@@ -26,6 +26,7 @@ Header = Annotated[
 Encoding = Annotated[str | None, option("Such as cp1250 or shift_jis.", _READING)]
 Sheet = Annotated[str | None, option("The sheet of a workbook.", _READING)]
 Seed = Annotated[int, option("The same seed gives the same result.")]
+Blank = Annotated[float, option("The share of each cue to blank.")]
 Overwrite = Annotated[bool, option("Replace earlier results.", None, "--overwrite", "--force")]
 OutFolder = Annotated[Path | None, option("The folder for the results. By default, a new one.")]
 

@@ -48,6 +48,13 @@ def real(name: str, value: object, above: float = -math.inf, at_most: float = ma
     raise InputError(f"{name} must be a finite number{' and'.join(bounds)}; got {value!r}.")
 
 
+def share(name: str, value: object) -> float:
+    """`value`, which must be from 0 to 1."""
+    if isinstance(value, Real) and 0 <= float(value) <= 1:
+        return float(value)
+    raise InputError(f"{name} must be a share from 0 to 1; got {value!r}.")
+
+
 def weight_count(count: int, limit: int = MAX_WEIGHTS) -> None:
     """Refuse a model that is too large, before anything is allocated."""
     if count > limit:

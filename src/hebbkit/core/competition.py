@@ -6,7 +6,7 @@ import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, frozen
-from hebbkit.core.kernels.winners import mark_rows
+from hebbkit.core.kernels.winners import top_k_rows
 from hebbkit.core.pieces import Piece
 
 
@@ -75,8 +75,7 @@ class TopK(Competition):
 
     def __call__(self, net: Array) -> Array:
         checks.whole("The number of winners", self.k, at_most=net.shape[1])
-        bars = np.partition(net, -self.k, axis=1)[:, -self.k]
-        return _mark(net, bars, np.full(len(net), self.k))
+        return _top(net, np.full(len(net), self.k))
 
 
 class WidestGap(Competition):
@@ -92,17 +91,22 @@ class WidestGap(Competition):
     def __call__(self, net: Array) -> Array:
         n_units = net.shape[1]
         fewest, most = max(self.fewest, 1), min(max(self.most, 1), n_units)
-        kept = min(most + 1, n_units)
-        ranked = np.zeros((len(net), most + 1), net.dtype)
-        top = np.partition(net, -kept, axis=1)[:, -kept:]
-        ranked[:, :kept] = np.maximum(np.sort(top, axis=1)[:, ::-1], 0)
-        counts = fewest + np.diff(ranked[:, fewest - 1 :], axis=1).argmin(axis=1)
-        counts = np.minimum(counts, np.count_nonzero(ranked, axis=1))
-        bars = np.where(counts > 0, ranked[np.arange(len(net)), counts - 1], np.inf)
-        return _mark(net, bars, counts)
+        counts = np.full(len(net), most)
+        if (
+            fewest < most
+        ):  # Rank only the units from the `fewest`-th to the one after the `most`-th.
+            kept = min(most + 1, n_units)
+            top = np.partition(net, -kept, axis=1)[:, -kept:]
+            window = np.partition(top, -fewest, axis=1)[:, : kept - fewest + 1]
+            ranked = np.maximum(np.sort(window, axis=1)[:, ::-1], 0)
+            ranked = np.pad(ranked, [(0, 0), (0, most + 1 - kept)])
+            counts = fewest + np.diff(ranked, axis=1).argmin(axis=1)
+        winners = _top(net, counts)
+        winners *= net > 0
+        return winners
 
 
-def _mark(net: Array, bars: Array, counts: Array) -> Array:
+def _top(net: Array, counts: Array) -> Array:
     out = np.empty(net.shape, net.dtype)
-    mark_rows(frozen(net), frozen(bars, net.dtype), frozen(counts, np.intp), out)
+    top_k_rows(frozen(net), frozen(counts, np.intp), out)
     return out

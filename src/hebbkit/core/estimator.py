@@ -31,8 +31,15 @@ def as_rows(
     return _real(validate_data(estimator, unmasked(X), reset=reset, **options))
 
 
+def as_floats(estimator: BaseEstimator, X: Any, name: str, *, reset: bool = False) -> Array:
+    """`as_rows`, for callers that need finite floats."""
+    rows = as_rows(estimator, X, reset=reset)
+    require_finite(rows, name)
+    return rows.astype(float_type(rows), copy=False)
+
+
 def as_pairs(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any, bool]:
-    """Finite float cues and targets, dense or CSR, and whether the targets came as a flat list."""
+    """Finite cues and targets, dense or CSR, and whether the targets came as a flat list."""
     if y is None:
         name = type(estimator).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
@@ -47,8 +54,7 @@ def as_pairs(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[
         )
     require_finite(cues, "the cues")
     require_finite(targets, "the targets")
-    dtype = float_type(cues, targets)
-    return cues.astype(dtype, copy=False), targets.astype(dtype, copy=False), flat
+    return cues, targets, flat
 
 
 def unmasked(X: Any) -> Any:

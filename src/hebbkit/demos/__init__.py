@@ -16,6 +16,18 @@ if TYPE_CHECKING:
 TOPICS: dict[str, dict[str, str]] = {
     "Pattern association": {
         "chocolate": "Two memories in one set of synapses, worked by hand",
+        "generalisation": "Cues like a stored one get its answer",
+        "degradation": "Recall fades gently as synapses are cut",
+        "codes": "Distributed codes survive damage that local codes do not",
+        "prototype": "A prototype never seen beats every exemplar",
+        "noise-removal": "The answer is cleaner than the cue",
+        "hebb-vs-delta": "Hebb's rule needs orthogonal cues; the delta rule does not",
+        "capacity": "Memories interfere as they pile up",
+        "blends": "Linear outputs blend; competing outputs decide",
+    },
+    "Attractor memories": {
+        "completion": "Damaged pictures settle back into stored ones",
+        "episodes": "The hippocampus recalls an episode from a fragment",
     },
     "Maps": {
         "colours": "A sheet of random colours orders itself",

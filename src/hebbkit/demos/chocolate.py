@@ -4,8 +4,9 @@ import numpy as np
 
 from hebbkit import plot
 from hebbkit.core.arrays import Array
-from hebbkit.demos.outcome import Finding, Outcome, panels
+from hebbkit.demos.outcome import Finding, Outcome
 from hebbkit.memory.associator import PatternAssociator
+from hebbkit.plot.canvas import panels
 
 SIGHTS = np.array([[1, 0, 1, 0, 1, 0], [1, 1, 0, 0, 0, 1]])
 TASTES = np.array([[1, 1, 0, 0], [0, 1, 0, 1]])

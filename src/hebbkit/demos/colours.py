@@ -5,8 +5,9 @@ import numpy as np
 from hebbkit import plot
 from hebbkit.core import checks
 from hebbkit.core.progress import Progress
-from hebbkit.demos.outcome import Film, Finding, Outcome, panels
+from hebbkit.demos.outcome import Film, Finding, Outcome
 from hebbkit.maps.som import SOM
+from hebbkit.plot.canvas import panels
 
 
 def run(seed: int = 0, side: int = 20, n_colours: int = 10_000) -> Outcome:

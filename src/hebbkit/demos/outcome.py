@@ -48,14 +48,3 @@ class Outcome:
             film.figure.set_layout_engine("none")  # Laid out once, frames are steady and quick.
             animation = FuncAnimation(film.figure, film.draw, film.n_frames)
             animation.save(folder / f"{name}.gif", writer="pillow", fps=8, dpi=80)
-
-
-def panels(
-    rows: int, columns: int, size: tuple[float, float], **options: Any
-) -> tuple[Figure, Any]:
-    """A figure that no window owns, and its axes."""
-    figure = Figure(figsize=size, layout="constrained")
-    axes = figure.subplots(rows, columns, **options)
-    for ax in figure.axes:
-        ax.spines[["top", "right"]].set_visible(False)
-    return figure, axes

@@ -19,6 +19,8 @@ class Patterns(NamedTuple):
     values: Array
     labels: list[str]
     units: list[str] | None
+    shape: tuple[int, int] | None = None
+    """The height and width, if the patterns are images."""
 
 
 def read_patterns(path: str | os.PathLike[str], **options: Any) -> Patterns:

@@ -16,21 +16,22 @@ from hebbkit.core.competition import (
     TopK,
     WidestGap,
 )
+from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
 from hebbkit.core.estimator import all_or_nothing, as_pairs, as_rows
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.core.rules import Delta, Rule, Willshaw
-from hebbkit.core.similarity import correlation
 from hebbkit.core.threads import parallel_map, spans, thread_count
 from hebbkit.memory import learning
 from hebbkit.memory.bits import BitMatrix
 from hebbkit.memory.coding import Coding
 from hebbkit.memory.wiring import Diluted, Full, Patterns, Wiring, dense
+from hebbkit.similarity import correlation
 
 OUTPUTS = ("auto", "linear", "threshold", "sign", "logistic", "k-winners")
 
 
-class PatternAssociator(BaseEstimator):  # type: ignore[misc]
+class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
     """One layer of synapses that learns to answer each cue with its target.
 
     Under Hebb's rule one presentation is enough, and all pairs share the same weights:
@@ -121,20 +122,22 @@ class PatternAssociator(BaseEstimator):  # type: ignore[misc]
         if compete is None:  # Willshaw's threshold: every active input that reaches the unit.
             active = np.asarray(cues.sum(axis=1))[:, None]
             if isinstance(self._wiring, Diluted):
-                active = self._wiring.net_input(np.ones(self._wiring.shape), cues)
+                active = self._wiring.net_input(np.ones(self._wiring.shape), cues * 1.0)
             return self._shaped(np.greater_equal(net, np.maximum(active, 1), out=net))
 
         def respond(block: slice) -> None:
             net[block] = compete(net[block])
 
+        dead = self._dead_units()
+        net[:, dead] = -np.inf
         if compete != Linear():
             parallel_map(respond, spans(len(net), max(1, 2**17 // net.shape[1])), thread_count())
+        net[:, dead] = 0
         return self._shaped(net)
 
     def score(self, X: Data, y: Data) -> float:
         """The mean correlation between each recalled pattern and its target."""
-        recalled, targets = self.predict(X), dense(y)
-        return float(np.mean(correlation(recalled, targets)))
+        return float(np.mean(correlation(self.predict(X), dense(y))))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -162,12 +165,13 @@ class PatternAssociator(BaseEstimator):  # type: ignore[misc]
             _require_binary(coding, Coding.of(cues))
         for epoch in range(1, n_epochs + 1):
             self._present(rule, cues, targets, rate)
+            self._keep_damage()
             if callback and callback(Progress(epoch, n_epochs, epoch / n_epochs, self.weights_)):
                 break
         return self
 
     def _begin(self, rule: Rule, n_inputs: int, n_units: int, flat: bool) -> None:
-        self._rule, self._flat = rule, flat
+        self._rule, self._flat, self._damage = rule, flat, ()
         self._wiring: Wiring = Full(n_units, n_inputs)
         fan_in = (
             n_inputs if self.fan_in is None else checks.whole("fan_in", self.fan_in, 1, n_inputs)
@@ -201,14 +205,13 @@ class PatternAssociator(BaseEstimator):  # type: ignore[misc]
     def _cues(self, X: Data) -> Patterns:
         cues = as_rows(self, X, accept_sparse=True)
         checks.require_finite(cues, "the cues")
-        cues = cues.astype(float_type(cues), copy=False)
         if type(self._rule) is Willshaw:
             _require_binary(Coding.of(cues))
         return cues
 
     def _net_input(self, cues: Patterns) -> Array:
         if isinstance(self.weights_, BitMatrix):
-            return self.weights_.net_input(cues, cues.dtype)
+            return self.weights_.net_input(cues, float_type(cues))
         values = self._wiring.values(self.weights_)
         return self._wiring.net_input(values, cues.astype(float_type(cues, values), copy=False))
 

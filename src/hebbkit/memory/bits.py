@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.damage import Damage
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.threads import parallel_map, spans, thread_count
 from hebbkit.memory.wiring import Patterns
@@ -56,12 +57,17 @@ class BitMatrix:
 
     def store(self, X: Patterns, Y: Patterns) -> None:
         """Switch on the synapses between each cue's and its target's active units."""
-        for block in spans(X.shape[0], max(1, 2**22 // max(*self.shape))):
+        # A sparse matrix's size is its number of stored values.
+        for block in spans(X.shape[0], 1 + 2**20 * X.shape[0] // (1 + X.size + Y.size)):
             _switch_on(*_active(X[block]), *_active(Y[block]), self.bits)
 
-    def keep(self, intact: "BitMatrix") -> None:
-        """Switch off the synapses that are off in `intact`."""
-        np.bitwise_and(self.bits, intact.bits, out=self.bits)
+    def cut(self, damage: Damage) -> None:
+        """Switch off damaged synapses."""
+        units, inputs = damage.synapses.T
+        np.bitwise_and.at(self.bits, (inputs, units >> 3), ~(1 << (units & 7)).astype(np.uint8))
+        alive = np.isin(np.arange(self.n_units), damage.units, invert=True)
+        np.bitwise_and(self.bits, np.packbits(alive, bitorder="little"), out=self.bits)
+        self.bits[damage.inputs] = 0
 
     def net_input(self, X: Patterns, dtype: DTypeLike) -> Array:
         """(patterns, units): how many of each unit's synapses from active inputs are on."""

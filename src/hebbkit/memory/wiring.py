@@ -84,9 +84,8 @@ class Diluted:
         cls, n_units: int, n_inputs: int, fan_in: int, rng: np.random.Generator, loops: bool = True
     ) -> Self:
         """Choose each unit's inputs at random. Without `loops`, unit i never gets input i."""
-        sources = np.empty((n_units, fan_in), np.int32)
-        for row in sources:
-            row[:] = rng.choice(n_inputs - (not loops), fan_in, replace=False, shuffle=False)
+        sources, n_choices = np.empty((n_units, fan_in), np.int32), n_inputs - (not loops)
+        _sample(rng.random(sources.shape), np.zeros(n_choices, np.bool_), sources)
         if not loops:
             sources += sources >= np.arange(n_units)[:, None]
         sources.sort(axis=1)
@@ -157,6 +156,19 @@ def _by_unit(patterns: Patterns) -> Array:
     out = np.zeros((patterns.shape[1], _BLOCK), patterns.dtype)
     out[:, : patterns.shape[0]] = dense(patterns).T
     return frozen(out)
+
+
+@kernel
+def _sample(uniform: Array, taken: Array, out: Array) -> None:
+    """Fill each row with distinct numbers below ``len(taken)``, by Floyd's algorithm."""
+    for row in range(len(out)):
+        for k in range(out.shape[1]):
+            last = len(taken) - out.shape[1] + k
+            pick = int(uniform[row, k] * (last + 1))
+            out[row, k] = last if taken[pick] else pick
+            taken[out[row, k]] = True
+        for k in range(out.shape[1]):
+            taken[out[row, k]] = False
 
 
 @inline

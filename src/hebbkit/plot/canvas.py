@@ -1,5 +1,7 @@
 """Where a plot is drawn."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -9,6 +11,17 @@ def new_figure(width: float, height: float) -> Figure:
     from matplotlib import pyplot  # Importing it chooses a backend, which a given `ax` never needs.
 
     return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
+def panels(
+    rows: int, columns: int, size: tuple[float, float], **options: Any
+) -> tuple[Figure, Any]:
+    """A figure that no window owns, and its axes."""
+    figure = Figure(figsize=size, layout="constrained")
+    axes = figure.subplots(rows, columns, **options)
+    for ax in figure.axes:
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure, axes
 
 
 def axes_or_new(ax: Axes | None) -> Axes:

@@ -26,6 +26,10 @@ def weights(
     Small matrices show their numbers. `inputs` and `outputs` name the columns and rows.
     """
     matrix = getattr(model, "weights_", model)
+    if isinstance(matrix, dict):
+        raise InputError(
+            f"Choose a pathway to draw, such as model.weights_[{next(iter(matrix))!r}]."
+        )
     if len(shape := np.shape(matrix)) != 2:
         raise InputError("weights takes a fitted model with one weight matrix, or a matrix.")
     if shape[0] * shape[1] > _MOST_DRAWN:

@@ -48,18 +48,21 @@ def angle(a: ArrayLike, b: ArrayLike) -> Any:
     return np.degrees(np.arccos(cosine(a, b)))
 
 
-def orthogonality_table(patterns: ArrayLike, measure: str = "dot") -> Array:
-    """(patterns, patterns): every pair compared. Orthogonal pairs give 0, or an angle of 90.
+def orthogonality_table(
+    patterns: ArrayLike, measure: str = "dot", others: ArrayLike | None = None
+) -> Array:
+    """Every pattern compared with every other, or with `others`. Orthogonal pairs give 0, or 90.
 
     `measure` is "dot", "normalised_dot", "cosine", "correlation" or "angle".
     """
     one_of("measure", measure, ("dot", "normalised_dot", "cosine", "correlation", "angle"))
-    rows = np.atleast_2d(_pair(patterns, patterns)[0])
+    a, b = map(np.atleast_2d, _pair(patterns, patterns if others is None else others))
     if measure.endswith("dot"):
-        return np.asarray(rows @ rows.T / (1 if measure == "dot" else rows.shape[1]))
-    rows = _direction(_centred(rows) if measure == "correlation" else rows)
-    cosines = np.clip(rows @ rows.T, -1, 1)
-    cosines[np.diag_indices(len(rows))] = rows.any(axis=1)
+        return np.asarray(a @ b.T / (1 if measure == "dot" else a.shape[1]))
+    a, b = (_direction(_centred(rows) if measure == "correlation" else rows) for rows in (a, b))
+    cosines = np.clip(a @ b.T, -1, 1)
+    if others is None:
+        np.fill_diagonal(cosines, a.any(axis=1))
     return np.asarray(np.degrees(np.arccos(cosines)) if measure == "angle" else cosines)
 
 

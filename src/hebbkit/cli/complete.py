@@ -1,0 +1,133 @@
+"""`hebbkit complete`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import hebbkit as hk
+from hebbkit.cli import options as o
+from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table
+
+if TYPE_CHECKING:
+    from hebbkit.io.patterns import Patterns
+
+RESULTS = ("recall.png", "recalled.csv", "model.safetensors")
+MEMORIES = ("projection", "hebb", "storkey", "sparse", "dense", "modern", "linear")
+
+_MOST_DRAWN = 12
+
+
+def complete(
+    stored: Annotated[Path, typer.Argument(help="A table of patterns, or a folder of images.")],
+    cues: Annotated[Path | None, o.option("Cues to complete. By default, the patterns.")] = None,
+    noise: Annotated[
+        float | None, o.option("Noise to add. By default 0.2, if no cues or blank.")
+    ] = None,
+    blank: o.Blank = 0.0,
+    memory: Annotated[
+        str | None,
+        o.option(
+            f"{', '.join(MEMORIES)}. The first three are Hopfield's net under that rule. "
+            "By default projection, or modern for real values."
+        ),
+    ] = None,
+    size: Annotated[int, o.option("Shrink images to this many pixels a side.", min=1)] = 48,
+    out: o.OutFolder = None,
+    overwrite: o.Overwrite = False,
+    seed: o.Seed = 0,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Store patterns or images in an attractor memory, and complete damaged cues."""
+    import numpy as np
+    import polars as pl
+
+    from hebbkit.core import checks
+    from hebbkit.io.atomic import staged
+    from hebbkit.io.images import read_images
+    from hebbkit.io.patterns import in_order, read_patterns
+    from hebbkit.io.tables import write_csv
+    from hebbkit.plot.canvas import panels
+    from hebbkit.tables.table import default_names, unique_names
+
+    folder = o.results_folder(out, f"{stored.resolve().stem}-recall", RESULTS, overwrite)
+    reading = {"separator": separator, "decimal": decimal, "header": header, "encoding": encoding}
+
+    def read(path: Path, shape: tuple[int, int] | None = None) -> "Patterns":
+        if not path.is_dir():
+            return read_patterns(path, **reading)
+        images = read_images(path, size, shape)
+        return images if memory in ("modern", "linear") else _two_tone(images, memory == "sparse")
+
+    patterns = read(stored)
+    given = read(cues, patterns.shape) if cues else patterns
+    probes = in_order(given, patterns.units, patterns.values.shape[1], cues)
+    rng = checks.generator(seed)
+    noise = (0 if cues or blank else 0.2) if noise is None else noise
+    probes = hk.patterns.blanked(
+        hk.patterns.noisy(probes, noise, rng) if noise else probes, blank, rng
+    )
+    two_valued = np.isin(patterns.values, (-1, 0, 1)).all()
+    model = _model(
+        checks.one_of("memory", memory or ("projection" if two_valued else "modern"), MEMORIES),
+        seed,
+    )
+    result = model.fit(patterns.values).settle(probes)
+
+    table = hk.similarity.orthogonality_table(result.states, "correlation", patterns.values)
+    endings = np.where(result.converged, "settled", np.where(result.cycled, "cycled", "stopped"))
+    rows = [
+        (
+            label,
+            patterns.labels[matches.argmax()],
+            f"{matches.max():.3f}",
+            f"{ending} after {sweeps}",
+        )
+        for label, matches, ending, sweeps in zip(
+            given.labels[:MOST_ROWS], table, endings, result.n_sweeps, strict=False
+        )
+    ]
+    say(f"Stored {len(patterns.values):,} patterns of {probes.shape[1]:,} units in {model!r}.")
+    show_table("Recall", ("cue", "nearest memory", "correlation", "sweeps"), rows)
+    say_rest(len(probes))
+
+    count = min(len(probes), _MOST_DRAWN)
+    shown = [probes, result.states, patterns.values[table.argmax(axis=1)]]
+    figure, ax = panels(1, 1, (1.5 + 1.1 * count, 3.6))
+    hk.plot.patterns(
+        np.vstack([part[:count] for part in shown]),
+        patterns.shape,
+        ax,
+        count,
+        ("cue", "recall", "nearest memory"),
+    )
+    names = unique_names(["cue", *(patterns.units or default_names(probes.shape[1]))])
+    recalled = pl.DataFrame(result.states, names[1:], orient="row").insert_column(
+        0, pl.Series("cue", given.labels)
+    )
+    with staged(folder) as stage:
+        figure.savefig(stage / RESULTS[0], dpi=130)
+        write_csv(recalled, stage / RESULTS[1])
+        hk.save(model, stage / RESULTS[2])
+    say(f"\nWrote {', '.join(RESULTS)} to {folder}")
+
+
+def _two_tone(images: "Patterns", binary: bool) -> "Patterns":
+    """Each image split midway between its lightest and darkest pixel."""
+    values = images.values
+    dark = values > (values.min(axis=1, keepdims=True) + values.max(axis=1, keepdims=True)) / 2
+    return images._replace(values=dark * 1.0 if binary else dark * 2.0 - 1)
+
+
+def _model(memory: str, seed: int) -> Any:
+    if memory == "dense":
+        return hk.DenseAssociativeMemory(random_state=seed)
+    others = {
+        "sparse": hk.SparseAutoassociator,
+        "modern": hk.ModernHopfield,
+        "linear": hk.LinearAutoassociator,
+    }
+    return others[memory]() if memory in others else hk.Hopfield(memory, random_state=seed)

@@ -1,0 +1,1 @@
+"""Experiments on any weighted model: lesions, and curves of recall."""

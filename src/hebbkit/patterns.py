@@ -1,0 +1,104 @@
+"""Making patterns, and spoiling them to use as cues. Every function returns one pattern per row."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import hadamard
+
+from hebbkit.core import checks
+from hebbkit.core.arrays import Array
+from hebbkit.core.checks import Seed
+from hebbkit.core.errors import InputError
+
+CODINGS = ("bipolar", "binary", "real")
+
+
+def random(n: int, size: int, coding: str = "bipolar", random_state: Seed = None) -> Array:
+    """Independent units: -1/+1 or 0/1 with equal chances, or standard normal."""
+    rng, shape = checks.generator(random_state), _shape(n, size)
+    if checks.one_of("coding", coding, CODINGS) == "real":
+        return rng.standard_normal(shape)
+    return np.where(rng.random(shape) < 0.5, 1.0, -1.0 if coding == "bipolar" else 0.0)
+
+
+def sparse(n: int, size: int, active: int, random_state: Seed = None) -> Array:
+    """0/1 patterns with exactly `active` ones."""
+    shape = _shape(n, size)
+    active = checks.whole("active", active, 0, size)
+    return _choose(np.ones(shape, bool), active, checks.generator(random_state)).astype(float)
+
+
+def orthogonal(n: int, size: int, coding: str = "real", random_state: Seed = None) -> Array:
+    """Patterns whose dot products are all 0.
+
+    Real ones have length 1. Binary ones share no unit. Bipolar ones are rows of a Hadamard
+    matrix, so `size` must be a power of two.
+    """
+    rng, shape = checks.generator(random_state), _shape(n, size)
+    if n > size:
+        raise InputError(f"At most {size} patterns of {size} units can be orthogonal; got {n}.")
+    if checks.one_of("coding", coding, CODINGS) == "real":
+        return np.linalg.qr(rng.standard_normal(shape).T).Q.T
+    if coding == "binary":
+        return np.asarray(rng.permutation(size) // (size // n) == np.arange(n)[:, None], float)
+    if size & (size - 1):
+        raise InputError(f"Orthogonal bipolar patterns need a power of two as size; got {size}.")
+    checks.weight_count(size * size)
+    return np.asarray(
+        hadamard(size, np.int8)[rng.choice(size, n, replace=False)]
+        * random(1, size, "bipolar", rng)
+    )
+
+
+def exemplars(prototype: ArrayLike, n: int, noise: float, random_state: Seed = None) -> Array:
+    """`n` copies of a pattern, each with its own `noisy` changes."""
+    return noisy(np.tile(prototype, (checks.whole("n", n), 1)), noise, random_state)
+
+
+def noisy(patterns: ArrayLike, amount: float, random_state: Seed = None) -> Array:
+    """Copies with noise that suits their coding.
+
+    For -1/+1, exactly that share of the units flip. For 0/1, that share of the active units move
+    to silent ones, which keeps the activity. Real values get Gaussian noise, with `amount` times
+    their standard deviation.
+    """
+    rows, rng = _rows(patterns), checks.generator(random_state)
+    if np.isin(rows, (0, 1)).all() and not rows.all():
+        on = rows == 1
+        moved = np.minimum(
+            np.rint(checks.share("noise", amount) * on.sum(axis=1)), (~on).sum(axis=1)
+        )
+        rows[_choose(on, moved, rng)], rows[_choose(~on, moved, rng)] = 0, 1
+    elif (np.abs(rows) == 1).all():
+        count = round(checks.share("noise", amount) * rows.shape[1])
+        rows[_choose(rows != 0, count, rng)] *= -1
+    else:
+        rows += checks.real("noise", amount) * rows.std() * rng.standard_normal(rows.shape)
+    return rows.reshape(np.shape(patterns))
+
+
+def blanked(patterns: ArrayLike, amount: float, random_state: Seed = None) -> Array:
+    """Copies with that share of their non-zero units, chosen at random, set to 0."""
+    rows = _rows(patterns)
+    counts = np.rint(checks.share("blank", amount) * np.count_nonzero(rows, axis=1))
+    rows[_choose(rows != 0, counts, checks.generator(random_state))] = 0
+    return rows.reshape(np.shape(patterns))
+
+
+def _shape(n: int, size: int) -> tuple[int, int]:
+    shape = checks.whole("n", n), checks.whole("size", size)
+    checks.weight_count(n * size)
+    return shape
+
+
+def _rows(patterns: ArrayLike) -> Array:
+    rows = np.array(patterns, ndmin=2)
+    rows = rows if rows.dtype == np.float32 else rows.astype(np.float64)
+    checks.require_finite(rows, "the patterns")
+    return rows
+
+
+def _choose(allowed: Array, counts: int | Array, rng: np.random.Generator) -> Array:
+    """A mask of `counts` allowed places in each row, chosen at random."""
+    keys = np.where(allowed, rng.random(allowed.shape), 2)
+    last = np.broadcast_to(counts, len(keys)).astype(int)[:, None] - 1
+    return np.asarray((keys <= np.take_along_axis(np.sort(keys), last, axis=1)) & (last >= 0))

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from hebbkit import InputError, patterns, similarity
+
+
+@pytest.mark.parametrize("coding", patterns.CODINGS)
+def test_orthogonal_patterns(coding):
+    table = similarity.orthogonality_table(patterns.orthogonal(5, 16, coding, 0), "angle")
+    np.testing.assert_allclose(table, 90 * (1 - np.eye(5)), atol=1e-6)
+    with pytest.raises(InputError, match="At most 4"):
+        patterns.orthogonal(5, 4, coding)
+
+
+def test_noise_suits_the_coding():
+    bipolar, binary = patterns.random(9, 50, random_state=0), patterns.sparse(9, 50, 10, 0)
+    assert set((patterns.noisy(bipolar, 0.2, 1) != bipolar).sum(axis=1)) == {10}
+    moved = patterns.noisy(binary, 0.3, 1)
+    assert (set(moved.sum(axis=1)), set(similarity.dot(moved, binary))) == ({10}, {7})
+    assert set(patterns.blanked(binary, 0.4, 1).sum(axis=1)) == {6}
+    real = 5 * patterns.random(100, 100, "real", 0)
+    assert (patterns.noisy(real, 0.5, 1) - real).std() == pytest.approx(2.5, rel=0.05)
+    np.testing.assert_array_equal(patterns.noisy(binary[0], 0), binary[0])
+
+
+def test_similarity_measures():
+    words = ["100000011111", "010000101111", "001111001100", "011111100000"]
+    first, *others = rows = np.array([[int(bit) for bit in word] for word in words])
+    assert similarity.dot(first, rows).tolist() == [6, 4, 2, 0]
+    assert similarity.normalised_dot(first, others[0]) == 4 / 12
+    assert similarity.strength(first) == 0.5
+    assert similarity.cosine(first, others[0]) == pytest.approx(4 / 6)
+    assert similarity.angle(first, others[2]) == 90
+    np.testing.assert_allclose(
+        similarity.orthogonality_table(rows, "correlation"), np.corrcoef(rows)
+    )
+    assert similarity.correlation(first, np.full(12, 0.1)) == 0
+    with pytest.raises(InputError, match="12 and 1 units"):
+        similarity.dot(first, [1])
