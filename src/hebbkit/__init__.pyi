@@ -1,10 +1,24 @@
 from . import patterns as patterns
 from . import plot as plot
 from . import similarity as similarity
+from .core.competition import Competition as Competition
+from .core.constraints import Constraint as Constraint
+from .core.errors import DivergenceError as DivergenceError
 from .core.errors import InputError as InputError
+from .core.matching import Match as Match
 from .core.progress import Progress as Progress
+from .core.rules import LocalRule as LocalRule
+from .core.rules import Rule as Rule
 from .experiments.curves import recall_curve as recall_curve
 from .experiments.lesions import lesion as lesion
+from .features.competitive import MiniBatchCompetitive as MiniBatchCompetitive
+from .features.competitive import WinnerTakeAll as WinnerTakeAll
+from .features.infomax import InfoMax as InfoMax
+from .features.kwinners import KWinners as KWinners
+from .features.kwinners import shortest_code as shortest_code
+from .features.layer import Detector as Detector
+from .features.layer import Layer as Layer
+from .features.pca import HebbianPCA as HebbianPCA
 from .io.models import load as load
 from .io.models import save as save
 from .io.tables import read_table as read_table
@@ -19,6 +33,7 @@ from .memory.hopfield import Hopfield as Hopfield
 from .memory.recurrent import LinearAutoassociator as LinearAutoassociator
 from .memory.recurrent import SparseAutoassociator as SparseAutoassociator
 from .reports.page import report as report
+from .tables.table_features import TableFeatures as TableFeatures
 from .tables.table_map import TableMap as TableMap
 
 __version__: str

@@ -1,5 +1,8 @@
 """Making patterns, and spoiling them to use as cues. Every function returns one pattern per row."""
 
+import itertools
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import hadamard
@@ -52,6 +55,31 @@ def orthogonal(n: int, size: int, coding: str = "real", random_state: Seed = Non
 def exemplars(prototype: ArrayLike, n: int, noise: float, random_state: Seed = None) -> Array:
     """`n` copies of a pattern, each with its own `noisy` changes."""
     return noisy(np.tile(prototype, (checks.whole("n", n), 1)), noise, random_state)
+
+
+def bars(side: int = 5, lines: int = 2) -> Array:
+    """Every way to draw `lines` horizontal or vertical bars on a square of 0/1 pixels."""
+    side = checks.whole("side", side, 2, 1000)
+    checks.weight_count(math.comb(2 * side, checks.whole("lines", lines, 1, 2 * side)) * side**2)
+    single = np.vstack([np.repeat(np.eye(side), side, axis=1), np.tile(np.eye(side), side)])
+    return np.array([np.max(chosen, axis=0) for chosen in itertools.combinations(single, lines)])
+
+
+def patches(image: ArrayLike, side: int, n: int, random_state: Seed = None) -> Array:
+    """Random square patches of a grey or colour image, each with its mean and contrast removed."""
+    grey, rng = (
+        np.atleast_3d(np.asarray(image, np.float32)).mean(axis=2),
+        checks.generator(random_state),
+    )
+    _shape(n, checks.whole("side", side, 2, min(grey.shape)) ** 2)
+    windows = np.lib.stride_tricks.sliding_window_view(grey / (grey.std() or 1), (side, side))
+    rows = windows[
+        rng.integers(len(windows), size=n), rng.integers(windows.shape[1], size=n)
+    ].reshape(n, -1)
+    rows -= rows.mean(axis=1, keepdims=True)
+    return np.asarray(
+        rows / np.sqrt(rows.var(axis=1, keepdims=True) + 0.01)
+    )  # Flat ones stay flat.
 
 
 def noisy(patterns: ArrayLike, amount: float, random_state: Seed = None) -> Array:

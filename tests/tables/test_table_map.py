@@ -48,7 +48,9 @@ def test_scaling_is_applied_everywhere_and_survives_saving(rng, tmp_path):
         np.testing.assert_array_equal(model.predict(1000 * X + 50), plain.labels_)
         assert model.topographic_error(1000 * X + 50) == plain.topographic_error(X)
         np.testing.assert_allclose(model.prototypes_, 1000 * plain.prototypes_ + 50)
-    np.testing.assert_allclose([plain.offset_, plain.scale_], [X.mean(axis=0), X.std(axis=0)])
+    np.testing.assert_allclose(
+        [plain.table_.offset, plain.table_.scale], [X.mean(axis=0), X.std(axis=0)]
+    )
 
 
 def test_columns_match_by_name_and_unnamed_ones_by_position(frame):

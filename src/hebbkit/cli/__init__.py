@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import hebbkit
-from hebbkit.cli import associate, complete, demo, maps
+from hebbkit.cli import associate, complete, demo, features, maps
 from hebbkit.cli.console import fail
 from hebbkit.core.errors import InputError
 
@@ -15,6 +15,7 @@ app.command("map")(maps.map_table)
 app.command("apply")(maps.apply_map)
 app.command("associate")(associate.associate)
 app.command("complete")(complete.complete)
+app.command("features")(features.features)
 app.command("demo", context_settings=demo.OPEN_OPTIONS)(demo.demo)
 
 

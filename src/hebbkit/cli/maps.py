@@ -1,6 +1,5 @@
 """`hebbkit map` and `hebbkit apply`."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,15 +8,15 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say, some
+from hebbkit.cli.tables import chosen, describe_columns, describe_table, sides
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
     from hebbkit.maps.measures import Assessment
-    from hebbkit.tables.table import Table
 
 RESULTS = ("report.html", "rows.csv", "units.csv", "model.safetensors")
 
-_COLUMNS, _MAP = "Columns", "The map"
+_MAP = "The map"
 File = Annotated[Path | None, typer.Argument(help="A CSV, TSV, Parquet, xlsx or .npy file.")]
 
 
@@ -27,12 +26,10 @@ def map_table(
     out: o.OutFolder = None,
     overwrite: o.Overwrite = False,
     seed: o.Seed = 0,
-    columns: Annotated[
-        list[str] | None, o.option("Learn from these only: a,b,c.", _COLUMNS)
-    ] = None,
-    exclude: Annotated[list[str] | None, o.option("Do not learn from these.", _COLUMNS)] = None,
+    columns: o.Columns = None,
+    exclude: o.Exclude = None,
     scale: Annotated[
-        str, o.option("standard, or none where columns share a unit.", _COLUMNS)
+        str, o.option("standard, or none where columns share a unit.", o.COLUMNS)
     ] = "standard",
     shape: Annotated[str | None, o.option("Rows x columns, such as 20x30.", _MAP)] = None,
     lattice: Annotated[str, o.option("hex or rect.", _MAP)] = "hex",
@@ -54,7 +51,7 @@ def map_table(
         raise InputError("Give either a FILE or an example, such as --example wine.")
     name = file.stem if file else str(example)
     folder = o.results_folder(out, f"{name}-map", RESULTS, overwrite)
-    sides = _sides(shape)
+    size = sides(shape, "--shape")
 
     from hebbkit.io.atomic import staged
     from hebbkit.io.tables import write_csv
@@ -73,11 +70,11 @@ def map_table(
         from hebbkit.io.examples import example_table
 
         table = example_table(name)
-    _describe_table(table)
+    describe_table(table)
     model = hk.TableMap(
-        sides,
-        columns=_names(columns, table),
-        exclude=_names(exclude, table),
+        size,
+        columns=chosen(columns, table),
+        exclude=chosen(exclude, table),
         scale=scale,
         lattice=lattice,
         wrap=wrap,
@@ -92,7 +89,7 @@ def map_table(
     with progress_bar("Learning") as callback:
         model.fit(table, callback=callback)
     assessment = model.assess(table)
-    _describe_roles(model)
+    describe_columns(model.table_, scale)
     _describe_fit(model, assessment)
 
     with staged(folder) as stage:
@@ -106,7 +103,7 @@ def map_table(
 
 
 def apply_map(
-    model: Annotated[Path, typer.Argument(help="A model file from `hebbkit map`.")],
+    model: Annotated[Path, typer.Argument(help="A model file from `hebbkit map` or `features`.")],
     file: Annotated[Path, typer.Argument(help="A table with the columns that the map learned.")],
     out: Annotated[
         Path | None, o.option("The CSV file to write. By default, FILE-rows.csv.")
@@ -118,57 +115,28 @@ def apply_map(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Place new rows on a saved map."""
+    """Place new rows on a saved map, or give them saved features."""
     from hebbkit.io.atomic import replacing
     from hebbkit.io.tables import write_csv
 
     out = out or Path(f"{file.stem}-rows.csv")
     o.require_free([out], overwrite)
     loaded = hk.load(model)
-    if not isinstance(loaded, hk.SOM) or not hasattr(loaded, "codebook_"):
+    if not hasattr(loaded, "codebook_") and not hasattr(loaded, "table_"):
         raise InputError(f"{model} holds a {type(loaded).__name__}; apply needs a trained map.")
     table = hk.read_table(
         file, separator=separator, decimal=decimal, header=header, encoding=encoding, sheet=sheet
     )
-    mapper = loaded if isinstance(loaded, hk.TableMap) else hk.TableMap.from_som(loaded)
-    _describe_table(table)
-    assessment = mapper.assess(table)
-    _describe_fit(mapper, assessment)
+    describe_table(table)
+    if isinstance(loaded, hk.SOM):
+        mapper = loaded if isinstance(loaded, hk.TableMap) else hk.TableMap.from_som(loaded)
+        _describe_fit(mapper, assessment := mapper.assess(table))
+        rows = mapper.row_table(table, assessment)
+    else:
+        rows = loaded.row_table(table)
     with replacing(out) as partial:
-        write_csv(mapper.row_table(table, assessment), partial)
+        write_csv(rows, partial)
     say(f"Wrote {out}")
-
-
-def _sides(shape: str | None) -> tuple[int, int] | None:
-    if shape is None:
-        return None
-    if match := re.fullmatch(r"\s*(\d{1,9})\s*[xX,*\N{MULTIPLICATION SIGN}]\s*(\d{1,9})\s*", shape):
-        return int(match[1]), int(match[2])
-    raise InputError(f"--shape must be rows x columns, such as 20x30; got {shape!r}.")
-
-
-def _names(given: list[str] | None, table: "Table") -> list[str] | None:
-    """Split at commas, except in the name of a column."""
-    if not given:
-        return None
-    return [name for item in given for name in ([item] if item in table.names else item.split(","))]
-
-
-def _describe_table(table: "Table") -> None:
-    say(
-        " ".join(
-            [f"{table.source}: {len(table):,} rows, {len(table.names):,} columns.", *table.notes]
-        )
-    )
-
-
-def _describe_roles(model: "hk.TableMap") -> None:
-    how = "standardised" if model.scale == "standard" else "unscaled"
-    say(f"Learned from {len(model.columns_):,} columns, {how}: {some(model.columns_)}")
-    for role in dict.fromkeys(model.roles_.values()):
-        if role != "learned":
-            names = [name for name in model.roles_ if model.roles_[name] == role]
-            say(f"Carried along ({role}): {some(names)}")
 
 
 def _describe_fit(model: "hk.TableMap", assessment: "Assessment") -> None:

@@ -25,6 +25,9 @@ Header = Annotated[
 ]
 Encoding = Annotated[str | None, option("Such as cp1250 or shift_jis.", _READING)]
 Sheet = Annotated[str | None, option("The sheet of a workbook.", _READING)]
+COLUMNS = "Columns"
+Columns = Annotated[list[str] | None, option("Learn from these only: a,b,c.", COLUMNS)]
+Exclude = Annotated[list[str] | None, option("Do not learn from these.", COLUMNS)]
 Seed = Annotated[int, option("The same seed gives the same result.")]
 Blank = Annotated[float, option("The share of each cue to blank.")]
 Overwrite = Annotated[bool, option("Replace earlier results.", None, "--overwrite", "--force")]

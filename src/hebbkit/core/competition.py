@@ -1,32 +1,63 @@
 """Competition: how a layer turns its units' net inputs into activity."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, frozen
-from hebbkit.core.kernels.winners import top_k_rows
+from hebbkit.core.kernels.winners import top_k, top_k_rows
 from hebbkit.core.pieces import Piece
 
 
 class Competition(Piece):
-    """Maps net inputs to activities. By default each unit responds on its own."""
+    """Maps net inputs to activities. Define `respond`, or `compete` if the units interact."""
+
+    graded: ClassVar[bool] = False
+    """Whether activity grows in proportion to the input."""
 
     def respond(self, net: Any) -> Any:
         """One unit's activity. Written with NumPy operations, it also serves whole arrays."""
         raise NotImplementedError
 
-    def __call__(self, net: Array) -> Array:
+    def compete(self, net: Array, y: Array, state: Array) -> None:
+        """Fill `y` for one pattern."""
+        y[:] = self.respond(net)
+
+    def initial_state(self, n_units: int) -> Array:
+        """What the competition has learned, before any learning."""
+        return np.zeros(n_units)
+
+    def adapt(self, y: Array, rate: float, state: Array) -> None:
+        """Change `state` in place, after a pattern."""
+
+    def check_size(self, n_units: int) -> None:
+        """Raise an error if a layer cannot have this many units."""
+
+    def __call__(self, net: Array, state: Any = None) -> Array:
         """The activities for (patterns, units) net inputs, in their type."""
-        return np.asarray(self.respond(net), dtype=net.dtype)
+        if type(self).compete is Competition.compete:
+            return np.asarray(self.respond(net), dtype=net.dtype)
+        out = np.zeros_like(net)
+        for row, y in zip(net, out, strict=True):
+            self.compete(row, y, self.initial_state(len(y)) if state is None else state)
+        return out
 
 
 class Linear(Competition):
     """y = h: no competition, so a mixture of cues gives a blend of responses."""
 
+    graded: ClassVar[bool] = True
+
     def respond(self, net: Any) -> Any:
         return net
+
+
+class Clamped(Competition):
+    """y = 1, whatever the input."""
+
+    def respond(self, net: Any) -> Any:
+        return (net == net) * 1.0
 
 
 class Threshold(Competition):
@@ -73,9 +104,43 @@ class TopK(Competition):
     def __post_init__(self) -> None:
         checks.whole("The number of winners", self.k)
 
-    def __call__(self, net: Array) -> Array:
-        checks.whole("The number of winners", self.k, at_most=net.shape[1])
+    def check_size(self, n_units: int) -> None:
+        checks.whole("The number of winners", self.k, at_most=n_units)
+
+    def compete(self, net: Array, y: Array, state: Array) -> None:
+        top_k(net, self.k, y)
+
+    def __call__(self, net: Array, state: Any = None) -> Array:
+        self.check_size(net.shape[1])
         return _top(net, np.full(len(net), self.k))
+
+
+class Conscience(TopK):
+    """k-winners in which, during learning, units that win often are handicapped (DeSieno, 1988).
+
+    Each net input gains ``strength * (k / units - f)``. The state is f, each unit's running share
+    of wins, which follows its activity at `frequency_rate`.
+    """
+
+    strength: float = 10.0
+    frequency_rate: float = 0.01
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.real("conscience", self.strength)
+        checks.share("frequency_rate", self.frequency_rate)
+
+    def initial_state(self, n_units: int) -> Array:
+        return np.full(n_units, self.k / n_units)
+
+    def compete(self, net: Array, y: Array, state: Array) -> None:
+        for unit in range(len(net)):
+            net[unit] += self.strength * (self.k / len(net) - state[unit])
+        top_k(net, self.k, y)
+
+    def adapt(self, y: Array, rate: float, state: Array) -> None:
+        for unit in range(len(y)):
+            state[unit] += self.frequency_rate * (y[unit] - state[unit])
 
 
 class WidestGap(Competition):
@@ -88,7 +153,7 @@ class WidestGap(Competition):
     fewest: int = 1
     most: int = 1
 
-    def __call__(self, net: Array) -> Array:
+    def __call__(self, net: Array, state: Any = None) -> Array:
         n_units = net.shape[1]
         fewest, most = max(self.fewest, 1), min(max(self.most, 1), n_units)
         counts = np.full(len(net), most)

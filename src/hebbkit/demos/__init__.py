@@ -29,6 +29,16 @@ TOPICS: dict[str, dict[str, str]] = {
         "completion": "Damaged pictures settle back into stored ones",
         "episodes": "The hippocampus recalls an episode from a fragment",
     },
+    "Feature detectors": {
+        "eigenvector": "One detector finds the first principal component",
+        "redundancy": "Without competition detectors repeat each other",
+        "hierarchy": "Components in order, or an unordered basis",
+        "tail": "The feature that every animal has",
+        "infomax": "Noise makes redundancy optimal",
+        "bars": "Two winners find the causes behind the data",
+        "competitions": "The same data under each kind of competition",
+        "edges": "Competing units find edges in photographs",
+    },
     "Maps": {
         "colours": "A sheet of random colours orders itself",
     },

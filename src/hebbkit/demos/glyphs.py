@@ -15,7 +15,7 @@ def glyphs(letters: str) -> Array:
     down, across = np.indices(SHAPE).reshape(2, -1) - (np.array(SHAPE)[:, None] - 1) / 2
     rows = []
     for letter in letters:
-        outline = TextPath((0, 0), letter, 26, FontProperties("DejaVu Sans", weight="bold"))
+        outline = TextPath((0, 0), letter, 26, FontProperties(family="DejaVu Sans", weight="bold"))
         pixels = np.column_stack([across, -down]) + outline.get_extents().get_points().mean(axis=0)
         # A pixel is ink if an odd number of contours enclose it.
         inside = sum(

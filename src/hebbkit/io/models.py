@@ -97,6 +97,10 @@ def _encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:
         return {"float": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    cls = type(value)
+    kind = _KIND_OF.get(f"{cls.__module__}.{cls.__qualname__}")
+    if kind or isinstance(value, Piece):
+        return {"kind" if kind else "custom": kind or cls.__name__, "state": each(_state(value))}
     if isinstance(value, list | tuple | range):
         return listed(value) if isinstance(value, list) else {"tuple": listed(value)}
     if isinstance(value, dict):
@@ -109,12 +113,6 @@ def _encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.random.RandomState):
         return {"random-state": _encode(value.get_state(), name, arrays)}
 
-    cls = type(value)
-    kind = _KIND_OF.get(f"{cls.__module__}.{cls.__qualname__}")
-    if kind or isinstance(value, Piece):
-        fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else None
-        state = vars(value) if fields is None else {f.name: getattr(value, f.name) for f in fields}
-        return {"kind" if kind else "custom": kind or cls.__name__, "state": each(state)}
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         if array.dtype.kind in "OU":
@@ -122,6 +120,12 @@ def _encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:
         arrays[name] = np.asarray(array, order="C")  # safetensors scrambles other layouts.
         return {"array": name}
     raise InputError(f"{name} cannot be saved: model files hold no {cls.__name__}.")
+
+
+def _state(value: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return dict(value._asdict() if hasattr(value, "_asdict") else vars(value))
 
 
 @dataclasses.dataclass
@@ -174,8 +178,8 @@ class _Decoder:
 
     def _build(self, cls: Any, encoded: dict[str, Any]) -> Any:
         state = {key: self.decode(item) for key, item in encoded.items()}
-        if dataclasses.is_dataclass(cls):
-            return cls(**state)  # type: ignore[operator]
+        if not issubclass(cls, BaseEstimator):
+            return cls(**state)
         model = cls()  # Settings added since the file was written keep their defaults.
         vars(model).update(state)
         return model

@@ -12,11 +12,11 @@ import numpy as np
 from hebbkit.core.arrays import Array, float_type
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.nearest import nearest, unit_sums
+from hebbkit.core.order import stratified
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.maps.neighbourhood import Spread
 from hebbkit.maps.rescue import rescue_strays
 from hebbkit.maps.schedule import Step
-from hebbkit.maps.start import stratified
 
 
 def train_batch(

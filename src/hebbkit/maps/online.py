@@ -12,6 +12,7 @@ from hebbkit.core.kernels.panels import (
     to_panels,
 )
 from hebbkit.core.kernels.simd import LANES, at_most, fma, load, minimum, splat, store, zeros
+from hebbkit.core.order import Shuffled
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.core.threads import spans
 from hebbkit.maps.neighbourhood import Spread
@@ -47,7 +48,7 @@ def train_online(
     scratch = aligned_zeros((3, padded(len(codebook)) + LANES), dtype)
     scratch[0, len(codebook) :] = np.inf
     fall = (rates[1] / rates[0]) ** (1 / max(n_updates - 1, 1))
-    order = _Shuffler(len(X), rng)
+    order = Shuffled(len(X), rng)
 
     def current() -> Array:
         return np.asarray(from_panels(panels, len(codebook)) / scale + centre)
@@ -67,23 +68,6 @@ def train_online(
         if callback and callback(Progress(stage, n_stages, done / n_updates, current())):
             break
     return current()
-
-
-class _Shuffler:
-    """An endless run of row numbers: one random permutation after another."""
-
-    def __init__(self, n_rows: int, rng: np.random.Generator) -> None:
-        self._n_rows, self._rng = n_rows, rng
-        self._queue: Array = np.empty(0, np.intp)
-
-    def next(self, count: int) -> Array:
-        if count > len(self._queue):
-            epochs = -((len(self._queue) - count) // self._n_rows)
-            fresh = np.tile(np.arange(self._n_rows), (epochs, 1))
-            self._rng.permuted(fresh, axis=1, out=fresh)
-            self._queue = np.concatenate([self._queue, fresh.ravel()])
-        taken, self._queue = self._queue[:count], self._queue[count:]
-        return taken
 
 
 def _padded_stencil(spread: Spread, sigma: float, dtype: np.dtype[np.floating]) -> Array:

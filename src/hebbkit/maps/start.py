@@ -8,17 +8,12 @@ import numpy as np
 from hebbkit.core.arrays import Array, float_type, unit_scale
 from hebbkit.core.axes import principal_axes
 from hebbkit.core.checks import require_finite
+from hebbkit.core.order import stratified
 from hebbkit.maps.grid import Grid
 
 STARTS = ("pca", "sample", "random")
 
 _MOST_DEFAULT_UNITS = 2500
-
-
-def stratified(n_rows: int, size: int, rng: np.random.Generator) -> Array:
-    """One random row from each of `size` equal stretches, so that sorted data are covered."""
-    rows = ((np.arange(size) + rng.random(size)) * (n_rows / size)).astype(np.intp)
-    return np.minimum(rows, n_rows - 1)
 
 
 class Survey:

@@ -1,7 +1,21 @@
 """Matplotlib pictures of models. Each function draws on `ax`, or a new figure, and returns it."""
 
+from hebbkit.plot.features import fields, path, variance
 from hebbkit.plot.maps import cells, hits, plane, planes, u_matrix
 from hebbkit.plot.memory import curve, energy, patterns
 from hebbkit.plot.weights import weights
 
-__all__ = ["cells", "curve", "energy", "hits", "patterns", "plane", "planes", "u_matrix", "weights"]
+__all__ = [
+    "cells",
+    "curve",
+    "energy",
+    "fields",
+    "hits",
+    "path",
+    "patterns",
+    "plane",
+    "planes",
+    "u_matrix",
+    "variance",
+    "weights",
+]

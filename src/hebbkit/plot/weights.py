@@ -1,5 +1,6 @@
 """Pictures of weight matrices."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,7 +43,7 @@ def weights(
         for (row, column), value in np.ndenumerate(matrix):
             colour = "white" if abs(value) > 0.6 * largest else "black"
             text = (
-                f"{round(value / largest, 3) * largest + 0.0:.2g}"
+                f"{round(value, 2 - math.ceil(math.log10(largest))) + 0.0:.3g}"
                 if value % 1
                 else f"{value + 0.0:g}"
             )
@@ -53,6 +54,12 @@ def weights(
         if names is None or len(names) > 40:
             axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         else:
-            axis.set_ticks(range(len(names)), [literal(name) for name in names])
+            axis.set_ticks(range(len(names)), [literal(_short(name)) for name in names])
+    if inputs is not None and sum(map(len, inputs)) > 50:
+        ax.tick_params(axis="x", labelrotation=90)
     ax.set(title="Weights", xlabel="input", ylabel="output")
     return ax
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 16 else name[:15] + "\N{HORIZONTAL ELLIPSIS}"

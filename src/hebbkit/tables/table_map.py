@@ -10,15 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.errors import InputError
-from hebbkit.core.threads import spans
 from hebbkit.maps.measures import Assessment
 from hebbkit.maps.neighbourhood import Neighbourhood
 from hebbkit.maps.som import SOM
-from hebbkit.tables.roles import LEARNED, RESULT_PREFIX, assign_roles
-from hebbkit.tables.table import Table, as_table, default_names, unique_names
-
-SCALES = ("standard", "none")
+from hebbkit.tables.columns import Columns, beside
+from hebbkit.tables.roles import RESULT_PREFIX
+from hebbkit.tables.table import as_table
 
 
 class TableMap(SOM):
@@ -43,12 +40,8 @@ class TableMap(SOM):
 
     Attributes
     ----------
-    columns_ : list of str
-        The columns learned from.
-    roles_ : dict
-        For every column, "learned" or the reason that it was not.
-    offset_, scale_ : ndarray
-        Scaled values are ``(raw - offset_) / scale_``.
+    table_ : Columns
+        The columns' roles and scaling.
 
     Examples
     --------
@@ -59,6 +52,8 @@ class TableMap(SOM):
     >>> bool(model.predict({"mm": [920], "kg": [1.5]}) == model.labels_[0])
     True
     """
+
+    table_: Columns
 
     def __init__(
         self,
@@ -105,11 +100,7 @@ class TableMap(SOM):
     ) -> Self:
         """A ready, unscaled map from prototypes. `columns` names their features."""
         model = super().from_codebook(codebook, shape, **{**settings, "scale": "none"})
-        width = model.n_features_in_
-        model.columns_ = list(model.columns or default_names(width))
-        model._named = model.columns is not None
-        model.roles_ = dict.fromkeys(model.columns_, LEARNED)
-        model.offset_, model.scale_ = np.zeros(width), np.ones(width)
+        model.table_ = Columns.unscaled(model.columns, model.n_features_in_)
         return model
 
     @classmethod
@@ -120,9 +111,19 @@ class TableMap(SOM):
         return cls.from_codebook(som.codebook_, **settings)
 
     @property
+    def columns_(self) -> list[str]:
+        """The columns learned from."""
+        return self.table_.names
+
+    @property
+    def roles_(self) -> dict[str, str]:
+        """For every column, "learned" or the reason that it was not."""
+        return self.table_.roles
+
+    @property
     def prototypes_(self) -> Array:
         """(units, columns): the codebook in the table's own units."""
-        return np.asarray(self.codebook_ * self.scale_ + self.offset_)
+        return self.table_.restore(self.codebook_)
 
     @property
     def prototype_names_(self) -> list[str]:
@@ -134,7 +135,7 @@ class TableMap(SOM):
         table = as_table(X)
         assessment = assessment or self.assess(table)
         results = self._places(assessment.units) | {"distance": assessment.distances}
-        return _beside(table.cells, results, results_first=False)
+        return beside(table.cells, _results(results))
 
     def unit_table(self) -> pl.DataFrame:
         """One row per unit: its place, training hits and U-matrix value, then its prototype."""
@@ -144,69 +145,20 @@ class TableMap(SOM):
             results["hits"] = self.hits().ravel()
         results["u_matrix"] = self.u_matrix().ravel()
         prototypes = pl.DataFrame(self.prototypes_, schema=self.columns_, orient="row")
-        return _beside(prototypes, results, results_first=True)
+        return beside(prototypes, _results(results), results_first=True)
 
     def _places(self, units: Array) -> dict[str, Array]:
         rows, columns = np.divmod(units, self.grid_.shape[1])
         return {"unit": units, "row": rows, "column": columns}
 
     def _rows(self, X: Any, reset: bool = False) -> Array:
-        table = as_table(X)
-        if reset:
-            return self._learn_columns(table)
-        check_is_fitted(self)
-        if not len(table):
-            raise InputError(f"{table.source} has no rows.")
-        return self._scaled(table.matrix(self._matching(table)))
-
-    def _learn_columns(self, table: Table) -> Array:
-        standard = checks.one_of("scale", self.scale, SCALES) == "standard"
-        self.roles_ = assign_roles(table, self.columns, self.exclude)
-        self.columns_ = [name for name, role in self.roles_.items() if role == LEARNED]
-        self.n_features_in_, self._named = len(self.roles_), table.named
-        raw = table.matrix(self.columns_)
-        self.offset_, self.scale_ = np.zeros(raw.shape[1]), np.ones(raw.shape[1])
-        if standard:
-            self.offset_, self.scale_ = _mean_and_deviation(raw)
-        return self._scaled(raw)
-
-    def _scaled(self, raw: Array) -> Array:
-        if self.offset_.any() or (self.scale_ != 1).any():
-            raw -= self.offset_
-            raw /= self.scale_
-        return raw
-
-    def _matching(self, table: Table) -> list[str]:
-        """The table's names for the learned columns. Unnamed columns are taken in order."""
-        if table.named and self._named:
-            return [table.find(name) for name in self.columns_]
-        if len(table.names) == len(self.roles_):
-            return [
-                n for n, r in zip(table.names, self.roles_.values(), strict=True) if r == LEARNED
-            ]
-        if len(table.names) != len(self.columns_):
-            raise InputError(
-                f"{table.source} has {len(table.names)} columns, but the map was made "
-                f"from {len(self.roles_)} and learned from {len(self.columns_)} of them."
-            )
-        return table.names
+        if not reset:
+            check_is_fitted(self)
+            return self.table_.matrix(as_table(X))
+        self.table_, rows = Columns.learn(as_table(X), self.columns, self.exclude, self.scale)
+        self.n_features_in_ = len(self.roles_)
+        return rows
 
 
-def _mean_and_deviation(raw: Array) -> tuple[Array, Array]:
-    """Of each column, safely at any offset or scale. A constant column gets a deviation of 1."""
-    low, high = raw.min(axis=0).astype(np.float64), raw.max(axis=0).astype(np.float64)
-    middle, reach = low / 2 + high / 2, np.where(high > low, high / 2 - low / 2, 1)
-    sums = np.zeros((2, raw.shape[1]))
-    for block in spans(len(raw), max(1, 2**16 // raw.shape[1])):
-        values = (raw[block] - middle) / reach
-        sums += np.einsum("ij->j", values), np.einsum("ij,ij->j", values, values)
-    mean, square = sums / len(raw)
-    return middle + mean * reach, np.where(high > low, np.sqrt(square - mean**2) * reach, 1)
-
-
-def _beside(own: pl.DataFrame, results: dict[str, Array], results_first: bool) -> pl.DataFrame:
-    """Join results to a table's columns. A column of the same name is kept, under a number."""
-    added = pl.DataFrame({RESULT_PREFIX + name: values for name, values in results.items()})
-    names = unique_names([*added.columns, *own.columns])[added.width :]
-    own = own.rename(dict(zip(own.columns, names, strict=True)))
-    return added.hstack(own) if results_first else own.hstack(added)
+def _results(columns: dict[str, Array]) -> dict[str, Array]:
+    return {RESULT_PREFIX + name: values for name, values in columns.items()}

@@ -1,4 +1,4 @@
-"""The two ways in which hebbkit compiles a function."""
+"""How hebbkit compiles a function."""
 
 import zlib
 from collections.abc import Callable
@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they run without reference counting (`_nrt`), which would otherwise
 # cost an atomic operation each time an array is passed to a helper.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 _SHARED_SOURCE = zlib.crc32(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -20,15 +21,20 @@ _SHARED_SOURCE = zlib.crc32(
 
 def kernel(function: F) -> F:
     """Compile an entry point on first use. It releases the GIL and is cached on disk."""
+    return cached(function, **_OPTIONS)
+
+
+def cached(function: F, **options: Any) -> F:
+    """`kernel`, with other Numba options."""
     # Numba's cache watches only the kernel's own file. It is keyed by name, so naming the kernel
     # after the shared source makes an edit there take effect too.
     function.__qualname__ += f"_{_SHARED_SOURCE:08x}"
     try:
-        return cast(F, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(nogil=True, cache=True, **options)(function))
     except RuntimeError:  # No folder is writable, so there is nowhere to cache.
-        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(nogil=True, **options)(function))
 
 
 def inline(function: F) -> F:
-    """Compile a helper into the kernels that call it. It cannot be called from Python."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Compile a helper into the kernels that call it. Called from Python, it runs as Python."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))

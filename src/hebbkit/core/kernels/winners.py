@@ -38,6 +38,13 @@ def kth_largest(net: Array, k: int) -> float:
 @inline
 def top_k(net: Array, k: int, out: Array) -> None:
     """Set 1 for the k largest and 0 for the rest. Ties go to the lower unit."""
+    if k == 1:
+        best = 0
+        for unit in range(len(net)):
+            out[unit] = 0
+            best = unit if net[unit] > net[best] else best
+        out[best] = 1
+        return
     bar, surplus = net.dtype.type(kth_largest(net, k) if k else np.inf), -k
     for unit in range(len(net)):
         wins = net[unit] >= bar

@@ -1,0 +1,1 @@
+"""Feature detectors: layers that learn without a teacher."""
