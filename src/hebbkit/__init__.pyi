@@ -22,6 +22,7 @@ from .features.pca import HebbianPCA as HebbianPCA
 from .io.models import load as load
 from .io.models import save as save
 from .io.tables import read_table as read_table
+from .io.tlearn.project import Project as Project
 from .maps.grid import Grid as Grid
 from .maps.som import SOM as SOM
 from .memory.associator import PatternAssociator as PatternAssociator
@@ -33,6 +34,8 @@ from .memory.hopfield import Hopfield as Hopfield
 from .memory.recurrent import LinearAutoassociator as LinearAutoassociator
 from .memory.recurrent import SparseAutoassociator as SparseAutoassociator
 from .reports.page import report as report
+from .supervised.architecture import Architecture as Architecture
+from .supervised.network import Network as Network
 from .tables.table_features import TableFeatures as TableFeatures
 from .tables.table_map import TableMap as TableMap
 

@@ -1,13 +1,14 @@
 """The command line. Commands import the library when they run, so that `--help` is instant."""
 
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 import hebbkit
-from hebbkit.cli import associate, complete, demo, features, maps
-from hebbkit.cli.console import fail
+from hebbkit.cli import associate, complete, demo, features, maps, options, project, tlearn
+from hebbkit.cli.console import fail, note
 from hebbkit.core.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -16,7 +17,9 @@ app.command("apply")(maps.apply_map)
 app.command("associate")(associate.associate)
 app.command("complete")(complete.complete)
 app.command("features")(features.features)
-app.command("demo", context_settings=demo.OPEN_OPTIONS)(demo.demo)
+app.command("tlearn", context_settings=options.OPEN)(tlearn.tlearn)
+app.add_typer(project.app, name="project")
+app.command("demo", context_settings=options.OPEN)(demo.demo)
 
 
 def _show_version(wanted: bool) -> None:
@@ -37,7 +40,9 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends in one message and status 1, not a traceback."""
     try:
-        app(arguments, prog_name="hebbkit")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+            app(arguments, prog_name="hebbkit")
     except InputError as error:
         fail(str(error))
     except OSError as error:

@@ -24,6 +24,11 @@ def say(text: str = "", style: str | None = None) -> None:
     out.print(_plain(text), style=style, soft_wrap=True)
 
 
+def note(text: str) -> None:
+    """Print a remark that is not part of the output."""
+    _errors.print(_plain(text), soft_wrap=True)
+
+
 def fail(message: str) -> None:
     """Print an error."""
     _errors.print(f"Error: {_plain(message)}", style="red", soft_wrap=True)

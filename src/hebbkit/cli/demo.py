@@ -12,8 +12,6 @@ from hebbkit.cli.console import out as console
 from hebbkit.cli.console import say, show_table
 from hebbkit.core.errors import InputError, suggest
 
-OPEN_OPTIONS = {"allow_extra_args": True, "ignore_unknown_options": True}
-
 
 def demo(
     context: typer.Context,

@@ -34,6 +34,10 @@ Overwrite = Annotated[bool, option("Replace earlier results.", None, "--overwrit
 OutFolder = Annotated[Path | None, option("The folder for the results. By default, a new one.")]
 
 
+OPEN = {"allow_extra_args": True, "ignore_unknown_options": True}
+"""Settings for a command that looks at the words that Typer does not know."""
+
+
 def require_free(paths: Iterable[Path], overwrite: bool) -> None:
     """Refuse, before any work is done, to replace results without being asked."""
     for path in paths:
@@ -45,10 +49,14 @@ def require_free(paths: Iterable[Path], overwrite: bool) -> None:
             raise InputError(f"{parent} is a file, so results cannot go inside it.")
 
 
+def fresh(stem: str, suffix: str, overwrite: bool) -> Path:
+    """A default place for results, numbered if it is taken."""
+    numbered = (Path(f"{stem}-{n}{suffix}" if n > 1 else stem + suffix) for n in itertools.count(1))
+    return next(path for path in numbered if overwrite or not path.exists())
+
+
 def results_folder(out: Path | None, stem: str, files: Iterable[str], overwrite: bool) -> Path:
     """`out` if it may be written; by default `stem`, numbered if that is taken."""
-    if out is None:
-        numbered = (Path(f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
-        out = next(path for path in numbered if overwrite or not path.exists())
+    out = out or fresh(stem, "", overwrite)
     require_free((out / name for name in files), overwrite)
     return out

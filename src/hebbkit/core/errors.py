@@ -23,6 +23,10 @@ class CellError(InputError):
         return f"Row {self.row} (counting from 0), column {self.column!r}: {self.problem}"
 
 
+class FileWarning(UserWarning):
+    """Part of a file was ignored or read in a way that its author may not expect."""
+
+
 def suggest(word: object, known: Iterable[str]) -> str:
     """A sentence proposing the spelling that was probably meant, or nothing."""
     spellings = {name.casefold(): name for name in known}

@@ -18,6 +18,7 @@ from hebbkit.core.competition import Competition
 from hebbkit.core.constraints import Constraint
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import cached
+from hebbkit.core.kernels.nearest import prefetch_row
 from hebbkit.core.matching import Match
 from hebbkit.core.pieces import Piece
 from hebbkit.core.rules import LocalRule, Rule
@@ -188,11 +189,12 @@ def _loop(
         weights, competition_state, rule_state, mean = arrays
         x, net, y = scratch
         base, half_life, relative, horizon, memory, centre, scale = timing
-        for row in order:
+        for at, row in enumerate(order):
+            prefetch_row(X, order[min(at + 1, len(order) - 1)])
             share, square = 1 / min(seen + 1, memory), 0.0
-            pull = share if centre else 0.0
+            for j in range(len(x) if centre else 0):
+                mean[j] += share * (X[row, j] - mean[j])
             for j in range(len(x)):
-                mean[j] += pull * (X[row, j] - mean[j])
                 x[j] = (X[row, j] - mean[j]) * scale
                 square += np.float64(x[j]) ** 2
             power += share * (square - power)

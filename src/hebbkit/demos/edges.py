@@ -16,7 +16,7 @@ def run(seed: int = 0, n_components: int = 50, side: int = 10) -> Outcome:
     figure, (left, right) = panels(1, 2, (12, 3.4))
     hk.plot.patterns(X[:: len(X) // 50], None, left, 10, cmap="Greys_r").set_title("Patches")
     hk.plot.fields(model, (side, side), right)
-    down, across = (np.gradient(model.components_.reshape(-1, side, side), axis=a) for a in (1, 2))
+    down, across = np.array(np.gradient(model.components_.reshape(-1, side, side), axis=(1, 2)))
     slopes = (across + 1j * down) ** 2  # Doubling the angle makes opposite slopes agree.
     oriented = np.abs(slopes.sum(axis=(1, 2))) > 0.5 * np.abs(slopes).sum(axis=(1, 2))
     story = [

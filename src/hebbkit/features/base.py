@@ -157,7 +157,6 @@ class LayerBase(Lesionable, Encoder):
         self, rows: Array, epochs: int | None, rng: np.random.Generator | None, watched: bool
     ) -> Iterator[tuple[int, int, float]]:
         """Learn, yielding the step, the number of steps and the share done. `rng` shuffles."""
-        checks.require_finite(rows)
         X = frozen(rows, self.weights_.dtype)
         total = len(X) * (math.ceil(self._default_updates() / len(X)) if epochs is None else epochs)
         drifting = self._schedule.memory < np.inf
@@ -170,6 +169,8 @@ class LayerBase(Lesionable, Encoder):
             )
         for step, count in enumerate(np.diff(ends, prepend=0), 1):
             present(self._recipe, self._schedule, self._state, X, order.next(count))
+            if not math.isfinite(self._state.power):
+                checks.require_finite(rows)
             self._check()
             yield step, len(ends), ends[step - 1] / total
 

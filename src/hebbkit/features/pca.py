@@ -243,11 +243,11 @@ class HebbianPCA(LayerBase):
         usual = max(math.ceil(_LEAST_ROWS / n_rows), int(free / n_rows))
         total = n_rows * (usual if epochs is None else epochs)
         most = min(n_rows, max(1, self._schedule.memory / 4))
-        largest = max(4096, 2**22 // self.weights_.shape[1])
+        largest = max(8192, 2**22 // self.weights_.shape[1])
         sizes: list[int] = []
         done = 0
         while done < total and (epochs is not None or done < n_rows or len(sizes) < _MOST_STEPS):
-            grown = min(max((self._state.seen + done) // 5, 256), largest)
+            grown = min(max((self._state.seen + done) // 4, 256), largest)
             sizes.append(int(min(size or grown, most, total - done)))
             done += sizes[-1]
         return sizes

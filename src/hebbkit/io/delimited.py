@@ -6,14 +6,15 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.io.layout import HEAD, Record, find_layout, require_width, usual_width
+from hebbkit.io.text import read_text
 from hebbkit.tables.table import Table
 
 # In a tie the earlier one wins: commas also occur inside numbers and text.
@@ -23,16 +24,15 @@ _HEAD_CHARACTERS = 2**22
 
 
 def read_delimited(
-    raw: bytes,
-    source: str,
+    path: Path,
     *,
     separator: str | None,
     decimal: str | None,
     header: bool | None,
     encoding: str | None,
 ) -> Table:
-    """The table in the bytes of a text file."""
-    text, encoding = _decode(raw, source, encoding)
+    """The table in a text file."""
+    (text, encoding), source = read_text(path, encoding), str(path)
     separator = separator or _find_separator(text, decimal)
     head = list(itertools.islice(_records(text, separator, source), HEAD))
     names, skip, notes, named = find_layout(head, source, header)
@@ -66,23 +66,6 @@ def collect(
         frames.append(pl.DataFrame(rows, schema=schema, orient="row"))
         lines += [record.line for record in batch]
     return pl.concat(frames), np.array(lines) - first_line
-
-
-def _decode(raw: bytes, source: str, encoding: str | None) -> tuple[str, str]:
-    # Wider guessing mistakes short Western files for others, so those need `encoding`.
-    choices = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    matches = charset_normalizer.from_bytes(
-        raw, cp_isolation=choices, threshold=10, preemptive_behaviour=False, enable_fallback=False
-    )
-    # Its own ranking can put cp1252 above valid UTF-8.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or "\0" in str(match):
-        raise InputError(
-            f"{source} is not text in {' or '.join(choices)}. "
-            f"Check that it is a table, and name its encoding (--encoding)."
-        )
-    text = str(match).removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
-    return text.replace("\r\n", "\n").replace("\r", "\n"), match.encoding.replace("_", "-")
 
 
 def _records(text: str, separator: str, source: str, offset: int = 0) -> Iterator[Record]:

@@ -125,7 +125,8 @@ def _encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:
 def _state(value: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return dict(value._asdict() if hasattr(value, "_asdict") else vars(value))
+    state = value._asdict() if hasattr(value, "_asdict") else vars(value)
+    return {key: item for key, item in state.items() if key != "_cache"}
 
 
 @dataclasses.dataclass

@@ -56,7 +56,7 @@ def read_table(
         table = dataclasses.replace(_read_array(path), source=source)
     else:
         options = {"separator": separator, "decimal": decimal, "encoding": encoding}
-        table = read_delimited(path.read_bytes(), source, header=header, **options)
+        table = read_delimited(path, header=header, **options)
     if not len(table):
         raise InputError(f"{path} has no rows.")
     return _without_total(table)

@@ -3,18 +3,32 @@
 from hebbkit.plot.features import fields, path, variance
 from hebbkit.plot.maps import cells, hits, plane, planes, u_matrix
 from hebbkit.plot.memory import curve, energy, patterns
+from hebbkit.plot.networks import (
+    activations,
+    architecture,
+    cluster_tree,
+    errors,
+    hinton,
+    projection,
+)
 from hebbkit.plot.weights import weights
 
 __all__ = [
+    "activations",
+    "architecture",
     "cells",
+    "cluster_tree",
     "curve",
     "energy",
+    "errors",
     "fields",
+    "hinton",
     "hits",
     "path",
     "patterns",
     "plane",
     "planes",
+    "projection",
     "u_matrix",
     "variance",
     "weights",

@@ -1,0 +1,248 @@
+"""`hebbkit project`: the tools that tlearn's exercises use."""
+
+import math
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import hebbkit as hk
+from hebbkit.cli import options as o
+from hebbkit.cli.console import say
+from hebbkit.core.errors import InputError
+
+if TYPE_CHECKING:
+    from hebbkit.core.arrays import Array
+
+app = typer.Typer(no_args_is_help=True, help="Look at, test and lesion a tlearn project.")
+
+Name = Annotated[str, typer.Argument(help="The project's name, without .cf.")]
+Load = Annotated[
+    Path | None, o.option("A .wts file. By default, the latest.", None, "-l", "--load")
+]
+Novel = Annotated[Path | None, o.option("Use this .data file, not NAME.data.")]
+Resets = Annotated[bool, o.option("Use the .reset file.", None, "-X", "--resets")]
+Picture = Annotated[Path | None, o.option("A .png, .svg or .pdf file. By default, a new one.")]
+Vectors = Annotated[Path, typer.Argument(help="A row of numbers per line, such as Probe prints.")]
+Names = Annotated[Path | None, o.option("A name per line. Rows of one name are averaged.")]
+
+
+@app.command()
+def examples(
+    folder: Annotated[Path, typer.Argument()] = Path("tlearn-projects"),
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Copy the bundled projects (pa, and, xor, encoder, letters) into a folder."""
+    from hebbkit.io.atomic import staged
+    from hebbkit.io.tlearn.project import BUNDLED
+
+    files = sorted(BUNDLED.iterdir())
+    o.require_free((folder / file.name for file in files), overwrite)
+    with staged(folder) as stage:
+        for file in files:
+            shutil.copyfile(file, stage / file.name)
+    say(f"Copied {', '.join(file.stem for file in files if file.suffix == '.cf')} to {folder}")
+
+
+@app.command()
+def architecture(name: Name, out: Picture = None, overwrite: o.Overwrite = False) -> None:
+    """Draw the network."""
+    project = hk.Project.open(name)
+    with _picture(out, f"{project.root}-architecture", overwrite) as (ax,):
+        hk.plot.architecture(project.configuration.architecture, ax)
+
+
+@app.command()
+def activations(
+    name: Name,
+    load: Load = None,
+    data: Novel = None,
+    resets: Resets = False,
+    first: Annotated[int, o.option("The first of up to 12 patterns to draw.", min=1)] = 1,
+    out: Picture = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Draw every node's activity, pattern by pattern."""
+    project, net = _trained(name, load)
+    X, marks = project.inputs(data), project.resets(data) if resets else []
+    shown = range(first - 1, max(first, min(first + 11, len(X))))
+    with _picture(out, f"{project.root}-activations", overwrite, len(shown)) as axes:
+        for pattern, ax in zip(shown, axes, strict=True):
+            hk.plot.activations(net, X, pattern, ax, marks).set_title(f"Pattern {pattern + 1}")
+
+
+@app.command()
+def weights(
+    name: Name, load: Load = None, out: Picture = None, overwrite: o.Overwrite = False
+) -> None:
+    """Draw the Hinton diagram."""
+    project, net = _trained(name, load)
+    with _picture(out, f"{project.root}-weights", overwrite) as (ax,):
+        hk.plot.hinton(net, ax)
+
+
+@app.command()
+def error(
+    name: Name,
+    every: Annotated[
+        int | None, o.option("The interval it was logged at.", None, "-E", "--error-every")
+    ] = None,
+    out: Picture = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Draw the error curve in NAME.err."""
+    project = hk.Project.open(name)
+    curve = _vectors(project.beside(None, ".err"))
+    with _picture(out, f"{project.root}-error", overwrite) as (ax,):
+        hk.plot.errors(curve, every, ax)
+
+
+@app.command("test")
+def try_patterns(
+    name: Name,
+    load: Load = None,
+    data: Novel = None,
+    resets: Resets = False,
+    symbols: Annotated[
+        Path | None, o.option("A lexicon: also name each output's nearest symbol.")
+    ] = None,
+) -> None:
+    """Print each pattern's outputs, and its error if there is a .teach file."""
+    import numpy as np
+
+    from hebbkit.io.tlearn.numbers import format_activations
+
+    project, net = _trained(name, load)
+    outputs = net.predict(project.inputs(data), project.resets(data) if resets else [])
+    columns = [format_activations(outputs).splitlines()]
+    if symbols:
+        columns.append([f"{symbol}\t" for symbol in _lexicon(symbols).symbols_of(outputs)])
+    if project.beside(data, ".teach").exists():
+        squares = np.nansum((project.targets(data) - outputs) ** 2, axis=1)
+        columns.append([f"error {error:.3f}" for error in np.sqrt(squares)])
+    sys.stdout.writelines("".join(cells) + "\n" for cells in zip(*columns, strict=True))
+
+
+@app.command()
+def lesion(
+    name: Name,
+    load: Load = None,
+    nodes: Annotated[str | None, o.option("Nodes to remove, such as 1,3-4.")] = None,
+    connections: Annotated[
+        str | None, o.option("Links to cut, such as '4 from i2', or 'all'.")
+    ] = None,
+    percent: Annotated[
+        float, o.option("Take this share of them, at random.", min=0, max=100)
+    ] = 100,
+    seed: o.Seed = 0,
+    out: Annotated[Path | None, o.option("By default, NAME-lesioned.wts.")] = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Zero some weights, and save the result for testing with -l."""
+    from hebbkit.io.atomic import replacing
+    from hebbkit.io.tlearn.lesions import lesioned
+    from hebbkit.io.tlearn.numbers import format_wts
+
+    project, net = _trained(name, load)
+    out = out or o.fresh(f"{project.root}-lesioned", ".wts", overwrite)
+    o.require_free([out], overwrite)
+    damaged = lesioned(net, nodes, connections, percent / 100, seed)
+    with replacing(out) as partial:
+        partial.write_text(format_wts(damaged.weights_, net.n_sweeps_))
+    say(f"Zeroed {(damaged.weights_ != net.weights_).sum():,} weights. Wrote {out}")
+
+
+@app.command()
+def cluster(
+    vectors: Vectors, names: Names = None, out: Picture = None, overwrite: o.Overwrite = False
+) -> None:
+    """Draw the cluster tree of probed activations."""
+    with _picture(out, f"{vectors.with_suffix('')}-cluster", overwrite) as (ax,):
+        hk.plot.cluster_tree(_vectors(vectors), _names(names), ax)
+
+
+@app.command()
+def pca(
+    vectors: Vectors,
+    names: Names = None,
+    components: Annotated[tuple[int, int], o.option("The two to draw.")] = (1, 2),
+    out: Picture = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Draw probed activations on two principal components."""
+    with _picture(out, f"{vectors.with_suffix('')}-pca", overwrite) as (ax,):
+        hk.plot.projection(
+            _vectors(vectors), _names(names), ax, (components[0] - 1, components[1] - 1)
+        )
+
+
+@app.command()
+def translate(
+    lexicon: Annotated[Path, typer.Argument(help="Lines of a symbol and its vector.")],
+    file: Annotated[Path, typer.Argument(help="Symbols, or with --reverse vectors.")],
+    reverse: Annotated[
+        bool, o.option("From vectors to their nearest symbols.", None, "--reverse")
+    ] = False,
+) -> None:
+    """Print symbols as a .data or .teach file, or vectors as symbols."""
+    from hebbkit.io.text import read_text
+    from hebbkit.io.tlearn.numbers import format_patterns, parse_data
+
+    table, text = _lexicon(lexicon), read_text(file)[0]
+    if not reverse:
+        sys.stdout.write(format_patterns(table.vectors_of(text.split())))
+        return
+    headed = text.lstrip().lower().startswith(("distributed", "localist"))
+    rows = parse_data(text, str(file), table.vectors.shape[1]) if headed else _vectors(file)
+    say("\n".join(table.symbols_of(rows)))
+
+
+def _trained(name: str, load: Path | None) -> tuple["hk.Project", "hk.Network"]:
+    project = hk.Project.open(name)
+    return project, project.network(load or project.latest_weights())
+
+
+def _vectors(path: Path) -> "Array":
+    from hebbkit.io.text import read_text
+    from hebbkit.io.tlearn.numbers import parse_vectors
+
+    return parse_vectors(read_text(path)[0], str(path))
+
+
+def _names(path: Path | None) -> list[str] | None:
+    from hebbkit.io.text import read_text
+
+    if path is None:
+        return None
+    return [line.strip() for line in read_text(path)[0].split("\n") if line.strip()]
+
+
+def _lexicon(path: Path) -> Any:
+    from hebbkit.io.text import read_text
+    from hebbkit.io.tlearn.symbols import Lexicon
+
+    return Lexicon.parse(read_text(path)[0], str(path))
+
+
+@contextmanager
+def _picture(out: Path | None, stem: str, overwrite: bool, count: int = 1) -> Iterator[list[Any]]:
+    from hebbkit.io.atomic import replacing
+    from hebbkit.plot.canvas import panels
+
+    out = out or o.fresh(stem, ".png", overwrite)
+    if out.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{out} must end in .png, .svg or .pdf.")
+    o.require_free([out], overwrite)
+    columns = min(count, 3)
+    rows = math.ceil(count / columns)
+    figure, _ = panels(rows, columns, (7.5, 5) if count == 1 else (4.2 * columns, 2.6 * rows))
+    for spare in figure.axes[count:]:
+        spare.remove()
+    yield figure.axes
+    with replacing(out) as partial:
+        figure.savefig(partial, dpi=130)
+    say(f"Wrote {out}")

@@ -1,0 +1,1 @@
+"""The files of tlearn, the simulator of two textbooks on connectionist modelling."""

@@ -1,0 +1,215 @@
+"""A tlearn project: its files, and runs that write what tlearn writes."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from hebbkit.core import checks
+from hebbkit.core.arrays import Array
+from hebbkit.core.errors import InputError
+from hebbkit.io.atomic import replacing
+from hebbkit.io.text import read_text
+from hebbkit.io.tlearn import numbers
+from hebbkit.io.tlearn.configuration import Configuration, format_cf, parse_cf
+from hebbkit.supervised.network import Network
+
+BUNDLED = Path(__file__).parent / "projects"
+
+
+@dataclass
+class Project:
+    """The files that share a name. Each is read when it is asked for.
+
+    Examples
+    --------
+    >>> pa = Project.open(BUNDLED / "pa")
+    >>> net = pa.network(learning_rate=10).partial_fit(pa.inputs(), pa.targets())
+    >>> net.predict(pa.inputs()).round(3)[0]
+    array([0.917, 0.984, 0.016, 0.083])
+    """
+
+    root: Path
+    configuration: Configuration
+
+    @classmethod
+    def open(cls, name: str | os.PathLike[str]) -> Self:
+        """Read NAME.cf."""
+        root = Path(re.sub(r"(?i)\.cf$", "", os.fspath(name)))
+        return cls(root, parse_cf(*_text(_find(root, ".cf"))))
+
+    @classmethod
+    def create(
+        cls,
+        name: str | os.PathLike[str],
+        configuration: Configuration,
+        X: Array,
+        y: Array,
+        resets: list[int] | None = None,
+    ) -> Self:
+        """Write a project's files, replacing any of the same names."""
+        project = cls(Path(name), configuration)
+        project.write(".cf", format_cf(configuration))
+        project.write(".data", numbers.format_patterns(np.asarray(X)))
+        project.write(".teach", numbers.format_patterns(np.reshape(y, (len(X), -1))))
+        if resets is not None:
+            project.write(".reset", numbers.format_reset(resets))
+        return project
+
+    def inputs(self, novel: Path | None = None) -> Array:
+        """The patterns of NAME.data, or of a `novel` data file."""
+        return numbers.parse_data(
+            *_text(novel or _find(self.root, ".data")), self.configuration.architecture.n_inputs
+        )
+
+    def targets(self, novel: Path | None = None, count: int | None = None) -> Array:
+        """The targets of NAME.teach, or of the .teach beside a `novel` data file."""
+        width, count = (
+            len(list(self.configuration.architecture.outputs)),
+            count or len(self.inputs(novel)),
+        )
+        return numbers.parse_teach(*_text(self.beside(novel, ".teach")), width, count)
+
+    def resets(self, novel: Path | None = None, count: int | None = None) -> list[int]:
+        """The rows of NAME.reset, or of the .reset beside a `novel` data file."""
+        return numbers.parse_reset(
+            *_text(self.beside(novel, ".reset")), count or len(self.inputs(novel))
+        )
+
+    def beside(self, novel: Path | None, suffix: str) -> Path:
+        """The project's file with this suffix, or the one that goes with a novel data file."""
+        return _find(novel.with_suffix("") if novel else self.root, suffix)
+
+    def network(self, weights: str | os.PathLike[str] | None = None, **settings: Any) -> Network:
+        """A `Network` that is ready to run, with fresh weights or those of a .wts file."""
+        wiring = self.configuration.architecture
+        net = Network(wiring, **{"weight_limit": self.configuration.weight_limit, **settings})
+        return (
+            net.start()
+            if weights is None
+            else net.start(*numbers.parse_wts(*_text(Path(weights)), wiring))
+        )
+
+    def latest_weights(self) -> Path:
+        """The .wts file of this project that training wrote last."""
+        name = re.compile(re.escape(self.root.name) + r"[-._](\d+)\.wts", re.IGNORECASE)
+        found = [
+            (p.stat().st_mtime_ns, int(m[1]), p)
+            for p in self.root.parent.iterdir()
+            if (m := name.fullmatch(p.name))
+        ]
+        if not found:
+            raise InputError(f"{self.root} has no weights yet. Train it, or name a .wts file.")
+        return max(found)[2]
+
+    def write(self, suffix: str, text: str) -> Path:
+        """Replace NAME + suffix."""
+        with replacing(path := Path(f"{self.root}{suffix}")) as partial:
+            partial.write_text(text)
+        return path
+
+    def save_weights(self, net: Network) -> Path:
+        """Write NAME.SWEEPS.wts."""
+        return self.write(f".{net.n_sweeps_}.wts", numbers.format_wts(net.weights_, net.n_sweeps_))
+
+
+@dataclass(frozen=True)
+class Run:
+    """One run of sweeps, with tlearn's logging, checkpoints and stopping rule. 0 turns each off."""
+
+    n_sweeps: int | None = None
+    learn: bool = True
+    use_resets: bool = False
+    error_every: int = 0
+    checkpoint_every: int = 0
+    stop_below: float = 0.0
+    log_cross_entropy: bool = False
+    verify: bool = False
+    probe: bool = False
+    novel: Path | None = None
+
+    def __call__(
+        self, project: Project, net: Network, show: Callable[[str], object]
+    ) -> list[float]:
+        """Run, passing Verify's and Probe's lines to `show`. Returns the logged errors."""
+        X = project.inputs(self.novel)
+        y = (
+            project.targets(self.novel, len(X))
+            if self.learn or self.error_every or net.teacher_forcing
+            else None
+        )
+        resets = project.resets(self.novel, len(X)) if self.use_resets else []
+        shown = self._check(project.configuration)
+        pauses = [
+            every
+            for every in (self.error_every * bool(self.stop_below), self.checkpoint_every)
+            if every
+        ]
+        start = net.weights_ if self.learn and net.n_sweeps_ == 0 else None
+        errors: list[float] = []
+        done, carried = 0, 0.0
+        nodes = [node for group in shown for node in group]
+        for stretch in net.sweeps(
+            X, y, resets, self.n_sweeps, learn=self.learn, nodes=nodes, pauses=pauses
+        ):
+            if shown:
+                parts = np.split(stretch.activations, np.cumsum(list(map(len, shown)))[:-1], axis=2)
+                texts = (
+                    numbers.format_activations(part.reshape(len(part), -1)).splitlines(True)
+                    for part in parts
+                )
+                show("".join(line for lines in zip(*texts, strict=True) for line in lines))
+            losses = -stretch.cross_entropies if self.log_cross_entropy else stretch.squared_errors
+            if every := self.error_every:
+                sums = np.bincount(
+                    (done % every + np.arange(len(losses) + 1)) // every, np.append(losses, 0)
+                )
+                sums[0] += carried
+                means, carried = sums[:-1] / every, sums[-1]
+                errors += (means if self.log_cross_entropy else np.sqrt(means)).tolist()
+            done += len(losses)
+            if self.learn and self.checkpoint_every and done % self.checkpoint_every == 0:
+                project.save_weights(net)
+            if errors and self.stop_below and errors[-1] < self.stop_below:
+                break
+        if start is not None:
+            project.write(".0.wts", numbers.format_wts(start, 0))
+        if self.error_every:
+            project.write(".err", numbers.format_err(errors))
+        if self.learn:
+            project.save_weights(net)
+        return errors
+
+    def _check(self, configuration: Configuration) -> list[list[int]]:
+        """Refuse what cannot work. Returns the nodes of each line to print."""
+        checks.whole("The error interval", self.error_every, 0, 2**62)
+        checks.whole("The checkpoint interval", self.checkpoint_every, 0)
+        wiring = configuration.architecture
+        if self.stop_below and (not self.error_every or self.log_cross_entropy):
+            raise InputError("Stopping at an error (-M) needs the RMS error to be logged (-E).")
+        if self.log_cross_entropy and {wiring.kinds[n] for n in wiring.outputs} & {
+            "linear",
+            "binary",
+        }:
+            raise InputError("Cross-entropy is not defined for linear or binary outputs. Use -H 1.")
+        if self.probe and not configuration.selected:
+            raise InputError(
+                "Probe prints the selected nodes. Add `selected = ...` under SPECIAL:."
+            )
+        return [list(wiring.outputs)] * self.verify + [configuration.selected] * self.probe
+
+
+def _find(root: Path, suffix: str) -> Path:
+    """NAME + suffix, in whatever letter case a copy from DOS left it."""
+    path = Path(f"{root}{suffix}")
+    if path.exists() or not path.parent.is_dir():
+        return path
+    return next((p for p in path.parent.iterdir() if p.name.lower() == path.name.lower()), path)
+
+
+def _text(path: Path) -> tuple[str, str]:
+    return read_text(path)[0], str(path)

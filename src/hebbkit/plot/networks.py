@@ -1,0 +1,174 @@
+"""tlearn's displays: architecture, activations, Hinton diagram, error, cluster tree and PCA."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
+from numpy.typing import ArrayLike
+from scipy.cluster import hierarchy
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.axes import principal_axes
+from hebbkit.core.errors import InputError
+from hebbkit.plot.canvas import axes_or_new, literal
+from hebbkit.supervised.architecture import Architecture
+from hebbkit.views.networks import backward, layout, source_names
+
+_MOST_LINES, _MOST_LABELS, _MOST_SQUARES, _MOST_LEAVES = 20_000, 80, 1_000_000, 5000
+_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+_GREY = "#8d949c"
+
+
+def architecture(network: Any, ax: Axes | None = None) -> Axes:
+    """A network or `Architecture`. Red links read the previous sweep; dashed ones are fixed."""
+    wiring: Architecture = getattr(network, "architecture_", network)
+    ax, places, links = axes_or_new(ax), layout(wiring), wiring.links
+    step = slice(None, None, 1 + len(links.source) // _MOST_LINES)
+    lines = np.stack([places[links.source], places[1 + wiring.n_inputs + links.receiver]], axis=1)
+    colours = np.where(
+        backward(wiring), "#c2524b", np.where(links.source == 0, "#d5dae0", "#6b7785")
+    )
+    for fixed in (False, True):
+        shown = links.fixed[step] == fixed
+        width = min(1, 12 / np.sqrt(len(lines) + 1)) * (1 + fixed)
+        ax.add_collection(
+            LineCollection(
+                lines[step][shown],
+                colors=colours[step][shown],
+                linewidths=width,
+                linestyles="--" if fixed else "-",
+                zorder=1,
+            )
+        )
+    fills = np.array(["#eef1f4"] * (1 + wiring.n_inputs) + ["#cfe0f1"] * wiring.n_nodes)
+    fills[1 + wiring.n_inputs + np.array(list(wiring.outputs))] = "#f6d9a8"
+    visible = slice(int(0 not in links.source), None)
+    ax.add_collection(
+        EllipseCollection(
+            0.72,
+            0.72,
+            0,
+            units="xy",
+            offsets=places[visible],
+            offset_transform=ax.transData,
+            facecolors=fills[visible],
+            edgecolors="#39424e",
+            linewidths=0.7,
+            zorder=2,
+        )
+    )
+    if len(places) <= _MOST_LABELS:
+        for (x, y), name in zip(places[visible], source_names(wiring)[visible], strict=True):
+            ax.text(x, y, name, ha="center", va="center", fontsize="x-small")
+    return _frame(ax, places[visible])
+
+
+def activations(
+    network: Any, X: ArrayLike, pattern: int, ax: Axes | None = None, resets: Sequence[int] = ()
+) -> Axes:
+    """The inputs and nodes after one row of `X`: white is positive, black negative."""
+    rows, wiring = np.asarray(X, float), network.architecture_
+    if not 0 <= pattern < len(rows):
+        raise InputError(f"There are only {len(rows)} patterns.")
+    nodes = network.activations(rows[: pattern + 1], [row for row in resets if row <= pattern])
+    ax, places, values = axes_or_new(ax), layout(wiring)[1:], np.append(rows[pattern], nodes[-1])
+    ax.add_collection(PolyCollection(places[:, None] + 0.92 * _CORNERS, facecolors=_GREY))
+    _squares(ax, places, 0.84 * values / max(1, np.abs(values).max()))
+    if len(places) <= 30:
+        for (x, y), value in zip(places, values, strict=True):
+            ax.text(x, y - 0.55, f"{value:.2f}", ha="center", va="top", fontsize="xx-small")
+    return _frame(ax, places)
+
+
+def hinton(model: Any, ax: Axes | None = None) -> Axes:
+    """Weights as squares: white is positive, black negative, and the side follows the size."""
+    ax, matrix = axes_or_new(ax), np.asarray(getattr(model, "weights_", model), float)
+    if np.count_nonzero(matrix) > _MOST_SQUARES:
+        raise InputError("That is too many weights for a Hinton diagram. Use plot.weights.")
+    largest = np.abs(matrix).max()
+    _squares(ax, np.argwhere(matrix)[:, ::-1], 0.92 * matrix[matrix != 0] / (largest or 1))
+    ax.set(
+        facecolor=_GREY,
+        aspect="equal",
+        xlim=(-0.5, matrix.shape[1] - 0.5),
+        ylim=(len(matrix) - 0.5, -0.5),
+    )
+    ax.set(xlabel="from", ylabel="to", title=f"Weights (largest {largest:.3g})")
+    if hasattr(model, "architecture_"):
+        names, every = source_names(model.architecture_), 1 + matrix.shape[1] // 32
+        ax.set_xticks(range(len(names))[::every], names[::every], fontsize="small")
+        ax.set_yticks(range(len(matrix))[::every], names[-len(matrix) :: every], fontsize="small")
+    return ax
+
+
+def errors(values: ArrayLike, every: int | None = None, ax: Axes | None = None) -> Axes:
+    """An error curve, logged every so many sweeps."""
+    ax, curve = axes_or_new(ax), np.abs(np.ravel(values))
+    ax.plot(
+        np.arange(1, len(curve) + 1) * (every or 1), curve, marker="o" if len(curve) < 30 else ""
+    )
+    ax.set(xlabel="sweeps" if every else "logging intervals", ylabel="error", ylim=(0, None))
+    return ax
+
+
+def cluster_tree(
+    vectors: ArrayLike, names: Sequence[str] | None = None, ax: Axes | None = None
+) -> Axes:
+    """The average-linkage tree of Euclidean distances. Rows with the same name are averaged."""
+    ax, (rows, labels) = axes_or_new(ax), _by_name(vectors, names)
+    if not 2 <= len(rows) <= _MOST_LEAVES:
+        raise InputError(f"A tree needs 2 to {_MOST_LEAVES:,} different items; got {len(rows):,}.")
+    tree = hierarchy.linkage(rows, "average")
+    hierarchy.dendrogram(
+        tree, ax=ax, labels=labels, orientation="left", link_color_func=lambda _: "C0"
+    )
+    ax.set_xlabel("distance")
+    return ax
+
+
+def projection(
+    vectors: ArrayLike,
+    names: Sequence[str] | None = None,
+    ax: Axes | None = None,
+    components: tuple[int, int] = (0, 1),
+) -> Axes:
+    """Rows on two of their principal components, labelled. Rows with the same name are averaged."""
+    ax, (rows, labels) = axes_or_new(ax), _by_name(vectors, names)
+    if not 0 <= min(components) <= max(components) < min(rows.shape):
+        raise InputError(f"These vectors have only {min(rows.shape)} principal components.")
+    centred = rows - rows.mean(axis=0)
+    axes, spreads = principal_axes(centred, min(rows.shape), passes=1)
+    points = centred @ axes[list(components)].T
+    ax.scatter(points[:, 0], points[:, 1], s=14)
+    for point, label in zip(points[:200], labels, strict=False):
+        ax.annotate(label, point, xytext=(4, 3), textcoords="offset points")
+    shares = spreads**2 / (np.sum(spreads**2) or 1)
+    x, y = (f"component {c + 1} ({shares[c]:.0%} of the variance)" for c in components)
+    ax.set(xlabel=x, ylabel=y)
+    return ax
+
+
+def _by_name(vectors: ArrayLike, names: Sequence[str] | None) -> tuple[Array, list[str]]:
+    rows = np.atleast_2d(np.asarray(vectors, float))
+    if names is None:
+        return rows, [str(row + 1) for row in range(len(rows))]
+    if len(names) != len(rows):
+        raise InputError(f"There are {len(names)} names for {len(rows)} vectors.")
+    labels, groups = np.unique(names, return_inverse=True)
+    sums = np.zeros((len(labels), rows.shape[1]))
+    np.add.at(sums, groups, rows)
+    return sums / np.bincount(groups)[:, None], [literal(label) for label in labels]
+
+
+def _squares(ax: Axes, places: Array, sides: Array) -> None:
+    squares = places[:, None] + np.abs(sides)[:, None, None] * _CORNERS
+    ax.add_collection(PolyCollection(squares, facecolors=np.where(sides > 0, "white", "black")))
+
+
+def _frame(ax: Axes, places: Array) -> Axes:
+    (left, bottom), (right, top) = places.min(axis=0) - 0.9, places.max(axis=0) + 0.7
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_axis_off()
+    return ax

@@ -1,0 +1,1 @@
+"""Learning from a teacher: backpropagation and its relatives."""

@@ -1,0 +1,281 @@
+"""The kernel that presents patterns to a network: forward, backward and update."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.kernels.jit import inline, kernel
+from hebbkit.core.kernels.simd import (
+    LANES,
+    fma,
+    load,
+    load_first,
+    splat,
+    store,
+    store_first,
+    total,
+    zeros,
+)
+from hebbkit.supervised.plan import BINARY, BIPOLAR, DEAD, LINEAR, LOGISTIC, Plan
+
+NET_LIMIT = 10.0
+
+
+class Settings(NamedTuple):
+    """How to sweep."""
+
+    learn: bool
+    hebbian: bool
+    cross_entropy: bool
+    forcing: bool
+    unrolled: bool
+    rate: float
+    momentum: float
+    update_every: int
+
+
+class Memory(NamedTuple):
+    """What lasts from one sweep to the next. Arrays by link are in the plan's order."""
+
+    weights: Array
+    gradients: Array
+    steps: Array
+    values: Array  # (copies, slots)
+
+
+class Scratch(NamedTuple):
+    """Room for one sweep, each (copies, ...)."""
+
+    forced: Array
+    blame: Array
+    errors: Array
+
+
+@kernel
+def run_sweeps(
+    plan: Plan,
+    settings: Settings,
+    memory: Memory,
+    scratch: Scratch,
+    patterns: tuple[Array, Array, Array],
+    rows: Array,
+    pending: int,
+    losses: Array,
+    nodes: Array,
+    record: Array,
+) -> None:
+    """Present the given rows. `pending` sweeps have passed since the last update.
+
+    Writes each sweep's squared error and cross-entropy to `losses`, and the activations of
+    `nodes` in each copy to `record`. With several copies, each sweep runs that many rows.
+    """
+    X, Y, resets = patterns
+    values, n_nodes, now = memory.values, len(plan.kinds), 1 + plan.n_inputs
+    at_once = settings.update_every == 1 and settings.momentum == 0 and not settings.unrolled
+    for sweep, last in enumerate(rows):
+        losses[sweep, 0] = losses[sweep, 1] = 0
+        for copy in range(len(values)):
+            row, v = last - len(values) + 1 + copy, values[copy]
+            for j in range(plan.n_inputs):
+                v[1 + j] = X[row, j] if row >= 0 else 0
+            joined = copy > 0 and not (row >= 0 and resets[row])
+            for at in range(now, now + n_nodes):
+                v[at + n_nodes] = v[at + 2 * n_nodes] = 0 if resets[last] else v[at]
+                if settings.unrolled:
+                    v[at + 2 * n_nodes] = values[copy - 1, at] if joined else 0
+            _forward(plan, settings, memory.weights, v, scratch.forced[copy], Y, row)
+            _score(plan, settings, v, Y, row, scratch.errors[copy], losses[sweep])
+            for k, node in enumerate(nodes):
+                record[sweep, copy, k] = v[now + node]
+        if not settings.learn:
+            continue
+
+        for copy in range(len(values) - 1, -1, -1):
+            blame, following = scratch.blame[copy], last - len(values) + 2 + copy
+            for slot in range(now, len(blame)):
+                blame[slot] = 0
+            if copy + 1 < len(values) and not (following >= 0 and resets[following]):
+                for at in range(now, now + n_nodes):
+                    blame[at] = scratch.blame[copy + 1, at + 2 * n_nodes]
+            sums, gain = (memory.weights, settings.rate) if at_once else (memory.gradients, 1.0)
+            _backward(
+                plan,
+                settings,
+                memory.weights,
+                values[copy],
+                scratch.errors[copy],
+                blame,
+                sums,
+                gain,
+            )
+        pending += 1
+        if pending == settings.update_every:
+            pending = 0
+            if not at_once:
+                _update(plan, settings, memory)
+            _enforce(plan, memory.weights)
+
+
+@kernel
+def enforce(plan: Plan, weights: Array) -> None:
+    """Give each group its mean weight, then apply the bounds."""
+    _enforce(plan, weights)
+
+
+@inline
+def _enforce(plan: Plan, weights: Array) -> None:
+    for group in range(len(plan.group_starts) - 1):
+        members, mean = plan.grouped[plan.group_starts[group] : plan.group_starts[group + 1]], 0.0
+        for link in members:
+            mean += weights[link]
+        for link in members:
+            weights[link] = mean / len(members)
+    for k, link in enumerate(plan.bounded):
+        weights[link] = min(max(weights[link], plan.bounds[k, 0]), plan.bounds[k, 1])
+
+
+@inline
+def _forward(
+    plan: Plan, settings: Settings, weights: Array, values: Array, forced: Array, Y: Array, row: int
+) -> None:
+    n_nodes, now, seen = len(plan.kinds), 1 + plan.n_inputs, forced if settings.forcing else values
+    if settings.forcing:  # Links that leave an output carry its target.
+        for slot in range(len(values)):
+            forced[slot] = values[slot]
+        for node, column in enumerate(plan.columns):
+            if column >= 0 and not math.isnan(_target(Y, row, column)):
+                forced[now + n_nodes + node] = forced[now + 2 * n_nodes + node] = _target(
+                    Y, row, column
+                )
+    for node in range(n_nodes):
+        net = 0.0
+        for run in range(plan.node_runs[node], plan.node_runs[node + 1]):
+            first, length, slot = plan.runs[run, 0], plan.runs[run, 1], plan.runs[run, 2]
+            if slot >= 0:
+                net += _dot(weights, first, seen, slot, length)
+            else:
+                for link in range(np.uint64(first), np.uint64(first + length)):
+                    net += weights[link] * seen[plan.slots[link]]
+        values[now + node] = seen[now + node] = _activate(plan.kinds[node], net)
+        column = plan.columns[node]
+        if settings.forcing and column >= 0 and not math.isnan(_target(Y, row, column)):
+            forced[now + node] = _target(Y, row, column)
+
+
+@inline
+def _target(Y: Array, row: int, column: int) -> float:
+    """NaN where it does not matter. Rows before the first are zero."""
+    return float(Y[row, column]) if row >= 0 else 0.0
+
+
+@inline
+def _activate(kind: int, net: float) -> float:
+    if kind == LINEAR:
+        return net
+    if kind == DEAD:
+        return 0.0
+    if kind == BINARY:
+        return 1.0 if net > 0 else -1.0
+    logistic = 1 / (1 + math.exp(-min(max(net, -NET_LIMIT), NET_LIMIT)))
+    return logistic if kind == LOGISTIC else 2 * logistic - 1
+
+
+@inline
+def _slope(kind: int, a: float) -> float:
+    if kind == LOGISTIC:
+        return a * (1 - a)
+    return (1 + a) * (1 - a) / 2 if kind == BIPOLAR else 1.0 * (kind == LINEAR)
+
+
+@inline
+def _score(
+    plan: Plan, settings: Settings, values: Array, Y: Array, row: int, deltas: Array, loss: Array
+) -> None:
+    """Add to the losses, and write each output's delta."""
+    for node, column in enumerate(plan.columns):
+        deltas[node] = 0
+        if column < 0 or math.isnan(_target(Y, row, column)):
+            continue
+        kind, a, target = (
+            plan.kinds[node],
+            values[1 + plan.n_inputs + node],
+            _target(Y, row, column),
+        )
+        loss[0] += (target - a) ** 2
+        plain = settings.cross_entropy or kind == BINARY
+        deltas[node] = (
+            target if settings.hebbian else (target - a) * (1 if plain else _slope(kind, a))
+        )
+        if settings.cross_entropy and kind <= BIPOLAR:
+            p, q = (a, target) if kind == LOGISTIC else ((1 + a) / 2, (1 + target) / 2)
+            loss[1] -= (q * math.log2(p) if q else 0) + (
+                (1 - q) * math.log2(1 - p) if q != 1 else 0
+            )
+
+
+@inline
+def _backward(
+    plan: Plan,
+    settings: Settings,
+    weights: Array,
+    values: Array,
+    deltas: Array,
+    blame: Array,
+    sums: Array,
+    gain: float,
+) -> None:
+    """Pass error down from the highest node, adding ``gain * delta * value`` to `sums`."""
+    n_nodes, now = len(plan.kinds), 1 + plan.n_inputs
+    for node in range(n_nodes - 1, -1, -1):
+        delta, at = deltas[node], now + node
+        if plan.columns[node] < 0 and not settings.hebbian:
+            # So far only higher nodes have passed error down, which is all that counts.
+            passed = (
+                blame[at]
+                + blame[at + n_nodes]
+                + (0 if settings.unrolled else blame[at + 2 * n_nodes])
+            )
+            delta = passed * _slope(plan.kinds[node], values[at])
+        if delta == 0:
+            continue
+        for run in range(plan.node_runs[node], plan.node_runs[node + 1]):
+            first, length, slot = plan.runs[run, 0], plan.runs[run, 1], plan.runs[run, 2]
+            step = gain * delta * plan.runs[run, 3]
+            if slot < 0:
+                for link in range(np.uint64(first), np.uint64(first + length)):
+                    blame[plan.slots[link]] += delta * weights[link]
+                    sums[link] += step * values[plan.slots[link]]
+                continue
+            if slot + length > now:
+                _add(blame, slot, delta, weights, first, length)
+            _add(sums, first, step, values, slot, length)
+
+
+@inline
+def _update(plan: Plan, settings: Settings, memory: Memory) -> None:
+    for link in range(len(memory.weights)):
+        step = settings.rate * memory.gradients[link] + settings.momentum * memory.steps[link]
+        memory.steps[link] = 0 if abs(step) < 1e-200 else step  # Denormal numbers are slow.
+        memory.weights[link] += step
+        memory.gradients[link] = 0
+
+
+@inline
+def _dot(a: Array, i: int, b: Array, j: int, length: int) -> float:
+    whole, sums = length - length % LANES, zeros(a)
+    for k in range(0, whole, LANES):
+        sums = fma(load(a, i + k), load(b, j + k), sums)
+    rest = length - whole
+    return float(total(fma(load_first(a, i + whole, rest), load_first(b, j + whole, rest), sums)))
+
+
+@inline
+def _add(a: Array, i: int, factor: float, b: Array, j: int, length: int) -> None:
+    """``a[i:] += factor * b[j:]``, for `length` numbers."""
+    whole, scale = length - length % LANES, splat(factor)
+    for k in range(0, whole, LANES):
+        store(a, i + k, fma(scale, load(b, j + k), load(a, i + k)))
+    i, j, rest = i + whole, j + whole, length - whole
+    store_first(a, i, fma(scale, load_first(b, j, rest), load_first(a, i, rest)), rest)
