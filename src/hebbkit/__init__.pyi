@@ -9,6 +9,10 @@ from .core.matching import Match as Match
 from .core.progress import Progress as Progress
 from .core.rules import LocalRule as LocalRule
 from .core.rules import Rule as Rule
+from .cortex.dominance import OcularDominance as OcularDominance
+from .cortex.orientation import ElasticNet as ElasticNet
+from .cortex.orientation import KohonenOrientation as KohonenOrientation
+from .cortex.ring import LateralRing as LateralRing
 from .experiments.curves import recall_curve as recall_curve
 from .experiments.lesions import lesion as lesion
 from .features.competitive import MiniBatchCompetitive as MiniBatchCompetitive
@@ -35,7 +39,11 @@ from .memory.recurrent import LinearAutoassociator as LinearAutoassociator
 from .memory.recurrent import SparseAutoassociator as SparseAutoassociator
 from .reports.page import report as report
 from .supervised.architecture import Architecture as Architecture
+from .supervised.conditioning import RescorlaWagner as RescorlaWagner
+from .supervised.leabra import Leabra as Leabra
 from .supervised.network import Network as Network
+from .supervised.reward import ActionValues as ActionValues
+from .supervised.reward import TemporalDifference as TemporalDifference
 from .tables.table_features import TableFeatures as TableFeatures
 from .tables.table_map import TableMap as TableMap
 

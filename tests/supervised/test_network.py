@@ -18,18 +18,18 @@ def test_scikit_learn_conventions(estimator, check):
 
 
 def random_wiring(rng, anything):
-    n_inputs, n_nodes = int(rng.integers(1, 50)), int(rng.integers(2, 25))
+    n_inputs, n_nodes = int(rng.integers(1, 50)), int(rng.integers(2, 60))
     outputs = rng.choice(n_nodes, rng.integers(1, 3), replace=False)
     wiring = Architecture(n_inputs, n_nodes, outputs)
-    for node in range(n_nodes):
-        wiring.set_kind([node], rng.choice(KINDS[: 3 + anything]))
-        allowed = np.arange(n_nodes) if anything else np.setdiff1d(np.arange(node), outputs)
+    for layer in np.split(np.arange(n_nodes), np.unique(rng.integers(1, n_nodes, 5))):
+        wiring.set_kind(layer[:2], rng.choice(KINDS[: 3 + anything]))
+        allowed = np.arange(n_nodes) if anything else np.setdiff1d(np.arange(layer[0]), outputs)
         density = rng.choice([0.3, 1])
         inputs, nodes = (a[rng.random(len(a)) < density] for a in (np.arange(n_inputs), allowed))
-        wiring.connect([node], inputs=inputs, nodes=nodes, bias=True)
+        wiring.connect(layer, inputs=inputs, nodes=nodes, bias=True)
         if anything:
             extras = [{"fixed": True}, {"group": 1}, {"bounds": (-0.05, 0.1)}, {"recurrent": True}]
-            wiring.connect([node], nodes=rng.choice(n_nodes, 2), **extras[rng.integers(4)])
+            wiring.connect(layer, nodes=rng.choice(n_nodes, 2), **extras[rng.integers(4)])
     return wiring
 
 
@@ -174,3 +174,12 @@ def test_divergence_is_an_error_that_changes_nothing():
         net.partial_fit([[1e3]], [1], n_sweeps=1000)
     np.testing.assert_array_equal(net.weights_, before)
     assert net.errors_[-1] < net.errors_[0]
+
+
+def test_xor_with_two_hidden_nodes_sometimes_sticks():
+    settings = {"learning_rate": 0.5, "momentum": 0.9, "update_every": 4, "n_sweeps": 20_000}
+    errors = [
+        np.abs(Network([2], random_state=s, **settings).fit(*XOR).predict(XOR[0]) - XOR[1]).max()
+        for s in range(100)
+    ]
+    assert 0.85 <= np.mean(np.less(errors, 0.1)) < 1

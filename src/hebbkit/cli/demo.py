@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -19,8 +20,14 @@ def demo(
     out: o.OutFolder = None,
     overwrite: o.Overwrite = False,
     seed: o.Seed = 0,
+    gallery: Annotated[
+        Path | None, o.option("Run them all, and write a page to this folder.")
+    ] = None,
 ) -> None:
     """Run an experiment and save its figure. Each takes settings of its own, as --name value."""
+    if gallery:
+        _gallery(gallery, overwrite)
+        return
     if name is None:
         for topic, entries in demos.TOPICS.items():
             say(topic, "bold")
@@ -46,6 +53,16 @@ def demo(
         written = sorted(path.name for path in stage.iterdir())
     for file in written:
         say(f"Wrote {folder / file}")
+
+
+def _gallery(folder: Path, overwrite: bool) -> None:
+    from hebbkit.demos.gallery import write_gallery
+    from hebbkit.io.atomic import staged
+
+    o.results_folder(folder, "", ["README.md", *(f"{name}.png" for name in demos.DEMOS)], overwrite)
+    with staged(folder) as stage:
+        write_gallery(stage, say)
+    say(f"Wrote {folder / 'README.md'}")
 
 
 def _settings(run: Callable[..., Any], arguments: list[str]) -> dict[str, Any]:

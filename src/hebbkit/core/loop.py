@@ -49,6 +49,8 @@ class Schedule(NamedTuple):
     """The running means cover about this many patterns."""
     centre: bool = False
     scale: float = 1.0
+    fall: float = 1.0
+    """The rate is also multiplied by this for each pattern."""
 
 
 @dataclasses.dataclass
@@ -188,7 +190,7 @@ def _loop(
         assert source >= 0
         weights, competition_state, rule_state, mean = arrays
         x, net, y = scratch
-        base, half_life, relative, horizon, memory, centre, scale = timing
+        base, half_life, relative, horizon, memory, centre, scale, fall = timing
         for at, row in enumerate(order):
             prefetch_row(X, order[min(at + 1, len(order) - 1)])
             share, square = 1 / min(seen + 1, memory), 0.0
@@ -199,6 +201,8 @@ def _loop(
                 square += np.float64(x[j]) ** 2
             power += share * (square - power)
             rate = base / (1 + min(seen, horizon) / half_life)
+            if fall != 1:
+                rate *= fall ** min(seen, horizon)
             if relative:
                 rate = min(rate / power, 0.25 / square) if square else 0.0
             step, seen = x.dtype.type(rate), seen + 1

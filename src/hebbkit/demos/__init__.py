@@ -41,6 +41,24 @@ TOPICS: dict[str, dict[str, str]] = {
     },
     "Maps": {
         "colours": "A sheet of random colours orders itself",
+        "retinotopy": "A knot of receptive fields unfolds over the retina",
+        "tonotopy": "A chain orders itself by pitch",
+        "folding": "A chain folds to fill a square",
+        "magnification": "Common inputs get more units, but not in proportion",
+        "bubble": "Lateral connections make the neighbourhood",
+    },
+    "Cortex": {
+        "columns": "Two eyes divide the cortex into stripes",
+        "deprivation": "Closing an eye matters only early on",
+        "pinwheels": "Orientation and eye maps in the elastic net",
+        "orientation": "Pinwheels by Kohonen's rule",
+    },
+    "Learning from error": {
+        "error-driven": "A task that Hebbian learning fails and error-driven learning solves",
+        "leabra": "Point neurons learn random pairs in two phases",
+        "conditioning": "Extinction, overshadowing, inhibition and blocking",
+        "bandit": "A little exploration beats pure greed",
+        "dopamine": "The prediction error moves from the reward to its cue",
     },
 }
 

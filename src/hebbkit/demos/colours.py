@@ -36,14 +36,10 @@ def run(seed: int = 0, side: int = 20, n_colours: int = 10_000) -> Outcome:
     figure, axes = panels(1, 5, (13, 2.9))
     for ax, frame in zip(axes, np.linspace(0, len(frames) - 1, 5).astype(int), strict=True):
         plot.cells(som.grid_, frames[frame], ax).set_title(f"{seen[frame]:,} colours seen")
-    screen, view = panels(1, 1, (4, 4.2))
-    sheet = plot.cells(som.grid_, frames[0], view).collections[0]
-
-    def draw(frame: int) -> None:
-        sheet.set_facecolor(frames[frame].clip(0, 1).tolist())
-        view.set_title(f"{seen[frame]:,} colours seen")
-
-    draw(0)
+    film = Film.of(
+        len(frames),
+        lambda ax, n: plot.cells(som.grid_, frames[n], ax).set_title(f"{seen[n]:,} colours seen"),
+    )
     story = [
         "Each unit holds a colour. For every colour shown, the most similar unit wins, and it and "
         "its neighbours on the sheet move a little towards that colour.",
@@ -54,4 +50,4 @@ def run(seed: int = 0, side: int = 20, n_colours: int = 10_000) -> Outcome:
         Finding("quantisation error", fit.quantization_error, "below 0.13"),
         Finding("topographic error", fit.topographic_error, "below 0.06"),
     ]
-    return Outcome(story, findings, figure, "Kohonen (1982)", Film(screen, draw, len(frames)))
+    return Outcome(story, findings, figure, "Kohonen (1982)", film)

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.animation import FuncAnimation
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from hebbkit.plot.canvas import panels
 
 
 class Finding(NamedTuple):
     """A measured number, beside what theory or a reference run gives for the default settings."""
 
     label: str
-    measured: float
+    measured: float | np.number[Any]
     expected: str
 
 
@@ -23,6 +27,18 @@ class Film(NamedTuple):
     figure: Figure
     draw: Callable[[int], Any]
     n_frames: int
+
+    @classmethod
+    def of(cls, n_frames: int, paint: Callable[[Axes, int], Any]) -> "Film":
+        """A square film in which `paint(ax, frame)` draws each frame afresh."""
+        figure, ax = panels(1, 1, (4, 4.2))
+
+        def draw(frame: int) -> None:
+            ax.clear()
+            paint(ax, frame)
+
+        draw(0)
+        return cls(figure, draw, n_frames)
 
 
 @dataclass(frozen=True)
@@ -38,7 +54,7 @@ class Outcome:
     @property
     def numbers(self) -> dict[str, float]:
         """The measured numbers, by label."""
-        return {finding.label: finding.measured for finding in self.findings}
+        return {finding.label: float(finding.measured) for finding in self.findings}
 
     def write(self, folder: Path, name: str) -> None:
         """Save the figure as NAME.png, and any animation as NAME.gif."""

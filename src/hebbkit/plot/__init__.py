@@ -1,5 +1,6 @@
 """Matplotlib pictures of models. Each function draws on `ax`, or a new figure, and returns it."""
 
+from hebbkit.plot.cortex import conditioning, dominance, orientation, settling
 from hebbkit.plot.features import fields, path, variance
 from hebbkit.plot.maps import cells, hits, plane, planes, u_matrix
 from hebbkit.plot.memory import curve, energy, patterns
@@ -18,17 +19,21 @@ __all__ = [
     "architecture",
     "cells",
     "cluster_tree",
+    "conditioning",
     "curve",
+    "dominance",
     "energy",
     "errors",
     "fields",
     "hinton",
     "hits",
+    "orientation",
     "path",
     "patterns",
     "plane",
     "planes",
     "projection",
+    "settling",
     "u_matrix",
     "variance",
     "weights",

@@ -36,7 +36,7 @@ def architecture(network: Any, ax: Axes | None = None) -> Axes:
         ax.add_collection(
             LineCollection(
                 lines[step][shown],
-                colors=colours[step][shown],
+                colors="black" if fixed else colours[step][shown],
                 linewidths=width,
                 linestyles="--" if fixed else "-",
                 zorder=1,

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from hebbkit.core.estimator import all_or_nothing, as_floats
 from hebbkit.core.order import Shuffled, Strided
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.supervised.architecture import Architecture
-from hebbkit.supervised.plan import Plan, make_plan
+from hebbkit.supervised.plan import Plan, by_link, lay_out, make_plan
 from hebbkit.supervised.sweep import Memory, Scratch, Settings, enforce, run_sweeps
 
 MAX_UNROLL = 1000
@@ -84,8 +84,8 @@ class Network(Lesionable, BaseEstimator):  # type: ignore[misc]
     _pending: int
     _memory: tuple[Array, Array, Array] | None
     """Gradients, momentum and activity, as the last sweep left them."""
-    _cache: tuple[int, Any] = -1, None
-    """The plan, and how many lesions it knows of."""
+    _cache: tuple[Any, Any] = -1, None
+    """The plan, and the lesions and mode that it is for."""
 
     def __init__(
         self,
@@ -154,7 +154,7 @@ class Network(Lesionable, BaseEstimator):  # type: ignore[misc]
         )
 
     def activations(self, X: Data, resets: Sequence[int] = (), y: Data = None) -> Array:
-        """(rows, nodes): every node's activity in one pass from rest. `y` is for teacher forcing."""
+        """(rows, nodes): each node's activity in one pass from rest. `y` is for forcing."""
         check_is_fitted(self)
         stretches = self.sweeps(X, y, resets, learn=False, nodes=range(self.architecture_.n_nodes))
         return np.concatenate([stretch.activations[:, -1] for stretch in stretches])
@@ -198,7 +198,8 @@ class Network(Lesionable, BaseEstimator):  # type: ignore[misc]
         else:
             (gradients, steps), values = np.zeros((2, len(self._values))), np.zeros(shape)
         values[:, 0], pending = 1, self._pending % settings.update_every
-        memory = Memory(self._values[plan.order], gradients[plan.order], steps[plan.order], values)
+        weights, gradients, steps = (lay_out(plan, a) for a in (self._values, gradients, steps))
+        memory = Memory(weights, gradients, steps, values)
         scratch = Scratch(np.zeros(shape), np.zeros(shape), np.zeros((copies, n_nodes)))
         watched, draw = (
             np.arange(n_nodes)[np.array(list(nodes), int)],
@@ -206,8 +207,7 @@ class Network(Lesionable, BaseEstimator):  # type: ignore[misc]
         )
         longest = max(
             1,
-            min(_STRETCH_LINKS // (len(plan.order) + n_nodes), 2**21 // (len(watched) + 8))
-            // copies,
+            min(_STRETCH_LINKS // (plan.size + n_nodes), 2**21 // (len(watched) + 8)) // copies,
         )
         done = 0
         while done < total:
@@ -231,8 +231,9 @@ class Network(Lesionable, BaseEstimator):  # type: ignore[misc]
                 "Lower the rate or the momentum.",
             )
             if learn:
-                weights, gradients, steps = np.zeros((3, len(self._values)))
-                weights[plan.order], gradients[plan.order], steps[plan.order] = memory[:3]
+                weights, gradients, steps = (
+                    by_link(plan, a, len(self._values)) for a in memory[:3]
+                )
                 self._values, self._memory = weights, (gradients, steps, values.copy())
                 self._pending, self.n_sweeps_ = pending, self.n_sweeps_ + count
             yield Stretch(losses[:, 0], losses[:, 1], record)
@@ -260,16 +261,17 @@ class Network(Lesionable, BaseEstimator):  # type: ignore[misc]
         )
 
     def _plan(self) -> Plan:
-        if self._cache[0] != len(self._damage):
+        key = len(self._damage), bool(self.unroll)
+        if self._cache[0] != key:
             intact = self._pathway(None).copy()
             intact.data[:] = 1
             for _, damage in self._damage:
                 damage.apply(intact)
             self._cache = (
-                len(self._damage),
-                make_plan(self.architecture_, intact.data == 0, self._dead_units()),
+                key,
+                make_plan(self.architecture_, intact.data == 0, self._dead_units(), key[1]),
             )
-        return self._cache[1]  # type: ignore[no-any-return]
+        return cast(Plan, self._cache[1])
 
     def _begin_for(self, X: Data, y: Data) -> Array:
         if y is None:
@@ -298,8 +300,8 @@ class Network(Lesionable, BaseEstimator):  # type: ignore[misc]
             -0.1, 0.1, biases.sum()
         )
         plan = self._plan()
-        enforce(plan, weights := self._values[plan.order])
-        self._values[plan.order] = weights
+        enforce(plan, weights := lay_out(plan, self._values))
+        self._values = by_link(plan, weights, len(self._values))
 
     def _learn(
         self, X: Data, y: Data, resets: Sequence[int], count: int, callback: Callback | None

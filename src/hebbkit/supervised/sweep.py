@@ -3,24 +3,13 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import inline, kernel
-from hebbkit.core.kernels.simd import (
-    LANES,
-    fma,
-    load,
-    load_first,
-    splat,
-    store,
-    store_first,
-    total,
-    zeros,
-)
+from hebbkit.core.kernels.simd import LANES, fma, load_first, splat, store_first, total, zeros
 from hebbkit.supervised.plan import BINARY, BIPOLAR, DEAD, LINEAR, LOGISTIC, Plan
 
 NET_LIMIT = 10.0
+_FLUSH = 1e-150  # Adding and removing it zeroes fading momentum before it turns denormal and slow.
 
 
 class Settings(NamedTuple):
@@ -73,7 +62,7 @@ def run_sweeps(
     """
     X, Y, resets = patterns
     values, n_nodes, now = memory.values, len(plan.kinds), 1 + plan.n_inputs
-    at_once = settings.update_every == 1 and settings.momentum == 0 and not settings.unrolled
+    at_once = settings.update_every == 1 and not settings.unrolled
     for sweep, last in enumerate(rows):
         losses[sweep, 0] = losses[sweep, 1] = 0
         for copy in range(len(values)):
@@ -99,17 +88,7 @@ def run_sweeps(
             if copy + 1 < len(values) and not (following >= 0 and resets[following]):
                 for at in range(now, now + n_nodes):
                     blame[at] = scratch.blame[copy + 1, at + 2 * n_nodes]
-            sums, gain = (memory.weights, settings.rate) if at_once else (memory.gradients, 1.0)
-            _backward(
-                plan,
-                settings,
-                memory.weights,
-                values[copy],
-                scratch.errors[copy],
-                blame,
-                sums,
-                gain,
-            )
+            _backward(plan, settings, memory, values[copy], scratch.errors[copy], blame, at_once)
         pending += 1
         if pending == settings.update_every:
             pending = 0
@@ -149,19 +128,36 @@ def _forward(
                 forced[now + n_nodes + node] = forced[now + 2 * n_nodes + node] = _target(
                     Y, row, column
                 )
-    for node in range(n_nodes):
-        net = 0.0
-        for run in range(plan.node_runs[node], plan.node_runs[node + 1]):
-            first, length, slot = plan.runs[run, 0], plan.runs[run, 1], plan.runs[run, 2]
-            if slot >= 0:
-                net += _dot(weights, first, seen, slot, length)
-            else:
-                for link in range(np.uint64(first), np.uint64(first + length)):
-                    net += weights[link] * seen[plan.slots[link]]
-        values[now + node] = seen[now + node] = _activate(plan.kinds[node], net)
-        column = plan.columns[node]
-        if settings.forcing and column >= 0 and not math.isnan(_target(Y, row, column)):
-            forced[now + node] = _target(Y, row, column)
+    for block in range(len(plan.blocks)):
+        first, count = plan.blocks[block, 0], plan.blocks[block, 1]
+        _net_inputs(plan, plan.blocks[block], weights, seen, values)
+        for node in range(first, first + count):
+            values[now + node] = seen[now + node] = _activate(plan.kinds[node], values[now + node])
+            column = plan.columns[node]
+            if settings.forcing and column >= 0 and not math.isnan(_target(Y, row, column)):
+                forced[now + node] = _target(Y, row, column)
+
+
+@inline
+def _net_inputs(plan: Plan, block: Array, weights: Array, seen: Array, out: Array) -> None:
+    """Write a block's net inputs where its activations will go."""
+    node, count, first_row, height, at, length = block
+    slots, place = plan.slots[first_row : first_row + height], 1 + plan.n_inputs + node
+    if count == 1:
+        own, even, odd = weights[at : at + height], 0.0, 0.0
+        for row in range(0, height - 1, 2):
+            even, odd = (
+                even + own[row] * seen[slots[row]],
+                odd + own[row + 1] * seen[slots[row + 1]],
+            )
+        out[place] = even + odd + (own[height - 1] * seen[slots[height - 1]] if height % 2 else 0)
+        return
+    for j in range(0, count, LANES):
+        sums = zeros(weights)
+        for row in range(height):
+            w = load_first(weights, at + row * length + j, length - j)
+            sums = fma(splat(seen[slots[row]]), w, sums)
+        store_first(out, place + j, sums, count - j)
 
 
 @inline
@@ -219,63 +215,53 @@ def _score(
 def _backward(
     plan: Plan,
     settings: Settings,
-    weights: Array,
+    memory: Memory,
     values: Array,
     deltas: Array,
     blame: Array,
-    sums: Array,
-    gain: float,
+    at_once: bool,
 ) -> None:
-    """Pass error down from the highest node, adding ``gain * delta * value`` to `sums`."""
-    n_nodes, now = len(plan.kinds), 1 + plan.n_inputs
-    for node in range(n_nodes - 1, -1, -1):
-        delta, at = deltas[node], now + node
-        if plan.columns[node] < 0 and not settings.hebbian:
-            # So far only higher nodes have passed error down, which is all that counts.
-            passed = (
-                blame[at]
-                + blame[at + n_nodes]
-                + (0 if settings.unrolled else blame[at + 2 * n_nodes])
-            )
-            delta = passed * _slope(plan.kinds[node], values[at])
-        if delta == 0:
+    """Pass error down from the highest block, and change the weights `at_once` or the gradients."""
+    n_nodes, now, weights = len(plan.kinds), 1 + plan.n_inputs, memory.weights
+    sums, gain = (weights, settings.rate) if at_once else (memory.gradients, 1.0)
+    momentum = settings.momentum if at_once else 0.0
+    for block in range(len(plan.blocks) - 1, -1, -1):
+        first, count, first_row, height, at, length = plan.blocks[block]
+        for node in range(first, first + count):
+            if plan.columns[node] < 0 and not settings.hebbian:
+                # So far only higher nodes have passed error down, which is all that counts.
+                passed = blame[now + node]
+                passed += 0 if settings.unrolled else blame[now + 2 * n_nodes + node]
+                deltas[node] = passed * _slope(plan.kinds[node], values[now + node])
+        slots, free = plan.slots[first_row : first_row + height], plan.free[first_row:]
+        if count == 1:
+            own, steps, totals, delta = weights[at:], memory.steps[at:], sums[at:], deltas[first]
+            for row in range(height):
+                blame[slots[row]] += delta * own[row]
+                step = gain * delta * free[row] * values[slots[row]]
+                if momentum:
+                    step = steps[row] = (step + momentum * steps[row] + _FLUSH) - _FLUSH
+                totals[row] += step
             continue
-        for run in range(plan.node_runs[node], plan.node_runs[node + 1]):
-            first, length, slot = plan.runs[run, 0], plan.runs[run, 1], plan.runs[run, 2]
-            step = gain * delta * plan.runs[run, 3]
-            if slot < 0:
-                for link in range(np.uint64(first), np.uint64(first + length)):
-                    blame[plan.slots[link]] += delta * weights[link]
-                    sums[link] += step * values[plan.slots[link]]
-                continue
-            if slot + length > now:
-                _add(blame, slot, delta, weights, first, length)
-            _add(sums, first, step, values, slot, length)
+        flush = splat(_FLUSH)
+        for j in range(0, count, LANES):
+            errors, left = load_first(deltas, first + j, count - j), length - j
+            for row in range(height):
+                place, size = at + row * length + j, gain * free[row] * values[slots[row]]
+                if slots[row] >= now and not 0 <= slots[row] - now - n_nodes < n_nodes:
+                    blame[slots[row]] += total(errors * load_first(weights, place, left))
+                change = errors * splat(size)
+                if momentum:
+                    change = fma(splat(momentum), load_first(memory.steps, place, left), change)
+                    change = (change + flush) - flush
+                    store_first(memory.steps, place, change, left)
+                store_first(sums, place, load_first(sums, place, left) + change, left)
 
 
 @inline
 def _update(plan: Plan, settings: Settings, memory: Memory) -> None:
     for link in range(len(memory.weights)):
         step = settings.rate * memory.gradients[link] + settings.momentum * memory.steps[link]
-        memory.steps[link] = 0 if abs(step) < 1e-200 else step  # Denormal numbers are slow.
+        memory.steps[link] = (step + _FLUSH) - _FLUSH
         memory.weights[link] += step
         memory.gradients[link] = 0
-
-
-@inline
-def _dot(a: Array, i: int, b: Array, j: int, length: int) -> float:
-    whole, sums = length - length % LANES, zeros(a)
-    for k in range(0, whole, LANES):
-        sums = fma(load(a, i + k), load(b, j + k), sums)
-    rest = length - whole
-    return float(total(fma(load_first(a, i + whole, rest), load_first(b, j + whole, rest), sums)))
-
-
-@inline
-def _add(a: Array, i: int, factor: float, b: Array, j: int, length: int) -> None:
-    """``a[i:] += factor * b[j:]``, for `length` numbers."""
-    whole, scale = length - length % LANES, splat(factor)
-    for k in range(0, whole, LANES):
-        store(a, i + k, fma(scale, load(b, j + k), load(a, i + k)))
-    i, j, rest = i + whole, j + whole, length - whole
-    store_first(a, i, fma(scale, load_first(b, j, rest), load_first(a, i, rest)), rest)

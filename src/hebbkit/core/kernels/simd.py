@@ -5,7 +5,7 @@ comparison into a bit mask, and a fast winner search needs both. Only portable L
 used here, so the same kernels compile for AVX-512, AVX2 and NEON.
 
 Loads and stores take a flat index into a C-contiguous array and check no bounds. Vectors support
-``+``, ``-`` and ``*`` with another vector of the same type.
+``+``, ``-``, ``*`` and ``/`` with another vector of the same type.
 """
 
 import operator
@@ -177,6 +177,12 @@ def minimum(e: _Emitter, a: Any, b: Any) -> Any:
 
 
 @_gives_vector
+def maximum(e: _Emitter, a: Any, b: Any) -> Any:
+    """The greater in each lane."""
+    return e.builder.select(e.builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_gives_vector
 def root(e: _Emitter, vector: Any) -> Any:
     """The square root of each lane."""
     return e.call("sqrt.{}", vector.type, vector)
@@ -219,3 +225,4 @@ def _arithmetic(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
 _arithmetic(operator.add, "fadd")
 _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")

@@ -1,0 +1,1 @@
+"""How maps develop in the cortex."""

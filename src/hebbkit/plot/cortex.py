@@ -1,0 +1,109 @@
+"""Pictures of cortical maps, of Leabra settling, and of conditioning."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from scipy.ndimage import zoom
+
+from hebbkit.core.arrays import Array
+from hebbkit.cortex import measures
+from hebbkit.plot.canvas import axes_or_new
+
+
+def dominance(model: Any, ax: Axes | None = None) -> Axes:
+    """Ocular dominance from a model or an array: white is the left eye, and black the right."""
+    ax, values = axes_or_new(ax), np.asarray(getattr(model, "dominance_", model))
+    ax.imshow(
+        _smooth(values, hasattr(model, "dominance_")),
+        "gray",
+        vmin=-1,
+        vmax=1,
+        extent=_extent(values),
+    )
+    return _bare(ax)
+
+
+def orientation(
+    model: Any,
+    ax: Axes | None = None,
+    *,
+    pinwheels: bool = True,
+    borders: ArrayLike | None = None,
+    cmap: str = "hsv",
+    legend: bool = True,
+) -> Axes:
+    """Preferred orientation from a model or an array, on a cyclic colour map.
+
+    Pinwheels are dots, black or white by sign. `borders` is a dominance map to outline.
+    """
+    ax, wrap = axes_or_new(ax), hasattr(model, "orientation_")
+    z = measures.as_field(getattr(model, "orientation_", model))
+    angles = np.degrees(np.angle(_smooth(z, wrap))) / 2 % 180
+    image = ax.imshow(angles, cmap, vmin=0, vmax=180, extent=_extent(z), interpolation_stage="rgba")
+    if borders is not None:
+        ax.contour(
+            _smooth(np.asarray(borders), wrap),
+            [0],
+            colors="black",
+            linewidths=1.1,
+            extent=_extent(z),
+            origin="upper",
+        )
+    if pinwheels:
+        places, signs = measures.pinwheels(z, wrap)
+        ax.scatter(
+            places[:, 0],
+            places[:, 1],
+            12,
+            np.where(signs > 0, "white", "black"),
+            edgecolors="black",
+            linewidths=0.4,
+        )
+    if legend:
+        ax.figure.colorbar(
+            image,
+            ax=ax,
+            ticks=range(0, 181, 45),
+            label="preferred orientation (degrees)",
+            shrink=0.8,
+        )
+    left, right, bottom, top = _extent(z)
+    ax.set(xlim=(left, right), ylim=(bottom, top))
+    return _bare(ax)
+
+
+def settling(trace: Any, ax: Axes | None = None, quantity: str = "activity") -> Axes:
+    """One layer of `Leabra.settle`, a line per unit."""
+    ax, values = axes_or_new(ax), getattr(trace, quantity)
+    ax.plot(np.arange(1, len(values) + 1), values, linewidth=1)
+    ax.set(xlabel="cycle", ylabel=quantity)
+    return ax
+
+
+def conditioning(model: Any, ax: Axes | None = None) -> Axes:
+    """Each cue's strength in a `RescorlaWagner` model, with the phases marked."""
+    ax, history = axes_or_new(ax), model.history_
+    for cue in sorted(model.strengths_):
+        ax.plot(np.append(0, history[cue]), label=cue)
+    for change in np.flatnonzero(np.diff(history["phase"])):
+        ax.axvline(int(change) + 1, color="grey", linestyle=":")
+    ax.set(xlabel="trial", ylabel="associative strength")
+    ax.legend(frameon=False)
+    return ax
+
+
+def _smooth(values: Array, wrap: bool) -> Array:
+    factor, mode = max(1, 320 // max(values.shape)), "grid-wrap" if wrap else "nearest"
+    return np.asarray(zoom(values, factor, order=1, mode=mode, grid_mode=True))
+
+
+def _extent(values: Array) -> tuple[float, float, float, float]:
+    return -0.5, values.shape[1] - 0.5, len(values) - 0.5, -0.5
+
+
+def _bare(ax: Axes) -> Axes:
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set_visible(True)
+    return ax
