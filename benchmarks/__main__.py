@@ -7,7 +7,7 @@ import platform
 
 from benchmarks.harness import Scorecard
 
-SUITES = ("maps", "startup", "memory", "features", "supervised", "cortex")
+SUITES = ("maps", "options", "startup", "memory", "features", "supervised", "cortex")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))

@@ -25,10 +25,16 @@ from .features.layer import Layer as Layer
 from .features.pca import HebbianPCA as HebbianPCA
 from .io.models import load as load
 from .io.models import save as save
+from .io.som_files import read_codebook as read_codebook
+from .io.som_files import write_codebook as write_codebook
 from .io.tables import read_table as read_table
 from .io.tlearn.project import Project as Project
 from .maps.grid import Grid as Grid
+from .maps.selection import best_of as best_of
+from .maps.selection import compare_sizes as compare_sizes
 from .maps.som import SOM as SOM
+from .maps.supervised import SOMClassifier as SOMClassifier
+from .maps.supervised import SOMRegressor as SOMRegressor
 from .memory.associator import PatternAssociator as PatternAssociator
 from .memory.bidirectional import BidirectionalMemory as BidirectionalMemory
 from .memory.dense import DenseAssociativeMemory as DenseAssociativeMemory

@@ -83,3 +83,35 @@ def test_apply_takes_a_map_saved_from_python(hebbkit, rng):
     hebbkit("apply m x.npy")
     assert pl.read_csv("x-rows.csv")["som_unit"].to_list() == som.labels_.tolist()
     assert "has 2 columns" in hebbkit("apply m narrow.npy", 1)
+
+
+@pytest.mark.usefixtures("table")
+def test_several_files_in_different_dialects(hebbkit):
+    Path("u.csv").write_text("MM;kg;code;[red]name\n1650,5;NA;007;=1+1\n1800;80,5;008;b\n")
+    printed = hebbkit("map t.csv u.csv --out o --impute --clusters 3 --log mm --block kg=2")
+    assert "kg (1)" in printed
+    assert "Transformed (log): mm" in printed
+    assert text_cells("o/rows.csv").row(80)[:5] == ("007", "NA", "1650,5", "'=1+1", "u.csv")
+    assert pl.read_csv("o/imputed.csv", infer_schema=False)["kg"].cast(float)[81] == 80.5
+    assert pl.read_csv("o/clusters.csv")["cluster"].n_unique() == 3
+    Path("u.csv").write_text("mm,kg,code,[red]name\n1,2,3,a\n17OO,2,3,a\n")
+    assert "u.csv, line 3, column 'mm'" in hebbkit("map t.csv u.csv", 1)
+
+
+@pytest.mark.usefixtures("table")
+def test_figures_exports_and_the_command_in_the_report(hebbkit):
+    hebbkit("map t.csv --figures svg --export som_pak --restarts 2 --weight kg --out o")
+    assert {"planes.svg", "clusters.svg", "map.cod", "rows.dat"} < set(contents("o"))
+    command = Path("o/report.html").read_text().split('id="command">hebbkit ')[1].split("<")[0]
+    hebbkit(command.replace("--out o", "--out p"))
+    assert contents("p")["rows.csv"] == contents("o")["rows.csv"]
+    hebbkit("apply o/map.cod o/rows.dat --out again.csv")
+    assert text_cells("again.csv")["som_unit"].equals(text_cells("o/rows.csv")["som_unit"])
+
+
+@pytest.mark.usefixtures("table")
+def test_apply_says_when_rows_fit_much_worse(hebbkit):
+    hebbkit("map t.csv --out o")
+    pl.read_csv("t.csv").with_columns(pl.col("kg") * 2.2).write_csv("pounds.csv")
+    assert "much worse" in hebbkit("apply o/model.safetensors pounds.csv")
+    assert "much worse" not in hebbkit("apply o/model.safetensors t.csv")

@@ -87,7 +87,6 @@ def test_headers(read, content, names, height):
         ('a,b\n1,2\n3,"4\n5,6\n', "line 3.*quotation"),
         ('a,b\n"x\ny",2\n\nz,1O\nz,3\n', "line 5, column 'b': '1O'"),
         ("T\na,b\n1,2\n\n3,inf\n", "line 5, column 'b'.*infinite"),
-        ("a,b\n1,2\n3,\n4,1\n", "line 3, column 'b'.*missing"),
         ("1,2x,3\n4,5,6\n7,8,1\n", "--header or --no-header"),
         ("a;b\n1.234;5\n2.500;7\n", "could be 1.234 or 1234"),
         ('a,b\n"1,234",5\n"2,500",7\n', "could be 1234 or 1.234"),

@@ -9,8 +9,15 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hebbkit import SOM, InputError
 
+SAMPLED = "the default size, the start and sampled steps make weights hold only statistically"
 
-@parametrize_with_checks([SOM(), SOM((2, 3), algorithm="online", n_epochs=2)])
+
+@parametrize_with_checks(
+    [SOM(), SOM((2, 3), algorithm="online", n_epochs=2), SOM(metric="manhattan")],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": SAMPLED for kind in ("dense", "sparse")
+    },
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -90,11 +97,11 @@ def test_grid_search_and_frames_out(rng):
 
 @pytest.mark.parametrize("algorithm", ["auto", "batch", "online"])
 @pytest.mark.parametrize("row", [0, 31_234, 49_999])
-def test_a_missing_cell_is_named_and_the_old_map_kept(algorithm, row, rng):
+def test_an_infinite_cell_is_named_and_the_old_map_kept(algorithm, row, rng):
     som = SOM((20, 20), algorithm=algorithm, n_epochs=3, random_state=0).fit(rng.random((50, 3)))
     before, X = som.codebook_.copy(), rng.random((50_000, 2))
-    X[row, 1] = np.nan
-    with pytest.raises(InputError, match=rf"Row {row} .* column 1.* missing"):
+    X[row, 1] = np.inf
+    with pytest.raises(InputError, match=rf"Row {row} .* column 1.* infinite"):
         som.fit(X)
     np.testing.assert_array_equal(som.codebook_, before)
     assert som.n_features_in_ == 3
@@ -118,7 +125,8 @@ def test_bad_settings(settings, message):
 
 
 def test_masked_cells_are_missing_and_an_unfitted_map_says_so():
-    with pytest.raises(InputError, match="missing"):
-        SOM().fit(np.ma.masked_equal([[1, 2], [-999, 3]], -999))
+    assert SOM((1, 1)).fit(np.ma.masked_equal([[1, 2], [-999, 4]], -999)).codebook_.tolist() == [
+        [1, 3]
+    ]
     with pytest.raises(NotFittedError):
         SOM().u_matrix()

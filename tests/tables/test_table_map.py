@@ -92,7 +92,6 @@ def test_result_tables_lose_no_column(frame):
     ("table", "message"),
     [
         ({"a": ["x", "y"]}, "no numeric column"),
-        ({"a": [1.5, None, 2.0]}, "row 1 .*'a'.*missing"),
         ({"a": [1.5, np.inf, 2.0]}, "row 1 .*infinite"),
         ({"a": ["1.5", "2.O", "3"]}, "'2.O' is not a number"),
         ({"a": []}, "no rows"),
@@ -101,3 +100,32 @@ def test_result_tables_lose_no_column(frame):
 def test_unusable_tables(table, message):
     with pytest.raises(hk.InputError, match=message):
         hk.TableMap().fit(table)
+
+
+@pytest.mark.parametrize("transform", ["log", "log1p", "arcsinh"])
+@pytest.mark.parametrize("scale", ["standard", "robust"])
+def test_transforms_categories_and_imputation_in_original_units(transform, scale, rng, tmp_path):
+    big = rng.random(400) < 0.5
+    kg = np.where(big, 4000, 3) * rng.lognormal(0, 0.05, 400)
+    table = {
+        "kg": np.where(np.arange(400) < 20, np.nan, kg),
+        "m": big + rng.normal(0, 0.05, 400),
+        "kind": [None if 20 <= i < 40 else "elephant" if b else "cat" for i, b in enumerate(big)],
+    }
+    hk.save(
+        hk.TableMap(
+            (3, 6), encode=["kind"], transforms={"KG": transform}, scale=scale, random_state=0
+        ).fit(table),
+        tmp_path / "m",
+    )
+    model = hk.load(tmp_path / "m")
+    filled = model.impute(table)
+    assert model.prototype_names_ == ["kg", "m", "kind=cat", "kind=elephant"]
+    np.testing.assert_array_equal(filled["kg"][20:], kg[20:])
+    np.testing.assert_allclose(filled["kg"][:20], kg[:20], rtol=0.25)
+    assert (filled["kind"] == "elephant").to_list() == big.tolist()
+
+
+def test_a_value_without_a_log_is_named():
+    with pytest.raises(hk.InputError, match=r"row 1 .*'a': 0 has no log"):
+        hk.TableMap(transforms="log").fit({"a": [1.5, 0, 2]})

@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 import hebbkit
-from hebbkit.cli import associate, complete, demo, features, maps, options, project, tlearn
+from hebbkit.cli import apply, associate, complete, demo, features, maps, options, project, tlearn
 from hebbkit.cli.console import fail, note
 from hebbkit.core.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("map")(maps.map_table)
-app.command("apply")(maps.apply_map)
+app.command("apply")(apply.apply)
 app.command("associate")(associate.associate)
 app.command("complete")(complete.complete)
 app.command("features")(features.features)

@@ -8,7 +8,7 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say
-from hebbkit.cli.tables import chosen, describe_columns, describe_table, sides
+from hebbkit.cli.tables import chosen, describe_columns, read_all, sides
 
 RESULTS = ("features.png", "rows.csv", "components.csv", "model.safetensors")
 CODERS = ("k-winners", "competitive", "infomax")
@@ -54,10 +54,15 @@ def features(
         o.results_folder(out, f"{file.stem}-features", RESULTS, overwrite),
         sides(image, "--image"),
     )
-    table = hk.read_table(
-        file, separator=separator, decimal=decimal, header=header, encoding=encoding, sheet=sheet
+    table = read_all(
+        [file],
+        None,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+        encoding=encoding,
+        sheet=sheet,
     )
-    describe_table(table)
     only, skipped = chosen(columns, table), chosen(exclude, table)
     roles = assign_roles(table, only, skipped)
     if shape and not only:  # A pixel that never changes still has its place in the picture.

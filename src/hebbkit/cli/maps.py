@@ -1,45 +1,76 @@
-"""`hebbkit map` and `hebbkit apply`."""
+"""`hebbkit map`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say, some
-from hebbkit.cli.tables import chosen, describe_columns, describe_table, sides
+from hebbkit.cli.tables import chosen, describe_columns, describe_fit, read_all, sides
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hebbkit.maps.measures import Assessment
+    from hebbkit.tables.table import Table
 
-RESULTS = ("report.html", "rows.csv", "units.csv", "model.safetensors")
+RESULTS = ("report.html", "rows.csv", "units.csv", "clusters.csv", "model.safetensors")
+EXPORTS = {"som_pak": ("map.cod", "rows.dat"), "esom": ("map.wts", "map.bm", "map.umx", "rows.lrn")}
+FIGURES = ("u-matrix", "hits", "clusters", "planes")
 
-_MAP = "The map"
-File = Annotated[Path | None, typer.Argument(help="A CSV, TSV, Parquet, xlsx or .npy file.")]
+_MAP, _MORE = "The map", "More results"
+Names = list[str] | None
 
 
 def map_table(
-    file: File = None,
+    context: typer.Context,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="Tables with the same columns: CSV, Parquet, xlsx, .npy, FCS, NetCDF..."
+        ),
+    ] = None,
     example: Annotated[str | None, o.option("Map wine, iris or digits instead of a file.")] = None,
     out: o.OutFolder = None,
     overwrite: o.Overwrite = False,
     seed: o.Seed = 0,
     columns: o.Columns = None,
     exclude: o.Exclude = None,
+    label: Annotated[
+        str | None, o.option("Classes to show, and not learn from.", o.COLUMNS)
+    ] = None,
+    encode: Annotated[Names, o.option("Categories to learn from.", o.COLUMNS)] = None,
+    weight: Annotated[str | None, o.option("The column of each row's weight.", o.COLUMNS)] = None,
+    block: Annotated[
+        Names, o.option("Columns that count as one, and their weight: a,b,c=2.", o.COLUMNS)
+    ] = None,
+    log: Annotated[Names, o.option("Take the log of these, or of 'all'.", o.COLUMNS)] = None,
+    log1p: Annotated[Names, o.option("Take log(1 + x) of these.", o.COLUMNS, "--log1p")] = None,
+    arcsinh: Annotated[Names, o.option("Take arcsinh(x / cofactor) of these.", o.COLUMNS)] = None,
+    cofactor: Annotated[float, o.option("5 for mass cytometry; 150 for flow.", o.COLUMNS)] = 5.0,
     scale: Annotated[
-        str, o.option("standard, or none where columns share a unit.", o.COLUMNS)
+        str, o.option("standard, robust, or none where columns share a unit.", o.COLUMNS)
     ] = "standard",
     shape: Annotated[str | None, o.option("Rows x columns, such as 20x30.", _MAP)] = None,
     lattice: Annotated[str, o.option("hex or rect.", _MAP)] = "hex",
     wrap: Annotated[bool, o.option("Join opposite edges.", _MAP, "--wrap")] = False,
+    metric: Annotated[
+        str, o.option("euclidean, cosine, correlation or manhattan.", _MAP)
+    ] = "euclidean",
+    clusters: Annotated[int | None, o.option("How many. By default, chosen.", _MAP)] = None,
+    restarts: Annotated[int, o.option("Keep the best of this many runs.", _MAP, min=1)] = 1,
     algorithm: Annotated[str, o.option("auto, batch or online.", _MAP)] = "auto",
     neighbourhood: Annotated[str, o.option("gaussian or bubble.", _MAP)] = "gaussian",
-    init: Annotated[str, o.option("pca, sample or random.", _MAP)] = "pca",
+    init: Annotated[str | None, o.option("pca (sample, with restarts) or random.", _MAP)] = None,
     epochs: Annotated[int | None, o.option("Steps or passes of training.", _MAP)] = None,
     sigma_start: Annotated[float | None, o.option("The first neighbourhood width.", _MAP)] = None,
     sigma_end: Annotated[float | None, o.option("The last neighbourhood width.", _MAP)] = None,
+    impute: Annotated[
+        bool, o.option("Write imputed.csv, with missing cells filled.", _MORE, "--impute")
+    ] = False,
+    figures: Annotated[str | None, o.option("Write the figures too: png or svg.", _MORE)] = None,
+    export: Annotated[str | None, o.option("Write som_pak or esom files too.", _MORE)] = None,
+    image: Annotated[str | None, o.option("Draw prototypes as pictures: 28x28.", _MORE)] = None,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
@@ -47,101 +78,138 @@ def map_table(
     sheet: o.Sheet = None,
 ) -> None:
     """Learn a map of a table, and write a report, the rows with their units, and the model."""
-    if (file is None) == (example is None):
+    if bool(files) == (example is not None):
         raise InputError("Give either a FILE or an example, such as --example wine.")
-    name = file.stem if file else str(example)
-    folder = o.results_folder(out, f"{name}-map", RESULTS, overwrite)
-    size = sides(shape, "--shape")
+    if figures not in (None, "png", "svg") or export not in (None, *EXPORTS):
+        raise InputError("--figures takes png or svg, and --export takes som_pak or esom.")
+    name = files[0].stem if files else str(example)
+    extras = (
+        ["imputed.csv"] * impute
+        + [f"{n}.{figures}" for n in FIGURES if figures]
+        + list(EXPORTS.get(export or "", ()))
+    )
+    folder = o.results_folder(out, f"{name}-map", [*RESULTS, *extras], overwrite)
+    size, picture = sides(shape, "--shape"), sides(image, "--image")
 
     from hebbkit.io.atomic import staged
     from hebbkit.io.tables import write_csv
-    from hebbkit.reports.page import render
+    from hebbkit.reports.page import MAX_UNITS, render
 
-    if file:
-        table = hk.read_table(
-            file,
-            separator=separator,
-            decimal=decimal,
-            header=header,
-            encoding=encoding,
-            sheet=sheet,
-        )
-    else:
-        from hebbkit.io.examples import example_table
-
-        table = example_table(name)
-    describe_table(table)
+    if size and size[0] * size[1] > MAX_UNITS:
+        raise InputError(f"--shape is over the report's limit of {MAX_UNITS:,} units.")
+    table = read_all(
+        files,
+        example,
+        separator=separator,
+        decimal=decimal,
+        header=header,
+        encoding=encoding,
+        sheet=sheet,
+    )
     model = hk.TableMap(
         size,
         columns=chosen(columns, table),
-        exclude=chosen(exclude, table),
+        exclude=[*(chosen(exclude, table) or ()), *filter(None, (label, weight))],
+        encode=chosen(encode, table),
+        transforms=_transforms(table, log=log, log1p=log1p, arcsinh=arcsinh),
+        cofactor=cofactor,
+        blocks=[_block(text, table) for text in block] if block else None,
         scale=scale,
         lattice=lattice,
         wrap=wrap,
+        metric=metric,
+        n_clusters=clusters,
         algorithm=algorithm,
         neighbourhood=neighbourhood,
-        init=init,
+        init=init or ("pca" if restarts == 1 else "sample"),
         n_epochs=epochs,
         sigma_start=sigma_start,
         sigma_end=sigma_end,
         random_state=seed,
     )
+    weights = table.numbers(table.find(weight)).to_numpy() if weight else None
     with progress_bar("Learning") as callback:
-        model.fit(table, callback=callback)
-    assessment = model.assess(table)
+        if restarts == 1:
+            model.fit(table, sample_weight=weights, callback=callback)
+        else:
+            model, _, stability = hk.best_of(
+                model, table, restarts, sample_weight=weights, callback=callback
+            )
+            say(f"Best of {restarts} runs, whose layouts agree at {stability:.2f} of 1.")
+    analysis = model.analyse(table)
     describe_columns(model.table_, scale)
-    _describe_fit(model, assessment)
+    describe_fit(model, analysis)
 
+    profile = model.cluster_profile(analysis)
     with staged(folder) as stage:
-        report, rows, units, saved = (stage / result for result in RESULTS)
-        report.write_text(render(model, assessment, name), encoding="utf-8")
-        write_csv(model.row_table(table, assessment), rows)
+        report, rows, units, profiles, saved = (stage / result for result in RESULTS)
+        page = render(
+            model,
+            analysis,
+            table,
+            name,
+            label=label,
+            image=picture,
+            command=o.command(context),
+            profile=profile,
+        )
+        report.write_text(page, encoding="utf-8")
+        write_csv(model.row_table(table, analysis), rows)
         write_csv(model.unit_table(), units)
+        write_csv(profile, profiles)
         hk.save(model, saved)
-    say(f"Wrote {some(RESULTS[1:])} to {folder}")
+        for extra in extras:
+            _write_extra(stage / extra, model, table, analysis.rows)
+    say(f"Wrote {some([*RESULTS[1:], *extras], 20)} to {folder}")
     say(f"Report: {(folder / RESULTS[0]).absolute()}", "bold")
 
 
-def apply_map(
-    model: Annotated[Path, typer.Argument(help="A model file from `hebbkit map` or `features`.")],
-    file: Annotated[Path, typer.Argument(help="A table with the columns that the map learned.")],
-    out: Annotated[
-        Path | None, o.option("The CSV file to write. By default, FILE-rows.csv.")
-    ] = None,
-    overwrite: o.Overwrite = False,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    header: o.Header = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
-) -> None:
-    """Place new rows on a saved map, or give them saved features."""
-    from hebbkit.io.atomic import replacing
+def _transforms(table: "Table", **flags: Names) -> str | dict[str, str]:
+    wanted = [(name, kind) for kind, names in flags.items() for name in chosen(names, table) or ()]
+    if len(wanted) == 1 and wanted[0][0] == "all" and "all" not in table.names:
+        return wanted[0][1]
+    if len(dict(wanted)) < len(wanted):
+        raise InputError("A column can have only one transform.")
+    return dict(wanted)
+
+
+def _block(text: str, table: "Table") -> tuple[list[str], float]:
+    names, _, weight = text.rpartition("=") if "=" in text else (text, "", "1")
+    try:
+        number = float(weight)
+    except ValueError:
+        raise InputError(
+            f"--block takes columns and a weight, such as a,b=2; got {text!r}."
+        ) from None
+    return [table.find(name) for name in chosen([names], table) or ()], number
+
+
+def _write_extra(path: Path, model: "hk.TableMap", table: "Table", scaled: Any) -> None:
+    from hebbkit.io import som_files
     from hebbkit.io.tables import write_csv
 
-    out = out or Path(f"{file.stem}-rows.csv")
-    o.require_free([out], overwrite)
-    loaded = hk.load(model)
-    if not hasattr(loaded, "codebook_") and not hasattr(loaded, "table_"):
-        raise InputError(f"{model} holds a {type(loaded).__name__}; apply needs a trained map.")
-    table = hk.read_table(
-        file, separator=separator, decimal=decimal, header=header, encoding=encoding, sheet=sheet
-    )
-    describe_table(table)
-    if isinstance(loaded, hk.SOM):
-        mapper = loaded if isinstance(loaded, hk.TableMap) else hk.TableMap.from_som(loaded)
-        _describe_fit(mapper, assessment := mapper.assess(table))
-        rows = mapper.row_table(table, assessment)
+    if path.suffix == ".csv":
+        write_csv(model.impute(table), path)
+    elif path.stem == "rows":
+        som_files.write_data(scaled, path, model.prototype_names_)
+    elif path.stem == "map":
+        som_files.write_codebook(model, path)
     else:
-        rows = loaded.row_table(table)
-    with replacing(out) as partial:
-        write_csv(rows, partial)
-    say(f"Wrote {out}")
+        _figure(model, path.stem).savefig(path, dpi=150)
 
 
-def _describe_fit(model: "hk.TableMap", assessment: "Assessment") -> None:
-    rows, columns = model.grid_.shape
-    say(
-        f"{rows} x {columns} {model.grid_.lattice} map: quantisation error "
-        f"{assessment.quantization_error:.4g}, topographic error {assessment.topographic_error:.1%}"
-    )
+def _figure(model: "hk.TableMap", name: str) -> Any:
+    from hebbkit.plot.canvas import panels
+    from hebbkit.plot.maps import MAX_PLANES
+
+    count = min(len(model.prototype_names_), MAX_PLANES) if name == "planes" else 1
+    columns = min(count, 4)
+    rows = -(-count // columns)
+    figure, _ = panels(rows, columns, (6.5, 4.5) if count == 1 else (3.6 * columns, 2.5 * rows))
+    axes = figure.axes
+    for spare in axes[count:]:
+        spare.remove()
+    if name == "planes":
+        return hk.plot.planes(model, range(count), axes)
+    getattr(hk.plot, name.replace("-", "_"))(model, ax=axes[0])
+    return figure

@@ -1,6 +1,7 @@
 """Options that several commands share, and where results go."""
 
 import itertools
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,7 +25,9 @@ Header = Annotated[
     option("Whether the first row names the columns.", _READING, "--header/--no-header"),
 ]
 Encoding = Annotated[str | None, option("Such as cp1250 or shift_jis.", _READING)]
-Sheet = Annotated[str | None, option("The sheet of a workbook.", _READING)]
+Sheet = Annotated[
+    str | None, option("The sheet of a workbook, or variable of a NetCDF file.", _READING)
+]
 COLUMNS = "Columns"
 Columns = Annotated[list[str] | None, option("Learn from these only: a,b,c.", COLUMNS)]
 Exclude = Annotated[list[str] | None, option("Do not learn from these.", COLUMNS)]
@@ -36,6 +39,19 @@ OutFolder = Annotated[Path | None, option("The folder for the results. By defaul
 
 OPEN = {"allow_extra_args": True, "ignore_unknown_options": True}
 """Settings for a command that looks at the words that Typer does not know."""
+
+
+def command(context: typer.Context, **changed: Any) -> str:
+    """The command that repeats this run."""
+    words, values = context.command_path.split(), context.params | changed
+    for parameter in context.command.params:
+        value, flag = values[parameter.name or ""], parameter.opts[0]
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, bool) and item != parameter.default:
+                words.append(flag if item else parameter.secondary_opts[0])
+            elif item != parameter.default:
+                words += [flag] * flag.startswith("-") + [str(item)]
+    return shlex.join(words)
 
 
 def require_free(paths: Iterable[Path], overwrite: bool) -> None:

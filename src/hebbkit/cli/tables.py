@@ -1,14 +1,17 @@
 """What the commands that learn from a table share."""
 
 import re
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from hebbkit.cli.console import say, some
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
+    from hebbkit.maps.trained import Analysis
     from hebbkit.tables.columns import Columns
     from hebbkit.tables.table import Table
+    from hebbkit.tables.table_map import TableMap
 
 
 def sides(text: str | None, flag: str) -> tuple[int, int] | None:
@@ -27,17 +30,53 @@ def chosen(given: list[str] | None, table: "Table") -> list[str] | None:
     return [name for item in given for name in ([item] if item in table.names else item.split(","))]
 
 
-def describe_table(table: "Table") -> None:
-    """Say what was read, and how."""
-    size = f"{table.source}: {len(table):,} rows, {len(table.names):,} columns."
-    say(" ".join([size, *table.notes]))
+def read_all(files: list[Path] | None, example: str | None, **options: Any) -> "Table":
+    """Read an example, a file, or several as one table, and say what was read and how."""
+    from hebbkit.io.tables import read_table
+    from hebbkit.tables.table import Joined
+
+    if example:
+        from hebbkit.io.examples import example_table
+
+        tables = [example_table(example)]
+    else:
+        tables = [read_table(file, **options) for file in files or ()]
+    table = tables[0] if len(tables) == 1 else Joined.of(tables)
+    say(
+        " ".join(
+            [f"{table.source}: {len(table):,} rows, {len(table.names):,} columns.", *table.notes]
+        )
+    )
+    return table
 
 
 def describe_columns(columns: "Columns", scale: str) -> None:
     """Say what was done with each column."""
-    how = "standardised" if scale == "standard" else "unscaled"
-    say(f"Learned from {len(columns.names):,} columns, {how}: {some(columns.names)}")
-    for role in dict.fromkeys(columns.roles.values()):
-        if role != "learned":
-            names = [name for name in columns.roles if columns.roles[name] == role]
-            say(f"Carried along ({role}): {some(names)}")
+    how = {"standard": "standardised", "robust": "scaled by their quartiles", "none": "unscaled"}
+    say(f"Learned from {len(columns.names):,} columns, {how[scale]}: {some(columns.names)}")
+    for labels, verb in ((columns.transforms, "Transformed"), (columns.roles, "Carried along")):
+        for kind in dict.fromkeys(labels.values()):
+            names = some([name for name in labels if labels[name] == kind])
+            if kind != "learned":
+                say(
+                    f"Encoded as categories: {names}"
+                    if kind == "encoded"
+                    else f"{verb} ({kind}): {names}"
+                )
+
+
+def describe_fit(model: "TableMap", analysis: "Analysis") -> None:
+    """Say what was missing, and how well the map fits."""
+    fit, missing = analysis.fit, (analysis.rows != analysis.rows).sum(axis=0)
+    if missing.any():
+        pairs = zip(model.table_.sources, missing, strict=True)
+        counts = {name: f"{name} ({count:,})" for name, count in pairs if count}
+        say(f"Missing cells, left out of distances: {some(list(counts.values()))}")
+    if unplaced := (fit.units < 0).sum():
+        say(f"{unplaced:,} rows have no usable value, and get unit -1.")
+    rows, columns = model.grid_.shape
+    say(
+        f"{rows} x {columns} {model.grid_.lattice} map, {model.unit_clusters_.max() + 1} clusters: "
+        f"quantisation error {fit.quantization_error:.4g}, "
+        f"topographic error {fit.topographic_error:.1%}"
+    )

@@ -1,14 +1,13 @@
 """`hebbkit tlearn`: the original's flags, with long names beside them."""
 
-import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hebbkit.cli.console import note
-from hebbkit.cli.options import option
+from hebbkit.cli.options import command, option
 from hebbkit.core.errors import InputError
 
 _LEARN, _LOG, _TEST = "Learning", "Logging", "Testing"
@@ -137,16 +136,7 @@ def tlearn(
     errors = run(project, net, sys.stdout.write)
     if not no_log:
         with Path(f"{project.root}.cmd").open("a", encoding="utf-8") as log:
-            log.write(_command(context, {"seed": chosen}) + "\n")
+            log.write(command(context, seed=chosen) + "\n")
     if learn:
         last = f", last error {errors[-1]:g}" if errors else ""
         note(f"Wrote {project.root}.{net.n_sweeps_}.wts (seed {chosen}{last})")
-
-
-def _command(context: typer.Context, changed: dict[str, Any]) -> str:
-    """The command that repeats this run."""
-    words, values = ["hebbkit", "tlearn"], context.params | changed
-    for parameter in context.command.params:
-        if (value := values[parameter.name or ""]) != parameter.default:
-            words += [parameter.opts[0]] + [str(value)] * (value is not True)
-    return shlex.join(words)

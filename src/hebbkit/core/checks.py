@@ -1,5 +1,6 @@
 """Checks of settings and data, with messages that name the cause."""
 
+import importlib
 import math
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
@@ -61,12 +62,12 @@ def weight_count(count: int, limit: int = MAX_WEIGHTS) -> None:
         raise InputError(f"That would take {count:,} weights, over the limit of {limit:,}.")
 
 
-def require_finite(X: Any, name: str = "X") -> None:
+def require_finite(X: Any, name: str = "X", allow_missing: bool = False) -> None:
     """Raise an error naming the first missing or infinite cell of a dense or CSR matrix."""
     if X.dtype.kind != "f":
         return
     values = X if isinstance(X, np.ndarray) else X.data[:, None]
-    if (cell := _first_not_finite(values)) is None:
+    if (cell := _first_not_finite(values, allow_missing)) is None:
         return
     what = "missing (NaN)" if np.isnan(values[cell]) else "infinite"
     if values is not X:
@@ -80,14 +81,25 @@ def require_bounded(weights: Array, advice: str = "Lower the rate or scale the p
         raise DivergenceError(f"Learning diverged: the weights grew without bound. {advice}")
 
 
-def _first_not_finite(X: Array) -> tuple[int, int] | None:
+def _first_not_finite(X: Array, allow_missing: bool = False) -> tuple[int, int] | None:
     step = max(1, 2**18 // max(1, X.shape[1]))
     for start in range(0, len(X), step):
-        finite = np.isfinite(X[start : start + step])
+        block = X[start : start + step]
+        finite = ~np.isinf(block) if allow_missing else np.isfinite(block)
         if not finite.all():
             row, column = np.argwhere(~finite)[0]
             return start + int(row), int(column)
     return None
+
+
+def extra(module: str, name: str) -> Any:
+    """An optional dependency, or an error that says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(
+            f"This needs {module}. In hebbkit's folder, run: pip install '.[{name}]'"
+        ) from None
 
 
 def generator(random_state: object) -> np.random.Generator:

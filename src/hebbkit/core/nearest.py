@@ -9,7 +9,8 @@ inequality. A trial on a few rows picks the cheapest screen; the choice never ch
 import functools
 import math
 import threading
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,7 +18,15 @@ from hebbkit.core.arrays import Array, aligned_zeros, float_type, frozen, unit_s
 from hebbkit.core.axes import principal_axes
 from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
-from hebbkit.core.kernels.nearest import Scratch, Screen, add_rows, centre_rows, find_centre, search
+from hebbkit.core.kernels.nearest import (
+    HOLE,
+    Scratch,
+    Screen,
+    add_rows,
+    centre_rows,
+    find_centre,
+    search,
+)
 from hebbkit.core.kernels.panels import TILE, all_distances, padded, to_panels
 from hebbkit.core.kernels.simd import LANES
 from hebbkit.core.threads import parallel_map, serial_blas, spans
@@ -41,25 +50,65 @@ class Winners(NamedTuple):
     """The distance to it."""
     runners_up: Array
     """The second nearest if it was asked for and exists, otherwise the nearest again."""
+    holes: bool = False
+    """Whether any value was missing."""
 
 
-def nearest(X: Array, codebook: Array, threads: int = 1, runners_up: bool = False) -> Winners:
-    """Find the unit nearest to each row, in memory that does not grow with rows x units."""
-    _check_width(X, codebook)
-    ranks = 2 if runners_up and len(codebook) > 1 else 1
-    screen, cost = _choose_screen(X, frozen(codebook, float_type(X, codebook)), ranks)
-    units, distances = np.empty((len(X), ranks), np.intp), np.empty(len(X))
-    tasks = _tasks(X, cost, threads)
-    parallel_map(lambda rows: _run(X[rows], screen, units[rows], distances[rows]), tasks, threads)
-    if not np.isfinite(distances.max()):
-        require_finite(X)
+Prepare: TypeAlias = Callable[[Any], Array]
+"""Turns a block of rows into the dense values to compare, such as by normalising them."""
+
+
+def nearest(
+    X: Array,
+    codebook: Array,
+    threads: int = 1,
+    runners_up: bool = False,
+    importance: Array | None = None,
+    prepare: Prepare = np.asarray,
+) -> Winners:
+    """Find the unit nearest to each row, in memory that does not grow with rows x units.
+
+    Missing values are an error, unless `importance` gives each feature's share of a distance.
+    Distances then count the known features, scaled up; a row with none gets unit -1 and NaN.
+    """
+    check_width(X, codebook)
+    n_rows, ranks = X.shape[0], 2 if runners_up and len(codebook) > 1 else 1
+    codebook = frozen(codebook, float_type(X, codebook))
+    units, distances = np.empty((n_rows, ranks), np.intp), np.empty(n_rows)
+    trial = prepare(X[:: max(1, n_rows // _TRIAL_ROWS)])
+    holes = importance is not None and bool(np.isnan(trial).any())
+
+    def search_all(count: int, divide: Callable[[float], Sequence[Any]], shares: Any) -> None:
+        screen, cost = _choose_screen(count, trial, codebook, ranks, shares)
+
+        def run(task: Any) -> None:
+            outputs = units[task], distances[task]
+            _run(prepare(X[task]), screen, *outputs)
+            if not isinstance(task, slice):
+                units[task], distances[task] = outputs
+
+        parallel_map(run, divide(cost), threads)
+
+    search_all(n_rows, lambda cost: tasks(X.shape, cost, threads), importance if holes else None)
+    if np.isfinite(distances.max()):
+        return Winners(units[:, 0], distances, units[:, -1], holes)
+    if importance is not None and not holes:  # The trial rows had none, but others do.
+        rest = np.flatnonzero(np.isnan(distances))
+        shape = len(rest), X.shape[1]
+        if len(rest):
+            search_all(
+                len(rest), lambda cost: [rest[s] for s in tasks(shape, cost, threads)], importance
+            )
+    if importance is None or np.isinf(distances).any():
+        require_finite(X, allow_missing=importance is not None)
         raise InputError("X holds values too far from the units to measure. Rescale the data.")
-    return Winners(units[:, 0], distances, units[:, -1])
+    units[np.isnan(distances)] = -1
+    return Winners(units[:, 0], distances, units[:, -1], True)
 
 
 def distance_table(X: Array, codebook: Array, threads: int = 1) -> Array:
     """The (rows, units) distances, from differences, so that small ones keep their precision."""
-    _check_width(X, codebook)
+    check_width(X, codebook)
     dtype = float_type(X, codebook)
     scale = unit_scale(max(_magnitude(X), _magnitude(codebook)), dtype)
     panels, factor = to_panels(codebook * scale, dtype), np.array([1 / scale], dtype)
@@ -68,33 +117,49 @@ def distance_table(X: Array, codebook: Array, threads: int = 1) -> Array:
     def fill(rows: slice) -> None:
         all_distances(frozen(np.multiply(X[rows], scale, dtype=dtype)), panels, factor, out[rows])
 
-    parallel_map(fill, _tasks(X, 2 * panels.size, threads), threads)
+    parallel_map(fill, tasks(X.shape, 2 * panels.size, threads), threads)
     return out
 
 
-def unit_sums(X: Array, units: Array, n_units: int, origin: Array, threads: int = 1) -> Array:
+def unit_sums(
+    X: Array,
+    units: Array,
+    n_units: int,
+    origin: Array,
+    threads: int = 1,
+    *,
+    weights: Array | None = None,
+    holes: bool = False,
+    prepare: Prepare = np.asarray,
+) -> Array:
     """For each unit, the float64 sum of its rows less `origin`, then their count.
 
-    The blocks that are summed apart depend on the sizes alone, so threads do not alter rounding.
+    With `holes` there is a count for each feature. The blocks that are summed apart depend on the
+    sizes alone, so threads do not alter rounding.
     """
-    shape = (n_units, X.shape[1] + 1)
-    origin, dtype = frozen(origin, np.float64), float_type(X)
-    n_blocks = min(len(X) // (24 * n_units), X.size // 2**20, 2**23 // math.prod(shape), 32)
+    (n_rows, width), origin, dtype = X.shape, frozen(origin, np.float64), float_type(X)
+    shape = (n_units, 2 * width if holes else width + 1)
+    n_blocks = min(n_rows // (24 * n_units), n_rows * width // 2**20, 2**23 // math.prod(shape), 32)
+    weights = frozen(np.empty(0) if weights is None else weights, np.float64)
 
     def add_block(block: slice) -> Array:
-        rows, winners, sums = X[block], units[block], np.zeros(shape)
-        for part in spans(len(rows), max(1, _TASK_VALUES // X.shape[1])):
-            add_rows(frozen(rows[part], dtype), frozen(winners[part]), origin, sums)
+        sums = np.zeros(shape)
+        for start in range(block.start, block.stop, step := max(1, _TASK_VALUES // 8 // width)):
+            part = slice(start, min(start + step, block.stop))
+            add_rows(
+                frozen(prepare(X[part]), dtype), frozen(units[part]), weights[part], origin, sums
+            )
         return sums
 
-    blocks = spans(len(X), math.ceil(len(X) / max(1, n_blocks)))
+    blocks = spans(n_rows, math.ceil(n_rows / max(1, n_blocks)))
     total, *others = parallel_map(add_block, blocks, threads)
     for sums in others:
         total += sums
     return total
 
 
-def _check_width(X: Array, codebook: Array) -> None:
+def check_width(X: Array, codebook: Array) -> None:
+    """Refuse rows that the units cannot be compared with."""
     if X.shape[1] != codebook.shape[1]:
         raise InputError(f"X has {X.shape[1]} features, but the units have {codebook.shape[1]}.")
 
@@ -103,16 +168,23 @@ def _magnitude(values: Array) -> float:
     return max(float(values.max()), -float(values.min()))
 
 
-def _tasks(X: Array, cost_per_row: float, threads: int) -> list[slice]:
+def tasks(shape: tuple[int, ...], cost_per_row: float, threads: int) -> list[slice]:
     """Shares of the rows: large enough to repay a thread, small enough to balance and interrupt."""
-    work = len(X) * cost_per_row
-    count = max(min(work / _LEAST_TASK, 4 * threads), work / _MOST_TASK, X.size / _TASK_VALUES, 1)
+    work = shape[0] * cost_per_row
+    count = max(
+        min(work / _LEAST_TASK, 4 * threads), work / _MOST_TASK, math.prod(shape) / _TASK_VALUES, 1
+    )
     count = int(count) if count < threads else math.ceil(int(count) / threads) * threads
-    return spans(len(X), math.ceil(len(X) / count))
+    return spans(shape[0], math.ceil(shape[0] / count))
 
 
 def _run(X: Array, screen: Screen, units: Array, distances: Array) -> int:
-    scratch = _scratch(threading.get_ident(), X.shape[1], len(screen.axes), len(screen.bias))
+    scratch = _scratch(
+        threading.get_ident(),
+        X.shape[1] + len(screen.importance),
+        len(screen.axes),
+        len(screen.bias),
+    )
     return search(frozen(X, screen.codebook.dtype), screen, scratch, units, distances)
 
 
@@ -125,10 +197,12 @@ def _scratch(thread: int, n_features: int, axis_panels: int, n_scores: int) -> S
     sizes = (padded(n_features) + LANES, reduced, n_scores, LANES)
     centred, projected, scores, lows = (aligned_zeros((rows, n), np.float32) for n in sizes)
     no_bias, squares = np.zeros(reduced, np.float32), np.empty((rows, 2))
-    return Scratch(centred, np.empty(rows), projected, scores, lows, no_bias, squares)
+    return Scratch(centred, np.empty((rows, 3)), projected, scores, lows, no_bias, squares)
 
 
-def _choose_screen(X: Array, codebook: Array, ranks: int) -> tuple[Screen, float]:
+def _choose_screen(
+    n_rows: int, trial: Array, codebook: Array, ranks: int, importance: Array | None
+) -> tuple[Screen, float]:
     """The screen expected to be fastest on these rows, and its cost per row."""
     n_units, n_features = codebook.shape
     centre, centred = np.zeros(n_features), np.empty(codebook.shape, np.float32)
@@ -140,21 +214,33 @@ def _choose_screen(X: Array, codebook: Array, ranks: int) -> tuple[Screen, float
     centre_rows(codebook, centre, scale, centred, norms)
     if not math.isfinite(norms[:n_units].max()):
         raise InputError("The units hold values that are missing or too large to compare.")
-    bias, norms = norms * (1 - slack), norms[:n_units]
+    bias, norms = norms, norms[:n_units].copy()
+    measuring, shares = (
+        8 * n_features + 1500,
+        frozen(np.empty(0) if importance is None else importance, "f"),
+    )
+    if importance is not None:
+        centred = np.hstack([centred, centred**2 / (2 * HOLE)])
+        n_features, slack, norms = (
+            2 * n_features,
+            2 * slack,
+            np.einsum("ij,ij->i", centred, centred),
+        )
+    bias[:n_units] -= slack * norms
 
     def build(axes: Array, features: Array) -> Screen:
         panels = to_panels(features, np.float32)
         panels *= -2
-        return Screen(codebook, centre, scale, slack, to_panels(axes, np.float32), panels, bias)
+        return Screen(
+            codebook, centre, scale, slack, to_panels(axes, np.float32), panels, bias, shares
+        )
 
-    measuring = 8 * n_features + 1500
     best, best_cost = None, float(len(bias) * (n_features + 3) + 2 * measuring)
     counts = [count for count in _AXIS_COUNTS if 2 * count <= min(n_features, n_units // 2)]
-    if counts and len(X) >= 2000 and len(X) * best_cost >= _WORTH_PROJECTING:
+    if counts and n_rows >= 2000 and n_rows * best_cost >= _WORTH_PROJECTING:
         with serial_blas():
             axes, _ = principal_axes(centred[:: n_units // 512 + 1], counts[-1], passes=2)
             coordinates = centred @ axes.T
-        trial = X[:: len(X) // _TRIAL_ROWS]
         outputs = np.empty((len(trial), ranks), np.intp), np.empty(len(trial))
         for count in counts:
             cost: float = padded(count) * n_features + len(bias) * (count + 4) + 2 * measuring

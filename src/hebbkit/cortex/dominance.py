@@ -218,7 +218,7 @@ def _terms(interaction: Array, correlation: Array, arbor: int) -> list[tuple[Arr
 
 
 def _apply(terms: list[tuple[Array, Array]], weights: Array) -> Array:
-    return functools.reduce(operator.iadd, (down @ weights @ across for down, across in terms))
+    return np.asarray(functools.reduce(operator.iadd, (a @ weights @ b for a, b in terms)))
 
 
 @kernel

@@ -171,7 +171,7 @@ class MiniBatchCompetitive(_Prototypes):
 
     def _step(self, batch: Array, keep: float, relocate: bool) -> None:
         old, threads = self.components_, thread_count(self.n_jobs)
-        units, distances, _ = nearest(batch, old, threads)
+        units, distances, *_ = nearest(batch, old, threads)
         sums = unit_sums(batch, units, len(old), old[0], threads)
         wins, counts = sums[:, -1:], keep * self._counts + sums[:, -1]
         new = old + (sums[:, :-1] - wins * (old - old[0])) / np.maximum(counts, 1e-9)[:, None]

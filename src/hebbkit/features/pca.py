@@ -247,7 +247,7 @@ class HebbianPCA(LayerBase):
         sizes: list[int] = []
         done = 0
         while done < total and (epochs is not None or done < n_rows or len(sizes) < _MOST_STEPS):
-            grown = min(max((self._state.seen + done) // 4, 256), largest)
+            grown = min(max((self._state.seen + done) // 3, 256), largest)
             sizes.append(int(min(size or grown, most, total - done)))
             done += sizes[-1]
         return sizes

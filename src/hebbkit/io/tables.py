@@ -12,6 +12,7 @@ import python_calamine
 
 from hebbkit.core.checks import one_of
 from hebbkit.core.errors import InputError
+from hebbkit.io import fields, som_files
 from hebbkit.io.delimited import collect, read_delimited
 from hebbkit.io.layout import HEAD, Record, find_layout
 from hebbkit.tables.numbers import read_as, tidy
@@ -33,8 +34,9 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Read a delimited text file, a workbook, a Parquet file or a NumPy ``.npy`` array.
+    """Read a delimited text file, a workbook, Parquet, ``.npy``, or a field's own format.
 
+    Those are SOM_PAK's .dat, ESOM's .lrn, libsvm, FCS and NetCDF, whose `sheet` is a variable.
     Titles above the header and blank rows are skipped. What an option leaves open is worked out
     from the file; where the file is ambiguous, an `InputError` names the option that settles it.
     """
@@ -54,6 +56,10 @@ def read_table(
         table = Table(_read_parquet(path), source, decimal=decimal)
     elif suffix == ".npy":
         table = dataclasses.replace(_read_array(path), source=source)
+    elif suffix in fields.READERS:
+        table = fields.READERS[suffix](path, sheet)
+    elif known := som_files.read_data(path, encoding):
+        table = known
     else:
         options = {"separator": separator, "decimal": decimal, "encoding": encoding}
         table = read_delimited(path, header=header, **options)
@@ -71,7 +77,7 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
 
 def _without_total(table: Table) -> Table:
     """Drop the row of totals that often ends a spreadsheet."""
-    if table.lines is None or len(table) < 3:
+    if table.lines is None or len(table) < 3 or set(table.cells.dtypes) != {pl.String}:
         return table
     name, label = next(((n, c) for n, c in table.cells.row(-1, named=True).items() if c), ("", ""))
     if not _TOTAL.fullmatch(label.strip()) or (table.cells[name] == label).sum() > 1:
@@ -90,7 +96,7 @@ def _writable(column: pl.Series) -> pl.Series:
 
 
 def _defused(cells: pl.Series) -> pl.Series:
-    unread = cells.cast(pl.Float64, strict=False).is_null().arg_true()
+    unread = cells.cast(pl.Float32, strict=False).is_null().arg_true()
     risky = unread.filter(cells.gather(unread).str.contains(_FORMULA))
     if not len(risky):
         return cells
@@ -120,7 +126,8 @@ def _read_array(path: Path) -> Table:
     rows = array.reshape(len(array), -1)  # Images become rows of pixels.
     if rows.shape[1] > MAX_COLUMNS:
         raise InputError(f"{path} has {rows.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
-    return as_table(np.array(rows, order="F"))
+    image = array.shape[1:] if array.ndim == 3 else None
+    return dataclasses.replace(as_table(np.array(rows, order="F")), image=image)
 
 
 def _read_sheet(path: Path, sheet: str | None, header: bool | None) -> Table:

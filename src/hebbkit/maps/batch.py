@@ -11,16 +11,16 @@ import numpy as np
 
 from hebbkit.core.arrays import Array, float_type
 from hebbkit.core.kernels.jit import kernel
-from hebbkit.core.nearest import nearest, unit_sums
-from hebbkit.core.order import stratified
 from hebbkit.core.progress import Callback, Progress
+from hebbkit.maps.medians import move_to_medians
 from hebbkit.maps.neighbourhood import Spread
 from hebbkit.maps.rescue import rescue_strays
+from hebbkit.maps.rows import Rows
 from hebbkit.maps.schedule import Step
 
 
 def train_batch(
-    X: Array,
+    data: Rows,
     codebook: Array,
     origin: Array,
     spread: Spread,
@@ -28,19 +28,25 @@ def train_batch(
     *,
     rescue: bool,
     rng: np.random.Generator,
-    threads: int,
     callback: Callback | None,
 ) -> Array:
     """Run the steps and return the new codebook. Sums are taken about `origin`."""
-    codebook = codebook.astype(float_type(X), order="C")
+    codebook, space = codebook.astype(float_type(data.X), order="C"), data.space
     done, work = 0, sum(step.n_rows for step in steps)
     for number, (sigma, n_rows) in enumerate(steps, 1):
-        rows = X if n_rows == len(X) else X[stratified(len(X), n_rows, rng)]
-        winners = nearest(rows, codebook, threads)
-        sums = spread.smooth(unit_sums(rows, winners.units, len(codebook), origin, threads), sigma)
-        _move_to_means(sums, origin, codebook)
+        rows = data if n_rows == len(data) else data.sample(n_rows, rng)
+        found = space.winners(rows.X, codebook, rows.threads)
+        if space.metric == "manhattan":
+            move_to_medians(
+                rows.X, found.units, rows.weights, codebook, spread, sigma, rows.threads
+            )
+        else:
+            sums = space.sums(rows.X, found, len(codebook), origin, rows.weights, rows.threads)
+            _move_to_means(spread.smooth(sums, sigma), origin, codebook)
         if rescue and number == len(steps):
-            rescue_strays(X, codebook, winners)
+            rescue_strays(data, codebook, found)
+        if space.angular:
+            codebook = np.nan_to_num(space.standard(codebook))
         done += n_rows
         if callback and callback(Progress(number, len(steps), done / work, codebook.copy())):
             break
@@ -49,10 +55,16 @@ def train_batch(
 
 @kernel
 def _move_to_means(sums: Array, origin: Array, codebook: Array) -> None:
-    """Sums over counts. A unit that no row's neighbourhood reaches stays where it was."""
+    """Sums over counts. A weight that no row's neighbourhood reaches stays where it was."""
+    width = len(origin)
     for unit in range(len(codebook)):
-        count = sums[unit, len(origin)]
-        if count > 0:
-            share = 1 / count
-            for j in range(len(origin)):
+        if sums.shape[1] > width + 1:
+            for j in range(width):
+                count = sums[unit, width + j]
+                codebook[unit, j] = (
+                    origin[j] + sums[unit, j] / count if count > 0 else codebook[unit, j]
+                )
+        elif sums[unit, width] > 0:
+            share = 1 / sums[unit, width]
+            for j in range(width):
                 codebook[unit, j] = origin[j] + sums[unit, j] * share

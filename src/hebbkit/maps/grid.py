@@ -97,6 +97,16 @@ class Grid:
         vertical = self.vertical2(row_b - row_a)
         return np.asarray(vertical + self.horizontal2(column_b - column_a, row_a, row_b))
 
+    def offsets(self, a: Array, b: Array) -> Array:
+        """(pairs, 2): x and y from units `a` to `b`, the shorter way round."""
+        offsets = self.positions[b] - self.positions[a]
+        return np.asarray(offsets - self._size * np.rint(offsets / self._size) * self.wrap)
+
+    def unrolled(self, places: Array) -> Array:
+        """Coordinates in which places that are near across a seam are near: circles, if wrapped."""
+        angles, radii = 2 * np.pi * places / self._size, self._size / (2 * np.pi)
+        return np.hstack([radii * np.cos(angles), radii * np.sin(angles)]) if self.wrap else places
+
     def touching(self, a: int | Array, b: int | Array) -> Array:
         """Whether cells are the same or share an edge or corner: 6 others on hex, 8 on rect."""
         return self.squared_distances(a, b) <= (1 if self.lattice == "hex" else 2)
@@ -117,6 +127,10 @@ class Grid:
             key = np.minimum(units, others) * self.n_units + np.maximum(units, others)
             keys.append(key[self.squared_distances(units, others) == 1])
         return np.column_stack(np.divmod(np.unique(np.concatenate(keys)), self.n_units))
+
+    @property
+    def _size(self) -> Array:
+        return np.array([self.shape[1], self.shape[0] * math.sqrt(self._row_gap2)])
 
     @property
     def _row_gap2(self) -> float:

@@ -1,13 +1,19 @@
 """How well a map fits its rows, and how its units differ."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from hebbkit.core.arrays import Array
-from hebbkit.core.nearest import nearest
-from hebbkit.core.threads import spans
+from hebbkit.core.arrays import Array, frozen, unit_scale
+from hebbkit.core.errors import InputError
+from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.nearest import Winners, tasks
+from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.grid import Grid
+from hebbkit.maps.space import Space
+
+_CROWD = 300
 
 
 @dataclass(frozen=True)
@@ -33,27 +39,85 @@ class Assessment:
     topographic_error: float
 
 
-def assess(X: Array, codebook: Array, grid: Grid, threads: int) -> Assessment:
-    """Every measure that depends on rows, from one search."""
-    units, distances, runners_up = nearest(X, codebook, threads, runners_up=True)
-    touching = sum(grid.touching(units[s], runners_up[s]).sum() for s in spans(len(X), 2**15))
-    apart = float(len(X) - touching) / len(X)
-    return Assessment(units, distances, count_hits(units, grid), float(distances.mean()), apart)
+def assess(found: Winners, grid: Grid) -> Assessment:
+    """Every measure that depends on rows, from one search with runners-up."""
+    units, distances, runners_up, _ = found
+    error = known_mean(distances)
+    apart = sum((~grid.touching(units[s], runners_up[s])).sum() for s in spans(len(units), 2**15))
+    hits = count_hits(units, grid)
+    return Assessment(units, distances, hits, error, float(apart / hits.sum()))
+
+
+def known_mean(values: Array) -> float:
+    """The mean over the rows that have a winner."""
+    if np.isnan(values).all():
+        raise InputError("No row has any value that the map can use.")
+    return float(np.nanmean(values))
 
 
 def count_hits(units: Array, grid: Grid) -> Array:
     """(rows, columns): how often each unit occurs."""
-    return np.bincount(units, minlength=grid.n_units).reshape(grid.shape)
+    return np.bincount(units + 1, minlength=grid.n_units + 1)[1:].reshape(grid.shape)
 
 
-def u_matrix(codebook: Array, grid: Grid) -> Array:
+def u_matrix(codebook: Array, grid: Grid, space: Space) -> Array:
     """(rows, columns): each unit's mean distance to the units 1 away on the grid."""
-    ends = grid.edges
+    ends, points = grid.edges, np.nan_to_num(space.embed(codebook))
     lengths = np.empty(len(ends))
     for part in spans(len(ends), max(1, 2**18 // codebook.shape[1])):
-        differences = np.subtract(*codebook[ends[part].T], dtype=np.float64)
-        largest = np.abs(differences).max() or 1.0
-        lengths[part] = np.linalg.norm(differences / largest, axis=1) * largest
-    sums = np.bincount(ends.ravel(), lengths.repeat(2), grid.n_units)
+        differences = np.subtract(*points[ends[part].T], dtype=np.float64)
+        largest, order = np.abs(differences).max() or 1.0, 1 if space.metric == "manhattan" else 2
+        lengths[part] = np.linalg.norm(differences / largest, order, axis=1) * largest
+    sums = np.bincount(
+        ends.ravel(), (lengths**2 / 2 if space.angular else lengths).repeat(2), grid.n_units
+    )
     counts = np.bincount(ends.ravel(), minlength=grid.n_units)
     return np.asarray(sums / np.maximum(counts, 1)).reshape(grid.shape)
+
+
+def isolation(codebook: Array, hits: Array, space: Space, threads: int) -> tuple[Array, Array]:
+    """How much further than usual each unit must reach to take in a tenth of the rows.
+
+    Also returns the unit at that reach, which stands for the common rows nearest to it.
+    """
+    marks = (np.arange(_CROWD) + 0.5) * (hits.sum() / _CROWD)
+    crowd = np.searchsorted(hits.cumsum(), marks)  # units, as often as they hold rows
+    table = np.nan_to_num(space.table(codebook, codebook[crowd], threads))
+    edge = np.argpartition(table, _CROWD // 10, axis=1)[:, _CROWD // 10]
+    reach = table[np.arange(len(table)), edge]
+    return np.maximum(reach - np.median(reach[crowd]), 0), crowd[edge]
+
+
+def project(X: Any, units: Array, codebook: Array, grid: Grid, space: Space, threads: int) -> Array:
+    """Each row's place: its winner's, moved by the row's offset along the map's local slopes."""
+    points = np.nan_to_num(space.embed(codebook)).astype(float)
+    starts, ends = np.vstack([grid.edges, grid.edges[:, ::-1]]).T
+    directions, scale = grid.offsets(starts, ends), unit_scale(np.ptp(points))
+    # An offset's projection on each edge estimates its component in that edge's direction.
+    readers, normal = np.zeros((len(points), 2, points.shape[1])), np.zeros((len(points), 2, 2))
+    np.add.at(normal, starts, directions[:, :, None] * directions[:, None])
+    for part in spans(len(starts), 1 + 2**18 // points.shape[1]):
+        edges = (points[ends[part]] - points[starts[part]]) * scale
+        edges *= scale / np.maximum(np.vecdot(edges, edges), 1e-200)[:, None]
+        np.add.at(readers, starts[part], directions[part, :, None] * edges[:, None])
+    readers, out = np.linalg.pinv(normal) @ readers, np.empty((len(units), 2))
+
+    def place(rows: slice) -> None:
+        _offsets(
+            frozen(space.embed(X[rows]), float), frozen(units[rows]), points, readers, out[rows]
+        )
+
+    parallel_map(place, tasks(X.shape, 50 * X.shape[1], threads), threads)
+    return np.asarray(out + grid.positions[units])
+
+
+@kernel
+def _offsets(X: Array, units: Array, points: Array, readers: Array, out: Array) -> None:
+    for row, unit in enumerate(units):
+        x = y = 0.0 if unit >= 0 else np.nan
+        for j in range(X.shape[1]):
+            gap = X[row, j] - points[unit, j]
+            gap = gap if gap == gap else 0.0
+            x, y = x + gap * readers[unit, 0, j], y + gap * readers[unit, 1, j]
+        shrink = 1 / max(1, 2.01 * np.sqrt(x * x + y * y))  # Stay inside the cell.
+        out[row, 0], out[row, 1] = x * shrink, y * shrink

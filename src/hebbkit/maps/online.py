@@ -1,21 +1,35 @@
 """Kohonen's rule: for one row at a time, ``w_j += rate * h(j, winner) * (x - w_j)``."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from hebbkit.core.arrays import Array, aligned_zeros, float_type, frozen
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.panels import (
     from_panels,
+    general_distances,
     locate_lowest,
     padded,
     squared_distances,
     to_panels,
 )
-from hebbkit.core.kernels.simd import LANES, at_most, fma, load, minimum, splat, store, zeros
+from hebbkit.core.kernels.simd import (
+    LANES,
+    absolute,
+    at_most,
+    fma,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    zeros,
+)
 from hebbkit.core.order import Shuffled
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.core.threads import spans
 from hebbkit.maps.neighbourhood import Spread
+from hebbkit.maps.rows import Rows
 from hebbkit.maps.schedule import decay
 from hebbkit.maps.start import Survey
 
@@ -27,7 +41,7 @@ _CHUNK_VALUES = 2**17
 
 
 def train_online(
-    X: Array,
+    data: Rows,
     codebook: Array,
     survey: Survey,
     spread: Spread,
@@ -42,35 +56,48 @@ def train_online(
 
     The rate falls geometrically with each update. The width falls in up to 200 equal stages.
     """
-    dtype, n_updates = float_type(X), n_epochs * len(X)
+    dtype, n_updates, space = float_type(data.X), n_epochs * len(data), data.space
     centre, scale = survey.centre.astype(dtype), survey.scale
     panels = to_panels((codebook - centre) * scale, dtype)
     scratch = aligned_zeros((3, padded(len(codebook)) + LANES), dtype)
     scratch[0, len(codebook) :] = np.inf
     fall = (rates[1] / rates[0]) ** (1 / max(n_updates - 1, 1))
-    order = Shuffled(len(X), rng)
+    order, weights = Shuffled(len(data), rng), frozen(space.weights / space.weights.max(), dtype)
+    # Under Manhattan distance a weight steps towards the input by a set amount, to find a median.
+    strides = frozen(
+        np.sqrt(survey.variances) if space.metric == "manhattan" else np.empty(0), dtype
+    )
 
     def current() -> Array:
-        return np.asarray(from_panels(panels, len(codebook)) / scale + centre)
+        return np.nan_to_num(space.standard(from_panels(panels, len(codebook)) / scale + centre))
 
     n_stages = min(n_updates, max(16, min(n_updates // 512, 200)))
     done = 0
     for stage, sigma in enumerate(decay(*sigmas, n_stages), 1):
-        stencil = _padded_stencil(spread, sigma, dtype)
+        stencil = padded_stencil(spread, sigma, dtype)
         count = n_updates * stage // n_stages - done
-        for chunk in spans(count, max(1, _CHUNK_VALUES // X.shape[1])):
-            rows = X.take(order.next(chunk.stop - chunk.start), axis=0).astype(dtype, copy=False)
+        for chunk in spans(count, max(1, _CHUNK_VALUES // len(centre))):
+            size = chunk.stop - chunk.start
+            picks = (
+                order.next(size) if data.weights is None else rng.permutation(data.draw(size, rng))
+            )
+            taken = data.X.take(picks, axis=0) if isinstance(data.X, np.ndarray) else data.X[picks]
+            rows = space.standard(taken).astype(dtype, copy=False)
             rows -= centre
             rows *= scale
             chunk_rates = rates[0] * fall ** np.arange(done, done + len(rows))
-            _learn(frozen(rows), chunk_rates.astype(dtype), stencil, panels, *scratch)
+            plain = not len(strides) and (weights == 1).all() and not np.isnan(rows.min())
+            metric = weights[: 0 if plain else None], strides
+            _learn(frozen(rows), chunk_rates.astype(dtype), metric, stencil, panels, *scratch)
             done += len(rows)
+        if space.angular:
+            panels = to_panels((current() - centre) * scale, dtype)
         if callback and callback(Progress(stage, n_stages, done / n_updates, current())):
             break
     return current()
 
 
-def _padded_stencil(spread: Spread, sigma: float, dtype: np.dtype[np.floating]) -> Array:
+def padded_stencil(spread: Spread, sigma: float, dtype: DTypeLike) -> Array:
     """The stencil with a spare vector after each row, so that whole vectors can be copied."""
     weights = spread.stencil(sigma)
     stencil = np.zeros((*weights.shape[:2], weights.shape[2] + LANES), dtype)
@@ -82,20 +109,29 @@ def _padded_stencil(spread: Spread, sigma: float, dtype: np.dtype[np.floating]) 
 def _learn(
     X: Array,
     rates: Array,
+    metric: tuple[Array, Array],
     stencil: Array,
     panels: Array,
     penalty: Array,
     distances: Array,
     pull: Array,
 ) -> None:
-    """Update `panels` with each row in turn. `penalty` is infinite for padding, otherwise 0."""
+    """Update `panels` with each row in turn. `penalty` is infinite for padding, otherwise 0.
+
+    `metric` is the feature weights and Manhattan's strides, each empty if it is not needed.
+    """
+    weights, strides = metric
     n_panels, n_features = panels.shape[:2]
     n_units = (stencil.shape[1] + 1) // 2 * ((stencil.shape[2] - LANES + 1) // 2)
     for row in range(len(X)):
         x = X[row]
         lows = load(penalty, n_panels * LANES)
         for panel in range(n_panels):
-            squares = squared_distances(x, panels, panel) + load(penalty, panel * LANES)
+            if len(weights):
+                squares = general_distances(x, weights, len(strides) > 0, panels, panel)
+            else:
+                squares = squared_distances(x, panels, panel)
+            squares = squares + load(penalty, panel * LANES)
             store(distances, panel * LANES, squares)
             lows = minimum(squares, lows)
         winner = min(locate_lowest(distances[: n_panels * LANES], lows), n_units - 1)
@@ -108,7 +144,12 @@ def _learn(
             for j in range(n_features):
                 at = (panel * n_features + j) * LANES
                 w = load(panels, at)
-                store(panels, at, fma(share, splat(x[j]) - w, w))
+                gap = splat(x[j]) - w
+                if not len(weights):
+                    store(panels, at, fma(share, gap, w))
+                elif x[j] == x[j]:
+                    limit = share * (splat(strides[j]) if len(strides) else absolute(gap))
+                    store(panels, at, w + minimum(maximum(gap, zeros(w) - limit), limit))
 
 
 @inline

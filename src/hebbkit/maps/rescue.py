@@ -6,11 +6,13 @@ would disorder the whole map. So a few units are moved outright, after the last 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from hebbkit.core.arrays import Array, unit_scale
-from hebbkit.core.nearest import Winners, distance_table, nearest
+from hebbkit.core.nearest import Winners
+from hebbkit.maps.rows import Rows
 
 _STRAY_SHARE = 0.02  # of the rows: the worst served, among which groups are sought
 _MOST_STRAYS = 2048
@@ -19,30 +21,38 @@ _LEAST_GROUP = 5
 _UNIT_SHARE = 0.05  # of the units, at most, are moved
 
 
-def rescue_strays(X: Array, codebook: Array, winners: Winners) -> None:
-    """Move units of `codebook`, in place. `winners` is a recent search of all of `X`.
+def rescue_strays(data: Rows, codebook: Array, winners: Winners) -> None:
+    """Move units of `codebook`, in place. `winners` is a recent search of all the rows.
 
     A group gets a unit if its rows lie well apart from every unit, compared with their own
     spread, and it gains more squared error than the unit's present rows would lose.
     """
-    n_strays = int(len(X) * _STRAY_SHARE)
+    n_strays, space = int(len(data) * _STRAY_SHARE), data.space
     if n_strays < _LEAST_GROUP or len(codebook) < 2:
         return
-    worst = np.sort(np.argpartition(winners.distances, -n_strays)[-n_strays:])
-    stride = math.ceil(n_strays / _MOST_STRAYS)
-    strays = X[worst[::stride]].astype(codebook.dtype)
-    served = nearest(strays, codebook).distances
+    worst = np.sort(np.argpartition(np.nan_to_num(winners.distances), -n_strays)[-n_strays:])
+    stride = math.ceil(n_strays / min(_MOST_STRAYS, 16 + 2**21 // codebook.shape[1]))
+    worst = worst[winners.units[worst] >= 0][::stride]
+    mass = stride * (np.ones(len(worst)) if data.weights is None else data.weights[worst])
+    if not mass.any():
+        return
+    strays = space.standard(data.X[worst]).astype(codebook.dtype)
+    strays = np.where(np.isnan(strays), codebook[winners.units[worst]], strays)
+    served = space.winners(strays, codebook, data.threads).distances
+    power = 1 if space.angular else 2  # Angular distances are squares already.
     scale = unit_scale(served.max())
 
-    def squared(a: Array, b: Array) -> Array:
-        return np.square(np.multiply(distance_table(a, b), scale, dtype=np.float64))
+    def squared(a: Array, b: Array) -> Any:
+        return np.nan_to_num(
+            np.multiply(space.table(a, b, 1), scale, dtype=np.float64) ** power, nan=np.inf
+        )
 
-    errors = (served * scale) ** 2
+    errors = (served * scale) ** power
     candidates = np.unique(_by_error(errors))
     to_candidates = squared(strays, strays[candidates]).T
-    hits = np.bincount(winners.units, minlength=len(codebook)).astype(float)
+    hits = np.bincount(winners.units + 1, data.weights, len(codebook) + 1)[1:].astype(float)
     for _ in range(math.ceil(len(codebook) * _UNIT_SHARE)):
-        gains = np.maximum(errors - to_candidates, 0).sum(axis=1)
+        gains = np.maximum(errors - to_candidates, 0) @ mass
         best = gains.argmax()
         members = to_candidates[best] < errors
         if members.sum() * stride < _LEAST_GROUP:
@@ -52,7 +62,7 @@ def rescue_strays(X: Array, codebook: Array, winners: Winners) -> None:
         after = squared(strays, centre)[:, 0]
         if 2 * after[members].sum() > errors[members].sum():
             continue
-        gain = stride * np.maximum(errors - after, 0).sum()
+        gain = np.maximum(errors - after, 0) @ mass
         near = np.argsort(squared(codebook, centre)[:, 0])[:16]
         gaps = np.partition(squared(codebook[near], codebook), 1, axis=1)[:, 1]
         spare = near[np.isfinite(hits[near]) & (np.nan_to_num(hits[near]) * gaps < gain)]

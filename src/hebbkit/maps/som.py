@@ -1,32 +1,36 @@
 """Kohonen's self-organising map."""
 
+import dataclasses
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
 from hebbkit.core.errors import CellError, InputError
-from hebbkit.core.estimator import all_or_nothing, as_rows
-from hebbkit.core.nearest import Winners, distance_table, nearest
+from hebbkit.core.estimator import all_or_nothing
 from hebbkit.core.progress import Callback
 from hebbkit.core.threads import serial_blas, thread_count
-from hebbkit.maps import measures, schedule
+from hebbkit.maps import schedule
 from hebbkit.maps.batch import train_batch
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.neighbourhood import NEIGHBOURHOODS, Neighbourhood, Spread
 from hebbkit.maps.online import train_online
+from hebbkit.maps.rows import Rows, checked_weights
+from hebbkit.maps.space import METRICS, Space
 from hebbkit.maps.start import STARTS, Survey
+from hebbkit.maps.trained import Reference, TrainedMap
 
 ALGORITHMS = ("auto", "batch", "online")
 MAX_CODEBOOK_VALUES = 250_000_000
 MAX_EPOCHS = 1_000_000
 
+_REMEMBERED = 10_000  # training rows whose fit is kept, for thresholds and drift
 
-class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+
+class SOM(TrainedMap):
     """A self-organising map: prototypes on a grid, placed so that neighbours are alike.
 
     Each row picks its nearest unit, the *winner*, and pulls that unit and its grid neighbours
@@ -41,6 +45,16 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     lattice : {"hex", "rect"}
     wrap : bool
         Make a torus, or of a chain a ring. A hexagonal torus needs an even number of rows.
+    metric : {"euclidean", "cosine", "correlation", "manhattan"}
+        Units are means; under Manhattan distance, medians. Missing values (NaN) are left out of
+        both distances and updates.
+    feature_weights : array, optional
+        Each feature's weight in the sum that makes a distance. One of weight 0 is only mapped.
+    blocks : list of (columns, weight), optional
+        Groups of features that each count by their weight, whatever their number and variance.
+        The features in no group make one more, of weight 1.
+    n_clusters : int, optional
+        For `unit_clusters_`. By default the number is chosen.
     neighbourhood : {"gaussian", "bubble"} or Neighbourhood
         The Gaussian's standard deviation, or the bubble's radius, is sigma.
     algorithm : {"auto", "batch", "online"}
@@ -92,6 +106,10 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         *,
         lattice: str = "hex",
         wrap: bool = False,
+        metric: str = "euclidean",
+        feature_weights: Any = None,
+        blocks: Sequence[tuple[Sequence[Any], float]] | None = None,
+        n_clusters: int | None = None,
         neighbourhood: str | Neighbourhood = "gaussian",
         algorithm: str = "auto",
         n_epochs: int | None = None,
@@ -106,6 +124,10 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.shape = shape
         self.lattice = lattice
         self.wrap = wrap
+        self.metric = metric
+        self.feature_weights = feature_weights
+        self.blocks = blocks
+        self.n_clusters = n_clusters
         self.neighbourhood = neighbourhood
         self.algorithm = algorithm
         self.n_epochs = n_epochs
@@ -126,104 +148,98 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         `settings` are those of the constructor, such as `lattice` and `wrap`.
         """
         som = cls(shape, **settings)
-        som.grid_, som.codebook_ = som._given("codebook", codebook)
-        som.shape, som.n_features_in_ = som.grid_.shape, som.codebook_.shape[1]
+        som._adopt(codebook)
         return som
 
     @all_or_nothing
-    def fit(self, X: Data, y: object = None, *, callback: Callback | None = None) -> Self:
+    def fit(
+        self,
+        X: Data,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        callback: Callback | None = None,
+    ) -> Self:
         """Learn a map of `X` (rows, features). `callback` sees each step, and can stop early."""
         rows = self._rows(X, reset=True)
-        algorithm = checks.one_of("algorithm", self.algorithm, ALGORITHMS)
-        rng, threads = checks.generator(self.random_state), thread_count(self.n_jobs)
-        with serial_blas():
-            survey = Survey(rows, rng)
-            self.grid_, start = self._start(survey, rows.shape[1])
-            if algorithm == "online":
-                self.codebook_ = self._train_online(rows, start, survey, rng, callback)
-            else:
-                self.codebook_ = self._train_batch(rows, start, survey, rng, callback)
-            self.labels_ = nearest(rows, self.codebook_, threads).units
+        weights = (
+            None
+            if sample_weight is None
+            else checked_weights("sample_weight", sample_weight, rows.shape[0])
+        )
+        data = Rows(rows, weights, self._space(rows.shape[1]), thread_count(self.n_jobs))
+        online, rng = (
+            checks.one_of("algorithm", self.algorithm, ALGORITHMS) == "online",
+            checks.generator(self.random_state),
+        )
+        try:
+            with serial_blas():
+                if self.blocks is not None:
+                    data = dataclasses.replace(
+                        data, space=self._balanced(data.space, Survey(data, rng))
+                    )
+                survey, self.space_ = Survey(data, rng), data.space
+                self.grid_, start = self._start(survey, rows.shape[1])
+                train = self._train_online if online else self._train_batch
+                self.codebook_ = train(data, start, survey, rng, callback)
+                self.labels_, distances, *_ = self._winners(rows)
+        except CellError:
+            checks.require_finite(rows, allow_missing=True)  # Name its row in X, not in a sample.
+            raise
+        sample = data.draw(min(len(data), _REMEMBERED), rng)
+        sample = sample[self.labels_[sample] >= 0]
+        hits = np.bincount(self.labels_ + 1, weights, len(self.codebook_) + 1)[1:]
+        self._reference, self._cache = Reference(hits, self.labels_[sample], distances[sample]), {}
         return self
-
-    def predict(self, X: Data) -> Array:
-        """Each row's winner: its nearest unit, the lower one in a tie."""
-        return self._winners(X).units
 
     def fit_predict(self, X: Data, y: object = None, **options: Any) -> Array:
         """Fit, and return each row's winner."""
         return self.fit(X, **options).labels_
 
-    def transform(self, X: Data) -> Array:
-        """(rows, units): the distance from each row to every unit."""
-        rows = self._rows(X)
-        checks.require_finite(rows)
-        return distance_table(rows, self.codebook_, thread_count(self.n_jobs))
+    def _adopt(self, codebook: ArrayLike) -> None:
+        self.grid_, self.codebook_ = self._given("codebook", codebook)
+        self.shape, self.n_features_in_ = self.grid_.shape, self.codebook_.shape[1]
+        self.space_ = self._space(self.n_features_in_)
 
-    def score_samples(self, X: Data) -> Array:
-        """Minus each row's distance to its winner: higher is more normal."""
-        return -self._winners(X).distances
+    def _features(self, columns: Sequence[Any]) -> list[int]:
+        """The features that columns, by name or position, stand for."""
+        names = {name: feature for feature, name in enumerate(self.prototype_names_)}
+        return [
+            names[checks.one_of("A column", column, names)]
+            if isinstance(column, str)
+            else checks.whole("A column", column, 0, len(names) - 1)
+            for column in columns
+        ]
 
-    def score(self, X: Data, y: object = None) -> float:
-        """Minus the quantisation error, for model selection."""
-        return -self.quantization_error(X)
+    def _space(self, n_features: int) -> Space:
+        weights = np.ones(n_features)
+        if isinstance(self.feature_weights, dict):
+            for column, weight in self.feature_weights.items():
+                weights[self._features([column])] = weight
+        elif self.feature_weights is not None:
+            weights = self.feature_weights
+        metric = checks.one_of("metric", self.metric, METRICS)
+        return Space(metric, checked_weights("feature_weights", weights, n_features))
 
-    def quantization_error(self, X: Data) -> float:
-        """The mean distance from a row to its winner."""
-        return float(self._winners(X).distances.mean())
-
-    def topographic_error(self, X: Data) -> float:
-        """The share of rows whose two best units do not touch (6 neighbours on hex, 8 on rect)."""
-        return self.assess(X).topographic_error
-
-    def assess(self, X: Data) -> measures.Assessment:
-        """Winners, distances, hits and both errors, from one pass over `X`."""
-        rows = self._rows(X)
-        return measures.assess(rows, self.codebook_, self.grid_, thread_count(self.n_jobs))
-
-    def hits(self, X: Data = None) -> Array:
-        """(rows, columns): how many rows of `X`, or else of the training data, each unit wins."""
-        check_is_fitted(self)
-        if X is None and not hasattr(self, "labels_"):
-            raise InputError("This map was not trained here, so it has no hits yet. Pass the rows.")
-        return measures.count_hits(self.labels_ if X is None else self.predict(X), self.grid_)
-
-    def u_matrix(self) -> Array:
-        """(rows, columns): each prototype's mean distance to those 1 away on the grid."""
-        check_is_fitted(self)
-        return measures.u_matrix(self.codebook_, self.grid_)
-
-    @property
-    def positions_(self) -> Array:
-        """(units, 2): x and y on the grid. Adjacent units are 1 apart."""
-        return self.grid_.positions.copy()
-
-    @property
-    def prototypes_(self) -> Array:
-        """(units, features): the codebook in the units of the data."""
-        return self.codebook_
-
-    @property
-    def prototype_names_(self) -> list[str]:
-        """The names of the prototypes' features."""
-        unnamed = (f"x{feature}" for feature in range(self.n_features_in_))
-        return list(getattr(self, "feature_names_in_", unnamed))
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.codebook_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-    def _rows(self, X: Any, reset: bool = False) -> Array:
-        """`X` as a matrix in the codebook's space."""
-        return as_rows(self, X, reset=reset)
-
-    def _winners(self, X: Data) -> Winners:
-        return nearest(self._rows(X), self.codebook_, thread_count(self.n_jobs))
+    def _balanced(self, space: Space, survey: Survey) -> Space:
+        """The space in which each block's share of the spread is its share of the weight."""
+        groups, shares = np.zeros(len(space.weights), int), [1.0]
+        for columns, weight in self.blocks or ():
+            if groups[features := self._features(columns)].any():
+                raise InputError("A column is in two blocks.")
+            groups[features] = len(shares)
+            shares.append(checks.real("A block's weight", weight, above=0))
+        spreads = space.weights * survey.variances ** (0.5 if space.metric == "manhattan" else 1)
+        totals = np.bincount(groups, spreads, len(shares))
+        weights = space.weights * (shares / np.where(totals > 0, totals, np.inf))[groups]
+        return (
+            Space(
+                space.metric,
+                weights * spreads.sum() / (weights @ np.divide(spreads, space.weights + 1e-300)),
+            )
+            if weights.any()
+            else space
+        )
 
     def _given(self, name: str, values: ArrayLike) -> tuple[Grid, Array]:
         """The grid and a private copy of a codebook that the user supplied."""
@@ -277,43 +293,32 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return default if given is None else checks.whole("n_epochs", given, 0, MAX_EPOCHS)
 
     def _train_batch(
-        self, X: Array, start: Array, survey: Survey, rng: Any, callback: Callback | None
+        self, data: Rows, start: Array, survey: Survey, rng: Any, callback: Callback | None
     ) -> Array:
         auto = self.algorithm == "auto"
         if auto:
-            count = self._epochs(schedule.auto_step_count(len(X)))
-            steps = schedule.auto_steps(self.grid_, len(X), *self._sigmas(), count)
+            count = self._epochs(schedule.auto_step_count(len(data)))
+            steps = schedule.auto_steps(self.grid_, len(data), *self._sigmas(), count)
         else:
             sigmas = schedule.decay(*self._sigmas(), self._epochs(schedule.BATCH_EPOCHS))
-            steps = [schedule.Step(sigma, len(X)) for sigma in sigmas]
-        try:
-            return train_batch(
-                X,
-                start,
-                survey.centre,
-                Spread(self.grid_, self._neighbourhood()),
-                steps,
-                rescue=auto and self.sigma_end is None,
-                rng=rng,
-                threads=thread_count(self.n_jobs),
-                callback=callback,
-            )
-        except CellError:
-            checks.require_finite(X)  # The cell was found in a sample: name its row in X.
-            raise
+            steps = [schedule.Step(sigma, len(data)) for sigma in sigmas]
+        spread, rescue = Spread(self.grid_, self._neighbourhood()), auto and self.sigma_end is None
+        return train_batch(
+            data, start, survey.centre, spread, steps, rescue=rescue, rng=rng, callback=callback
+        )
 
     def _train_online(
-        self, X: Array, start: Array, survey: Survey, rng: Any, callback: Callback | None
+        self, data: Rows, start: Array, survey: Survey, rng: Any, callback: Callback | None
     ) -> Array:
         first = checks.real("learning_rate", self.learning_rate, above=0, at_most=1)
         last = checks.real("learning_rate_end", self.learning_rate_end, above=0, at_most=1)
-        checks.require_finite(X)
+        checks.require_finite(data.X, allow_missing=True)
         return train_online(
-            X,
+            data,
             start,
             survey,
             Spread(self.grid_, self._neighbourhood()),
-            self._epochs(schedule.online_epochs(self.grid_, len(X))),
+            self._epochs(schedule.online_epochs(self.grid_, len(data))),
             sigmas=self._sigmas(),
             rates=(first, min(first, last)),
             rng=rng,

@@ -2,7 +2,7 @@
 
 from hebbkit.plot.cortex import conditioning, dominance, orientation, settling
 from hebbkit.plot.features import fields, path, variance
-from hebbkit.plot.maps import cells, hits, plane, planes, u_matrix
+from hebbkit.plot.maps import cells, clusters, hits, plane, planes, u_matrix
 from hebbkit.plot.memory import curve, energy, patterns
 from hebbkit.plot.networks import (
     activations,
@@ -19,6 +19,7 @@ __all__ = [
     "architecture",
     "cells",
     "cluster_tree",
+    "clusters",
     "conditioning",
     "curve",
     "dominance",

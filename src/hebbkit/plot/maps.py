@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
@@ -28,6 +29,19 @@ def hits(som: SOM, X: Any = None, ax: Axes | None = None) -> Axes:
     """How many rows of `X`, or else of the training data, each unit wins."""
     counts = som.hits(X)
     return _draw(views.hits_view(som.grid_, counts), ax)
+
+
+def clusters(som: SOM, ax: Axes | None = None) -> Axes:
+    """The clusters of units, with their borders and numbers."""
+    labels = som.unit_clusters_
+    ax = cells(som.grid_, to_rgba_array(np.take(views.CATEGORIES, labels, mode="wrap"))[:, :3], ax)
+    ax.add_collection(
+        LineCollection(list(views.borders(som.grid_, labels)), colors="black", linewidths=1)
+    )
+    for number, (x, y) in enumerate(views.label_places(som.grid_, labels)):
+        ax.text(x, y, str(number), ha="center", va="center", weight="bold")
+    ax.set_title("Clusters")
+    return ax
 
 
 def plane(som: SOM, feature: int | str, ax: Axes | None = None) -> Axes:

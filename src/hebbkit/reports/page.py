@@ -1,87 +1,131 @@
-"""One HTML file that shows a map and needs no network."""
+"""One HTML file in which to explore a map, with no network."""
 
-import base64
 import os
 from typing import Any
 
 import jinja2
 import numpy as np
+import polars as pl
 from bokeh.embed import components
 from bokeh.resources import Resources
+from scipy import sparse
 
-from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.io.atomic import replacing
-from hebbkit.maps.measures import Assessment
 from hebbkit.maps.som import SOM
-from hebbkit.reports.figures import cell_source, map_figure, palette
-from hebbkit.tables.roles import LEARNED
+from hebbkit.maps.trained import Analysis
+from hebbkit.reports import data, figures
+from hebbkit.tables.columns import beside
+from hebbkit.tables.table import Table, as_table
 from hebbkit.views import maps as views
 
-_FINE_VALUES = 1_500_000  # Up to this many, planes keep 16 bits a value; beyond, 8.
-_THUMBNAIL_PIXELS = 240
+MAX_UNITS = 40_000
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("hebbkit.reports"), autoescape=True)
 
 
-def report(model: SOM, X: Any, path: str | os.PathLike[str], title: str = "Map") -> None:
-    """Write an offline page with the U-matrix, hits, planes and errors of a map on rows `X`."""
+def report(
+    model: SOM,
+    X: Any,
+    path: str | os.PathLike[str],
+    title: str = "Map",
+    label: Any = None,
+    image: tuple[int, int] | None = None,
+) -> None:
+    """Write an offline page for exploring a map of the rows `X`.
+
+    `label` is a column's name, or a class for each row, to show the mix of in each unit. `image`
+    is the height and width of a row that is a picture.
+    """
     if not isinstance(model, SOM):
         raise InputError(f"report shows a SOM or TableMap; got a {type(model).__name__}.")
-    page = render(model, model.assess(X), title)
+    analysis = model.analyse(X)
+    table = as_table({"unit": analysis.fit.units} if sparse.issparse(X) else X)
+    if label is not None and not isinstance(label, str):
+        if len(label) != len(table):
+            raise InputError(f"There are {len(label):,} labels for {len(table):,} rows.")
+        table, label = Table(beside(table.cells, {"label": np.asarray(label).astype(str)})), "label"
+    page = render(model, analysis, table, title, label=label, image=image)
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")
 
 
-def render(model: SOM, assessment: Assessment, title: str) -> str:
+def render(
+    model: SOM,
+    analysis: Analysis,
+    table: Table,
+    title: str,
+    *,
+    label: str | None = None,
+    image: tuple[int, int] | None = None,
+    command: str | None = None,
+    profile: pl.DataFrame | None = None,
+) -> str:
     """The page as text."""
-    grid, names = model.grid_, model.prototype_names_
+    grid, fit, clusters = model.grid_, analysis.fit, model.unit_clusters_
+    if grid.n_units > MAX_UNITS:
+        raise InputError(
+            f"A report can show up to {MAX_UNITS:,} units; this map has {grid.n_units:,}."
+        )
+    roles = getattr(model, "roles_", {})
+    extras = [
+        name
+        for name in table.names
+        if roles.get(name, "learned") not in ("learned", "constant", "empty")
+    ]
+    label = (
+        table.find(label)
+        if label
+        else next((n for n in extras[:40] if data.is_category(table, n)), None)
+    )
+    classes, counts = (
+        data.class_counts(table.labels(label), fit.units, grid.n_units) if label else ([], None)
+    )
+
     shown = {
         "u_matrix": views.u_matrix_view(model),
-        "hits": views.hits_view(grid, assessment.hits),
+        "hits": views.hits_view(grid, fit.hits),
         "plane": views.plane_view(model, 0),
     }
-    source = cell_source(grid, {key: view.values.astype(float) for key, view in shown.items()})
-    tooltips = [("rows", "@hits{0,0}"), ("distance to neighbours", "@u_matrix")]
-    source.data["plane_text"] = [""] * grid.n_units
-    figures = {
-        key: map_figure(
-            view, source, key, [*tooltips, ("value", "@plane_text")][: 2 + (key == "plane")]
-        )
-        for key, view in shown.items()
+    columns = {key: view.values.astype(float) for key, view in shown.items()}
+    source = figures.cell_source(
+        grid,
+        columns | {"cluster": clusters.astype(np.int32), "plane_text": np.full(grid.n_units, "")},
+    )
+    plots = {key: figures.value_figure(view, source, key, clusters) for key, view in shown.items()}
+    plots["clusters"] = figures.cluster_figure(grid, source, clusters)
+    if counts is not None:
+        plots["mix"] = figures.mix_figure(grid, source, counts, clusters)
+    script, divs = components(plots)
+
+    planes = data.planes(model)
+    profile = model.cluster_profile(analysis) if profile is None else profile
+    marked = profile.drop_nulls("deviations").group_by("cluster", maintain_order=True).head(3)
+    payload = {
+        "planes": planes,
+        "palette": figures.palette("viridis"),
+        "categories": views.CATEGORIES,
+        "carried": data.carried(table, extras, fit.units, grid.n_units),
+        "mix": None if counts is None else {"classes": classes, "counts": counts.tolist()},
+        "rows": data.sample_rows(table, extras, fit.units),
+        "picture": data.picture(planes["names"], roles, image or table.image),
+        "shape": grid.shape,
     }
-    script, divs = components(figures)
-    pixels = views.raster(grid, _THUMBNAIL_PIXELS)
-    planes = {
-        "names": names,
-        "palette": palette(shown["plane"].palette),
-        "raster": {"width": pixels.shape[1], "units": _base64(pixels.astype("<i4"))},
-        **_quantised(model.prototypes_),
-    }
-    roles = getattr(model, "roles_", {})
     return _TEMPLATES.get_template("report.html").render(
         title=title,
+        model=model,
         grid=grid,
-        assessment=assessment,
-        used=np.count_nonzero(assessment.hits),
-        standardised=getattr(model, "scale", None) == "standard",
-        carried={name: role for name, role in roles.items() if role != LEARNED},
-        planes=planes,
+        fit=fit,
+        unplaced=int((fit.units < 0).sum()),
+        used=np.count_nonzero(fit.hits),
+        carried={name: role for name, role in roles.items() if role not in ("learned", "encoded")},
+        profiles=[rows.to_dicts() for _, rows in marked.group_by("cluster", maintain_order=True)],
+        anomalies=data.anomalies(model, analysis, table, extras[:3]),
+        anomaly_columns=extras[:3],
+        label=label,
+        command=command,
+        data=payload,
         bokeh=Resources(mode="inline", components=["bokeh"], log_level="warn").render_js(),
         script=script,
         divs=divs,
     )
-
-
-def _quantised(prototypes: Array) -> dict[str, Any]:
-    """Every plane as whole numbers between its own low and high."""
-    bits = 16 if prototypes.size <= _FINE_VALUES else 8
-    planes = prototypes.T.astype(np.float64)
-    low, high = planes.min(axis=1, keepdims=True), planes.max(axis=1, keepdims=True)
-    levels = np.rint((planes - low) / np.where(high > low, high - low, 1) * (2**bits - 1))
-    bounds = {"low": low.ravel().tolist(), "high": high.ravel().tolist()}
-    return {"bits": bits, "levels": _base64(levels.astype(f"<u{bits // 8}")), **bounds}
-
-
-def _base64(array: Array) -> str:
-    return base64.b64encode(array.tobytes()).decode()

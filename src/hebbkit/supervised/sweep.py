@@ -234,6 +234,8 @@ def _backward(
                 passed += 0 if settings.unrolled else blame[now + 2 * n_nodes + node]
                 deltas[node] = passed * _slope(plan.kinds[node], values[now + node])
         slots, free = plan.slots[first_row : first_row + height], plan.free[first_row:]
+        if count == 1 and deltas[first] == 0 and (not momentum or (height == 1 and not free[0])):
+            continue  # Typically a context node.
         if count == 1:
             own, steps, totals, delta = weights[at:], memory.steps[at:], sums[at:], deltas[first]
             for row in range(height):

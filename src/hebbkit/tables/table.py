@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError, suggest
 from hebbkit.core.estimator import unmasked
-from hebbkit.tables import numbers
+from hebbkit.tables.numbers import read_as, tidy, without_unit
 
 
 class Reading(NamedTuple):
@@ -44,6 +44,10 @@ class Table:
         What the reader decided about the file.
     named : bool
         False if the columns had no names, and so are known by position.
+    image : (int, int), optional
+        The height and width, if each row is a picture.
+    roles : dict
+        Columns that the file itself marks as not being measurements, and what they are.
     """
 
     cells: pl.DataFrame
@@ -52,6 +56,8 @@ class Table:
     decimal: str | None = None
     notes: tuple[str, ...] = ()
     named: bool = True
+    image: tuple[int, int] | None = None
+    roles: Mapping[str, str] = field(default_factory=dict)
     _readings: dict[str, Reading] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -80,19 +86,27 @@ class Table:
             self._readings[name] = self._read(self.cells[name])
         return self._readings[name]
 
+    def numbers(self, name: str, allow_missing: bool = False) -> pl.Series:
+        """A column as floats. A mistyped, infinite or (by default) missing cell is an error."""
+        values, _, problem = self.reading(name)
+        if problem is None and values.is_infinite().any():
+            problem = int(values.is_infinite().arg_true()[0]), "the value is infinite."
+        if problem is None and values.has_nulls() and not allow_missing:
+            problem = int(values.is_null().arg_true()[0]), "the value is missing. Fill it in."
+        if problem:
+            raise InputError(f"{self.where(problem[0])}, column {name!r}: {problem[1]}")
+        return values
+
+    def labels(self, name: str) -> pl.Series:
+        """A column as text, with null for missing cells."""
+        text = self.cells[name].cast(pl.String).str.strip_chars()
+        return text.replace(
+            ["", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "null", "?"], None
+        )
+
     def matrix(self, names: Sequence[str]) -> Array:
-        """The named columns as a new float array. A cell that is no finite number is an error."""
-        columns = []
-        for name in names:
-            values, _, problem = self.reading(name)
-            if problem is None and (values.has_nulls() or not values.is_finite().all()):
-                row = int((~values.is_finite()).fill_null(True).arg_true()[0])
-                what = "missing" if values[row] is None else "infinite"
-                problem = row, f"the value is {what}. Fill it in, or leave out the row or column."
-            if problem:
-                raise InputError(f"{self.where(problem[0])}, column {name!r}: {problem[1]}")
-            columns.append(values.alias(name))
-        return pl.DataFrame(columns).to_numpy(order="c", writable=True)
+        """The named columns as a new float array, with no missing values."""
+        return stack([self.numbers(name) for name in names])
 
     def where(self, row: int) -> str:
         """Where a row is, in the words of an error message."""
@@ -105,17 +119,14 @@ class Table:
             single = cells.dtype == pl.Float32
             return Reading(cells.cast(pl.Float32 if single else pl.Float64).fill_nan(None), 0)
         if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            problem = 0, f"values of type {cells.dtype} are not numbers."
-            return Reading(
-                pl.Series(dtype=pl.Float64).extend_constant(None, len(cells)), len(cells), problem
-            )
+            return _not_numbers(cells)
         cells = cells.cast(pl.String)
         plain = cells.cast(pl.Float64, strict=False)
         if plain.null_count() == cells.null_count() and self._usual_mark == ".":
             return Reading(plain.fill_nan(None), 0)
 
-        text = numbers.without_unit(numbers.tidy(cells))
-        point, comma = numbers.read_as(text, "."), numbers.read_as(text, ",")
+        text = without_unit(tidy(cells))
+        point, comma = read_as(text, "."), read_as(text, ",")
         mark = self.decimal if self.decimal in (".", ",") else _vote(point, comma)
         values = comma if (mark or self._evident_mark) == "," else point
         unread = (values.is_null() & text.is_not_null()).arg_true()
@@ -146,12 +157,75 @@ class Table:
         head = self.cells.select(pl.col(pl.String)).head(max(5, 20_000 // len(self.names)))
         if not head.width:
             return None
-        text = numbers.tidy(pl.concat(column.alias("cell") for column in head))
-        return _vote(numbers.read_as(text, "."), numbers.read_as(text, ","))
+        text = tidy(pl.concat(column.alias("cell") for column in head))
+        return _vote(read_as(text, "."), read_as(text, ","))
 
     @property
     def _usual_mark(self) -> str | None:
         return self._evident_mark or ("." if self.decimal is None else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Joined(Table):
+    """Tables one after another. Each still reads its own numbers and names its own lines."""
+
+    parts: tuple[Table, ...] = ()
+
+    @classmethod
+    def of(cls, parts: Sequence[Table]) -> "Joined":
+        """Join tables with the same columns, and add one that names each row's file."""
+        first, frames = parts[0], []
+        label = unique_names([*first.names, "file"])[-1]
+        for part in parts:
+            for name in part.names:
+                first.find(name)
+            frame = pl.DataFrame([part.cells[part.find(name)].alias(name) for name in first.names])
+            frames.append(frame.with_columns(pl.lit(part.source).alias(label)))
+        notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+        cells = pl.concat(frames, how="vertical_relaxed")
+        return cls(
+            cells,
+            f"{len(parts)} files",
+            None,
+            None,
+            notes,
+            first.named,
+            first.image,
+            first.roles,
+            tuple(parts),
+        )
+
+    def where(self, row: int) -> str:
+        for part in self.parts:
+            if row < len(part):
+                break
+            row -= len(part)
+        return part.where(row)
+
+    def _read(self, cells: pl.Series) -> Reading:
+        if cells.name == self.names[-1]:
+            return _not_numbers(cells)
+        readings = [part.reading(part.find(cells.name)) for part in self.parts]
+        starts = np.cumsum([0, *map(len, self.parts)])
+        problems = (
+            (int(s) + r.problem[0], r.problem[1])
+            for s, r in zip(starts, readings, strict=False)
+            if r.problem
+        )
+        frames = [reading.values.to_frame("value") for reading in readings]
+        values = pl.concat(frames, how="vertical_relaxed").to_series()
+        return Reading(values, sum(reading.unread for reading in readings), next(problems, None))
+
+
+def stack(columns: Sequence[pl.Series]) -> Array:
+    """Columns as a new matrix, with NaN for null."""
+    frame = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)])
+    return frame.to_numpy(order="c", writable=True)
+
+
+def _not_numbers(cells: pl.Series) -> Reading:
+    nothing = pl.Series(dtype=pl.Float64).extend_constant(None, len(cells))
+    return Reading(nothing, len(cells), (0, f"values of type {cells.dtype} are not numbers."))
 
 
 def _vote(point: pl.Series, comma: pl.Series) -> str | None:

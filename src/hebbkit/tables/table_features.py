@@ -50,7 +50,9 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     @all_or_nothing
     def fit(self, X: Data, y: object = None, *, callback: Callback | None = None) -> Self:
         """Choose and scale the columns, and fit the model to them."""
-        self.table_, rows = Columns.learn(as_table(X), self.columns, self.exclude, self.scale)
+        self.table_, rows = Columns.learn(
+            as_table(X), self.columns, self.exclude, self.scale, allow_missing=False
+        )
         self.model_ = HebbianPCA() if self.model is None else clone(self.model)
         self.model_.fit(rows, callback=callback)
         return self

@@ -1,6 +1,6 @@
 """A self-organising map that takes raw tables and answers in their units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.maps.measures import Assessment
 from hebbkit.maps.neighbourhood import Neighbourhood
 from hebbkit.maps.som import SOM
+from hebbkit.maps.trained import Analysis
 from hebbkit.tables.columns import Columns, beside
 from hebbkit.tables.roles import RESULT_PREFIX
 from hebbkit.tables.table import as_table
@@ -32,11 +32,18 @@ class TableMap(SOM):
         constant.
     exclude : list of str, optional
         Columns not to learn from.
-    scale : {"standard", "none"}
+    encode : list of str, optional
+        Columns of categories to learn from, as a 0/1 feature per category.
+    transforms : str or dict, optional
+        "log", "log1p" or "arcsinh", for all numeric columns or by name. Applied before scaling.
+    cofactor : float
+        Values are divided by this before arcsinh: usually 5 in mass cytometry, and 150 in flow.
+    scale : {"standard", "robust", "none"}
         Give each column mean 0 and standard deviation 1, so that its unit does not decide its
-        influence; or leave columns as they are, where they share a unit (pixels, spectra).
+        influence; do the same by median and quartiles, which outliers do not sway; or leave
+        columns as they are, where they share a unit (pixels, spectra).
     shape, lattice, wrap, ...
-        As for `SOM`.
+        As for `SOM`. `blocks`, and `feature_weights` as a dict, take the names of columns.
 
     Attributes
     ----------
@@ -61,9 +68,16 @@ class TableMap(SOM):
         *,
         columns: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
+        encode: Sequence[str] | None = None,
+        transforms: str | Mapping[str, str] | None = None,
+        cofactor: float = 5.0,
         scale: str = "standard",
         lattice: str = "hex",
         wrap: bool = False,
+        metric: str = "euclidean",
+        feature_weights: Any = None,
+        blocks: Sequence[tuple[Sequence[Any], float]] | None = None,
+        n_clusters: int | None = None,
         neighbourhood: str | Neighbourhood = "gaussian",
         algorithm: str = "auto",
         n_epochs: int | None = None,
@@ -79,6 +93,10 @@ class TableMap(SOM):
             shape,
             lattice=lattice,
             wrap=wrap,
+            metric=metric,
+            feature_weights=feature_weights,
+            blocks=blocks,
+            n_clusters=n_clusters,
             neighbourhood=neighbourhood,
             algorithm=algorithm,
             n_epochs=n_epochs,
@@ -92,6 +110,9 @@ class TableMap(SOM):
         )
         self.columns = columns
         self.exclude = exclude
+        self.encode = encode
+        self.transforms = transforms
+        self.cofactor = cofactor
         self.scale = scale
 
     @classmethod
@@ -99,8 +120,9 @@ class TableMap(SOM):
         cls, codebook: ArrayLike, shape: tuple[int, int] | None = None, **settings: Any
     ) -> Self:
         """A ready, unscaled map from prototypes. `columns` names their features."""
-        model = super().from_codebook(codebook, shape, **{**settings, "scale": "none"})
-        model.table_ = Columns.unscaled(model.columns, model.n_features_in_)
+        model = cls(shape, **{**settings, "scale": "none"})
+        model.table_ = Columns.unscaled(model.columns, np.shape(codebook)[-1])
+        model._adopt(codebook)
         return model
 
     @classmethod
@@ -108,7 +130,9 @@ class TableMap(SOM):
         """A trained `SOM` as an unscaled map of tables."""
         names = som.prototype_names_ if hasattr(som, "feature_names_in_") else None
         settings = som.get_params(deep=False) | {"shape": som.grid_.shape, "columns": names}
-        return cls.from_codebook(som.codebook_, **settings)
+        model = cls.from_codebook(som.codebook_, **settings)
+        model.space_, model._reference = som.space_, som._reference
+        return model
 
     @property
     def columns_(self) -> list[str]:
@@ -121,21 +145,41 @@ class TableMap(SOM):
         return self.table_.roles
 
     @property
-    def prototypes_(self) -> Array:
-        """(units, columns): the codebook in the table's own units."""
-        return self.table_.restore(self.codebook_)
-
-    @property
     def prototype_names_(self) -> list[str]:
         """The names of the prototypes' features."""
-        return self.columns_
+        return self.table_.features
 
-    def row_table(self, X: Any, assessment: Assessment | None = None) -> pl.DataFrame:
-        """The table's own columns, then each row's unit, its place, and the distance to it."""
+    def impute(self, X: Any) -> pl.DataFrame:  # type: ignore[override]
+        """The table with each missing cell of a learned column taken from the row's winner."""
         table = as_table(X)
-        assessment = assessment or self.assess(table)
-        results = self._places(assessment.units) | {"distance": assessment.distances}
-        return beside(table.cells, _results(results))
+        return self.table_.filled(table, super().impute(table))
+
+    def analyse(self, X: Any) -> Analysis:
+        """Everything that the map says about a table, from one reading of it."""
+        return super().analyse(as_table(X))
+
+    def row_table(self, X: Any, analysis: Analysis | None = None) -> pl.DataFrame:
+        """The table's own columns, then each row's unit, place, cluster and fit."""
+        table = as_table(X)
+        fit, places, anomaly, _ = analysis or self.analyse(table)
+        results = self._places(fit.units) | {
+            "x": places[:, 0].round(3),
+            "y": places[:, 1].round(3),
+            "cluster": self.clusters_of(fit.units),
+        }
+        results |= {"distance": fit.distances, "anomaly": anomaly}
+        # More digits than float32 has would only be noise, and slow to write.
+        return beside(
+            table.cells,
+            _results(
+                {
+                    k: v.astype("f")
+                    if v.dtype.kind == "f" and abs(np.log10(fit.quantization_error or 1)) < 30
+                    else v
+                    for k, v in results.items()
+                }
+            ),
+        )
 
     def unit_table(self) -> pl.DataFrame:
         """One row per unit: its place, training hits and U-matrix value, then its prototype."""
@@ -143,19 +187,35 @@ class TableMap(SOM):
         results |= dict(zip("xy", self.positions_.T, strict=True))
         if hasattr(self, "labels_"):
             results["hits"] = self.hits().ravel()
+        results["cluster"] = self.unit_clusters_
         results["u_matrix"] = self.u_matrix().ravel()
-        prototypes = pl.DataFrame(self.prototypes_, schema=self.columns_, orient="row")
+        prototypes = pl.DataFrame(self.prototypes_, schema=self.prototype_names_, orient="row")
         return beside(prototypes, _results(results), results_first=True)
 
     def _places(self, units: Array) -> dict[str, Array]:
         rows, columns = np.divmod(units, self.grid_.shape[1])
-        return {"unit": units, "row": rows, "column": columns}
+        return {"unit": units, "row": rows, "column": np.where(units < 0, -1, columns)}
+
+    def _restore(self, rows: Array) -> Array:
+        return self.table_.restore(rows)
+
+    def _features(self, columns: Sequence[Any]) -> list[int]:
+        names = [checks.one_of("A learned column", column, self.columns_) for column in columns]
+        return np.flatnonzero(np.isin(self.table_.sources, names)).tolist()
 
     def _rows(self, X: Any, reset: bool = False) -> Array:
         if not reset:
             check_is_fitted(self)
             return self.table_.matrix(as_table(X))
-        self.table_, rows = Columns.learn(as_table(X), self.columns, self.exclude, self.scale)
+        self.table_, rows = Columns.learn(
+            as_table(X),
+            self.columns,
+            self.exclude,
+            self.scale,
+            encode=self.encode,
+            transforms=self.transforms,
+            cofactor=self.cofactor,
+        )
         self.n_features_in_ = len(self.roles_)
         return rows
 

@@ -14,6 +14,22 @@ from hebbkit.core.nearest import nearest
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.som import SOM
 
+# Paul Tol's muted and light colours, which stay distinct to colour-blind eyes.
+CATEGORIES = (
+    "#88ccee",
+    "#ddcc77",
+    "#cc6677",
+    "#44aa99",
+    "#aa4499",
+    "#999933",
+    "#ee8866",
+    "#8f87d0",
+    "#117733",
+    "#ffaabb",
+    "#99ddff",
+    "#bbcc33",
+)
+
 
 @dataclass(frozen=True)
 class MapView:
@@ -45,6 +61,23 @@ def extent(grid: Grid) -> tuple[float, float, float, float]:
     left, top = grid.positions.min(axis=0) + grid.outline.min(axis=0)
     right, bottom = grid.positions.max(axis=0) + grid.outline.max(axis=0)
     return float(left), float(right), float(top), float(bottom)
+
+
+def borders(grid: Grid, labels: Array) -> Array:
+    """(segments, 2, 2): the edges between cells of different labels, except across seams."""
+    a, b = grid.positions[grid.edges[labels[grid.edges[:, 0]] != labels[grid.edges[:, 1]]].T]
+    near = np.linalg.norm(b - a, axis=1) < 1.01
+    middles, steps = (a + b)[near] / 2, (b - a)[near]
+    half = steps[:, ::-1] * [1, -1] * np.linalg.norm(grid.outline[0] - grid.outline[1]) / 2
+    return np.stack([middles - half, middles + half], axis=1)
+
+
+def label_places(grid: Grid, labels: Array) -> Array:
+    """For each label, the position of its unit nearest the middle of them all."""
+    groups = (grid.positions[labels == label] for label in range(labels.max() + 1))
+    return np.array(
+        [own[((own - np.median(own, axis=0)) ** 2).sum(axis=1).argmin()] for own in groups]
+    )
 
 
 def raster(grid: Grid, longest: int) -> Array:

@@ -2,7 +2,9 @@
 
 With rows x and units w centred and scaled, a unit's *score* is a lower bound on
 ``|x - w|^2 - |x|^2`` that allows for rounding. A unit whose score is above the best measured
-distance cannot win. See `hebbkit.core.nearest` for how the screen is chosen.
+distance cannot win. For rows with missing values, distances leave those features out; the row is
+then *lifted* with an indicator of its holes, and the unit with its squares, so that the score is
+still one dot product. See `hebbkit.core.nearest` for how the screen is chosen.
 """
 
 from typing import NamedTuple
@@ -17,6 +19,7 @@ from hebbkit.core.kernels.simd import (
     at_most,
     double,
     fma,
+    if_nan,
     load,
     load_first,
     lowest_bit,
@@ -30,6 +33,7 @@ from hebbkit.core.kernels.simd import (
     zeros,
 )
 
+HOLE = np.float32(1)
 _FAR = np.float32(np.inf)
 _SAFE_NORM = 1e30  # Beyond it, float32 scores may have overflowed.
 _UNDERFLOW = 1e-30
@@ -45,13 +49,14 @@ class Screen(NamedTuple):
     axes: Array  # panels of orthonormal axes to project rows onto; none to screen on all features
     panels: Array  # -2 w, or -2 (w's coordinates on the axes, then the length of the rest of w)
     bias: Array  # |w|^2 less the slack; infinite for padding
+    importance: Array  # each feature's share of a distance, if values may be missing; else empty
 
 
 class Scratch(NamedTuple):
     """One thread's float32 buffers, each with a row per row in flight."""
 
     centred: Array
-    norms: Array
+    norms: Array  # float64: |x|^2, that of the lifted row, and the share of it that is known
     projected: Array
     scores: Array
     lows: Array
@@ -74,22 +79,27 @@ def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: 
         n_rows = min(len(centred), len(X) - start)
         rows, best = X[start : start + n_rows], units[start : start + n_rows]
         for row in range(n_rows):
-            norms[row] = _centre(rows[row], screen.centre, screen.scale, centred[row])
+            if len(screen.importance):
+                _lift(rows[row], screen, centred[row], norms[row])
+            else:
+                norms[row, 0] = norms[row, 1] = _centre(
+                    rows[row], screen.centre, screen.scale, centred[row]
+                )
 
         features = centred
         if len(screen.axes):
             features = projected
             multiply(centred, n_rows, screen.axes, no_bias, projected, lows)
             for row in range(n_rows):
-                rest = norms[row] - _squared_length(projected[row], n_axes)
-                projected[row, n_axes] = np.sqrt(max(rest, 0.0) + screen.slack * norms[row])
+                rest = norms[row, 1] - _squared_length(projected[row], n_axes)
+                projected[row, n_axes] = np.sqrt(max(rest, 0.0) + screen.slack * norms[row, 1])
         for row in range(n_rows):
             store(lows, row * LANES, splat(_FAR))
         multiply(features, n_rows, screen.panels, screen.bias, scores, lows)
 
         for row in range(n_rows):
-            if not norms[row] < _SAFE_NORM:
-                norms[row] = 0
+            if not norms[row, 0] < _SAFE_NORM:
+                norms[row, 0] = norms[row, 1] = 0
                 _admit_all(scores[row], lows[row], len(screen.codebook))
         for rank in range(ranks):
             for row in range(n_rows):
@@ -104,6 +114,8 @@ def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: 
                 rows[row], screen, norms[row], scores[row], best[row], squares[row]
             )
             distances[start + row] = np.sqrt(squares[row, 0]) / screen.scale[0]
+            if len(screen.importance):  # As if the missing features fitted as well as the rest.
+                distances[start + row] /= np.sqrt(norms[row, 2])
     return measured
 
 
@@ -150,6 +162,24 @@ def _centre(x: Array, centre: Array, scale: Array, out: Array) -> float:
 
 
 @inline
+def _lift(x: Array, screen: Screen, out: Array, norms: Array) -> None:
+    """Write the centred row with 0 for what is missing, followed by `HOLE` in those places."""
+    factor, zero = splat(screen.scale[0]), zeros(out)
+    norm = holes = known = zero
+    for j in range(0, len(x), LANES):
+        left = len(x) - j
+        values = single((load_first(x, j, left) - load_first(screen.centre, j, left)) * factor)
+        hole, present = if_nan(values, splat(HOLE), zero), if_nan(values, zero, values)
+        store_first(out, j, present, left)
+        store_first(out, len(x) + j, hole, left)
+        norm, holes = fma(present, present, norm), fma(hole, hole, holes)
+        known = known + if_nan(values, zero, load_first(screen.importance, j, left))
+    norms[0] = total(norm)
+    norms[1] = norms[0] + total(holes)
+    norms[2] = total(known) if norms[1] > norms[0] else 1
+
+
+@inline
 def _squared_length(x: Array, count: int) -> float:
     norm = zeros(x)
     for j in range(0, count, LANES):
@@ -166,6 +196,8 @@ def _measure(x: Array, screen: Screen, unit: int) -> float:
     for j in range(0, len(x), LANES):
         w = load_first(screen.codebook, unit * len(x) + j, len(x) - j)
         difference = (double(load_first(x, j, len(x) - j)) - double(w)) * scale
+        if len(screen.importance):
+            difference = if_nan(difference, zeros(scale), difference)
         squares = fma(difference, difference, squares)
     return float(total(squares))
 
@@ -180,12 +212,12 @@ def _admit_all(scores: Array, lows: Array, n_units: int) -> None:
 
 @inline
 def _check_rivals(
-    x: Array, screen: Screen, norm: float, scores: Array, best: Array, squares: Array
+    x: Array, screen: Screen, norms: Array, scores: Array, best: Array, squares: Array
 ) -> int:
     """Measure each unit that could displace one of `best`, and keep those in order of `squares`."""
     last = len(best) - 1
     _order(best, squares, last)
-    offset = norm * (1 - screen.slack) - _UNDERFLOW
+    offset = norms[0] - screen.slack * norms[1] - _UNDERFLOW
     limit = splat(np.float32(squares[last] - offset))
     measured = 0
     for first in range(0, len(scores), LANES):
@@ -212,15 +244,27 @@ def _order(best: Array, squares: Array, last: int) -> None:
 
 
 @kernel
-def add_rows(X: Array, units: Array, origin: Array, sums: Array) -> None:
-    """Add each row less `origin` to its unit's float64 sum, and 1 to the count that follows it."""
-    n_features = X.shape[1]
-    ahead = 1 + 1024 // n_features
+def add_rows(X: Array, units: Array, weights: Array, origin: Array, sums: Array) -> None:
+    """Add each row less `origin` to its unit's float64 sum, and its weight to the count after it.
+
+    If `sums` has room for a count per feature, missing values are skipped. Empty `weights` are 1.
+    """
+    n_features, width = X.shape[1], sums.shape[1]
+    ahead, per_feature = 1 + 1024 // n_features, width > n_features + 1 or n_features == 1
     for row in range(len(X)):
         prefetch_row(X, row + ahead)
-        at = units[row] * (n_features + 1)
+        if units[row] < 0:
+            continue
+        at, weight = units[row] * width, weights[row] if len(weights) else 1.0
         for j in range(0, n_features, LANES):
             left = n_features - j
             x = double(load_first(X, row * n_features + j, left)) - load_first(origin, j, left)
-            store_first(sums, at + j, load_first(sums, at + j, left) + x, left)
-        sums[units[row], n_features] += 1
+            if per_feature:
+                counts = load_first(sums, at + n_features + j, left)
+                store_first(
+                    sums, at + n_features + j, if_nan(x, counts, counts + splat(weight)), left
+                )
+                x = if_nan(x, zeros(x), x)
+            store_first(sums, at + j, fma(x, splat(weight), load_first(sums, at + j, left)), left)
+        if not per_feature:
+            sums[units[row], n_features] += weight

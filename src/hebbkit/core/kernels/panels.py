@@ -12,8 +12,10 @@ from hebbkit.core.arrays import Array, aligned_zeros, frozen
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.simd import (
     LANES,
+    absolute,
     at_most,
     fma,
+    if_nan,
     load,
     lowest_bit,
     minimum,
@@ -108,6 +110,17 @@ def squared_distances(x: Array, panels: Array, panel: int) -> Any:
     if n_features % 2:
         a = splat(x[n_features - 1]) - load(panels, start + (n_features - 1) * LANES)
         even = fma(a, a, even)
+    return even + odd
+
+
+@inline
+def general_distances(x: Array, weights: Array, manhattan: bool, panels: Array, panel: int) -> Any:
+    """Weighted sums of squared or absolute differences, over the features that `x` has."""
+    n_features, even, odd = panels.shape[1], zeros(panels), zeros(panels)
+    for j in range(n_features):
+        gap = splat(x[j]) - load(panels, (panel * n_features + j) * LANES)
+        gap = absolute(gap) if manhattan else gap * gap
+        even, odd = odd, fma(if_nan(gap, zeros(gap), gap), splat(weights[j]), even)
     return even + odd
 
 

@@ -183,6 +183,18 @@ def maximum(e: _Emitter, a: Any, b: Any) -> Any:
 
 
 @_gives_vector
+def if_nan(e: _Emitter, vector: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where `vector` is NaN, and `otherwise` in the rest."""
+    return e.builder.select(e.builder.fcmp_unordered("uno", vector, vector), then, otherwise)
+
+
+@_gives_vector
+def absolute(e: _Emitter, vector: Any) -> Any:
+    """The size of each lane."""
+    return e.call("fabs.{}", vector.type, vector)
+
+
+@_gives_vector
 def root(e: _Emitter, vector: Any) -> Any:
     """The square root of each lane."""
     return e.call("sqrt.{}", vector.type, vector)

@@ -1,6 +1,7 @@
 // The gallery of feature planes. Hundreds of Bokeh figures would stall the page, so the small
 // planes are canvases, painted when they scroll into view, and one Bokeh figure shows the choice.
-const data = JSON.parse(document.getElementById("plane-data").textContent);
+const byId = (id) => document.getElementById(id);
+const report = JSON.parse(byId("data").textContent), data = report.planes;
 
 function unpack(text, Type) {
   const binary = atob(text), bytes = new Uint8Array(binary.length);
@@ -12,7 +13,7 @@ const levels = unpack(data.levels, data.bits === 16 ? Uint16Array : Uint8Array);
 const pixels = unpack(data.raster.units, Int32Array);
 const width = data.raster.width, height = pixels.length / width;
 const unitCount = levels.length / data.names.length, topLevel = 2 ** data.bits - 1;
-const colours = data.palette.map((hex) => [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16)));
+const colours = report.palette.map((hex) => [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16)));
 
 const level = (plane, unit) => levels[plane * unitCount + unit] / topLevel;
 const value = (plane, unit) => data.low[plane] + level(plane, unit) * (data.high[plane] - data.low[plane]);
@@ -39,7 +40,7 @@ const watcher = new IntersectionObserver((entries) => {
     watcher.unobserve(target);
     paint(target);
   }
-}, { root: document.getElementById("planes"), rootMargin: "200px" });
+}, { root: byId("planes"), rootMargin: "200px" });
 
 const buttons = data.names.map((name, plane) => {
   const [button, title, canvas, readout] = ["button", "span", "canvas", "span"].map((tag) => document.createElement(tag));
@@ -55,29 +56,16 @@ const buttons = data.names.map((name, plane) => {
   canvas.onmouseleave = () => (readout.textContent = range);
   button.onclick = () => {
     choose(plane);
-    document.getElementById("plane-name").scrollIntoView({ block: "nearest", behavior: "smooth" });
+    byId("colour-by").scrollIntoView({ block: "nearest", behavior: "smooth" });
   };
   button.append(title, canvas, readout);
   watcher.observe(canvas);
   return button;
 });
-document.getElementById("planes").append(...buttons);
+byId("planes").append(...buttons);
 
-document.getElementById("filter").oninput = ({ target }) => {
+byId("filter").oninput = ({ target }) => {
   const wanted = target.value.toLowerCase();
   buttons.forEach((button, plane) => (button.hidden = !data.names[plane].toLowerCase().includes(wanted)));
 };
 
-while (!window.Bokeh?.documents[0]?.is_idle) await new Promise((resume) => setTimeout(resume, 20));
-
-function choose(plane) {
-  const [source, mapper] = ["cells", "plane"].map((name) => Bokeh.documents[0].get_model_by_name(name));
-  const values = Array.from({ length: unitCount }, (_, unit) => value(plane, unit));
-  const [low, high] = [data.low[plane], data.high[plane]];
-  mapper.setv({ low, high: high > low ? high : low + 1 });
-  source.data = { ...source.data, plane: values, plane_text: values.map((number) => format(plane, number)) };
-  document.getElementById("plane-name").textContent = data.names[plane];
-  buttons.forEach((button, other) => button.setAttribute("aria-pressed", other === plane));
-}
-
-choose(0);

@@ -1,0 +1,112 @@
+"""Formats that their own libraries read: cytometry's FCS, NetCDF, and libsvm."""
+
+import dataclasses
+import io
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import load_svmlight_file
+
+from hebbkit.core import checks
+from hebbkit.core.errors import InputError
+from hebbkit.tables.table import Table, as_table, unique_names
+
+MAX_CELLS = 1_000_000_000
+
+
+def read_fcs(path: Path, _: str | None = None) -> Table:
+    """Events on their linear scale, under each channel's marker if it has one. No compensation."""
+    flowio = checks.extra("flowio", "fcs")
+    try:
+        data = flowio.FlowData(str(path))
+        events = data.as_array()
+    except Exception as error:  # A damaged file fails in many ways.
+        raise InputError(f"{path} is not a readable FCS file: {error}") from None
+    names = unique_names(
+        marker.strip() or channel
+        for channel, marker in zip(data.pnn_labels, data.pns_labels, strict=True)
+    )
+    cells = pl.DataFrame(events, names, orient="row")
+    clocks = [
+        name
+        for name, channel in zip(names, data.pnn_labels, strict=True)
+        if channel.lower().endswith("time")
+    ]
+    return Table(cells, str(path), roles=dict.fromkeys(clocks, "time"))
+
+
+def read_netcdf(path: Path, variable: str | None = None) -> Table:
+    """A row for each step along a variable's first dimension, and a column for each grid point."""
+    netcdf = checks.extra("netCDF4", "netcdf")
+    try:
+        with netcdf.Dataset(path.absolute()) as data:
+            fields = {
+                name: v
+                for name, v in data.variables.items()
+                if v.ndim > 1 and "bounds" not in name and "bnds" not in name
+            }
+            if not fields or (variable is None and len(fields) > 1):
+                raise InputError(
+                    f"Choose a gridded variable of {path} with --sheet; it has {list(fields)}."
+                )
+            field = fields[checks.one_of("variable", variable or next(iter(fields)), fields)]
+            checks.whole("The number of values", int(field.size), 1, MAX_CELLS)
+            values = np.ma.filled(field[:].astype(np.result_type(field.dtype, np.float32)), np.nan)
+            first, *grid = (
+                np.asarray(data[d][:]) if d in data.variables else np.arange(n)
+                for d, n in zip(field.dimensions, field.shape, strict=True)
+            )
+            axis, name = field.dimensions[0], field.name
+            if "since" in getattr(clock := data.variables.get(axis), "units", ""):
+                first = np.array(
+                    [
+                        str(t)
+                        for t in netcdf.num2date(
+                            first, clock.units, getattr(clock, "calendar", "standard")
+                        )
+                    ]
+                )
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"{path} is not a readable NetCDF file: {error}") from None
+    if values.ndim > 2 and grid[-2][0] < grid[-2][-1]:  # North at the top.
+        values, grid[-2] = values[..., ::-1, :], grid[-2][::-1]
+    grid = [points for points in grid if len(points) > 1]
+    names = [
+        " ".join([name, *(str(points[i]) for points, i in zip(grid, place, strict=True))])
+        for place in np.ndindex(*map(len, grid))
+    ]
+    cells = as_table(
+        {
+            axis: first,
+            **dict(zip(unique_names(names), values.reshape(len(values), -1).T, strict=True)),
+        }
+    ).cells
+    image = (len(grid[0]), len(grid[1])) if len(grid) == 2 else None
+    return Table(
+        cells,
+        str(path),
+        notes=(f"Read variable {name!r}.",),
+        image=image,
+        roles={axis: "coordinate"},
+    )
+
+
+def read_libsvm(path: Path, _: str | None = None) -> Table:
+    """Lines of ``index:value`` pairs, with or without a label first."""
+    text = path.read_bytes()
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith(b"#")]
+    labelled = bool(lines) and b":" not in lines[0].split()[0]
+    try:
+        X, y = load_svmlight_file(
+            io.BytesIO(b"\n".join(line if labelled else b"0 " + line for line in lines))
+        )
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{path} is not a readable libsvm file: {error}") from None
+    checks.whole("The number of cells", X.shape[0] * X.shape[1], 1, MAX_CELLS)
+    table = dataclasses.replace(as_table(X.toarray()), source=str(path))
+    cells = table.cells.with_columns(label=y) if labelled else table.cells
+    return dataclasses.replace(table, cells=cells, roles={"label": "label"})
+
+
+READERS = {".fcs": read_fcs, ".nc": read_netcdf, ".nc4": read_netcdf, ".svm": read_libsvm}

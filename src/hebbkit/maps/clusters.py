@@ -1,0 +1,109 @@
+"""Clusters of units, and summaries of rows by unit or cluster."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist, squareform
+
+from hebbkit.core import checks
+from hebbkit.core.arrays import Array, unit_scale
+from hebbkit.core.axes import principal_axes
+from hebbkit.core.errors import InputError
+from hebbkit.core.nearest import nearest
+from hebbkit.core.threads import serial_blas
+
+STATISTICS = ("mean", "median", "min", "max", "std", "sum", "count", "mode")
+MOST_CHOSEN = 12
+
+_POINTS = 600  # shared among the units by their hits, besides one for each unit that has any
+_MOST_POINTS = 3000
+
+
+def cluster_units(points: Array, hits: Array, n_clusters: int | None) -> Array:
+    """Ward's clusters of prototypes weighted by their hits, numbered from the largest.
+
+    If their number is not given, it is the one up to `MOST_CHOSEN` with the best silhouette.
+    """
+    points = points - points.mean(axis=0, dtype=float)
+    points *= unit_scale(np.abs(points).max())
+    if points.shape[1] > 48:
+        with serial_blas():
+            points = points @ principal_axes(points, 48, passes=2)[0].T
+    if n_clusters is not None and checks.whole(
+        "n_clusters", n_clusters, 1, min(len(points), _MOST_POINTS // 2)
+    ) > np.count_nonzero(hits):
+        hits = hits + 1e-9
+    members = np.repeat(np.arange(len(points)), np.ceil(hits * (_POINTS / hits.sum())).astype(int))
+    members = members[:: -(-len(members) // _MOST_POINTS)]
+    distances = pdist(points[members])
+    if not distances.any():
+        return np.zeros(len(points), np.intp)
+    tree = hierarchy.linkage(distances, "ward")
+    cuts = [
+        hierarchy.fcluster(tree, k, "maxclust") - 1
+        for k in ([n_clusters] if n_clusters else range(2, MOST_CHOSEN + 1))
+    ]
+    table, weights = squareform(distances), hits[members] / np.bincount(members)[members]
+    best = max(cuts, key=lambda labels: _silhouette(table, labels, weights))
+    clusters = best[nearest(points, points[members]).units]
+    return np.asarray(np.argsort(np.argsort(-np.bincount(clusters, hits), kind="stable"))[clusters])
+
+
+def _silhouette(table: Array, labels: Array, weights: Array) -> float:
+    shares = (labels[:, None] == np.arange(labels.max() + 1)) * weights[:, None]
+    means, own = table @ (shares / shares.sum(axis=0)), (np.arange(len(labels)), labels)
+    inside = means[own]
+    means[own] = table.max() * 2
+    outside = means.min(axis=1)
+    # A cluster of one unit has no spread to judge by, so it counts for nothing.
+    return float(
+        np.average((outside - inside) / np.maximum(outside, inside) * (inside > 0), weights=weights)
+    )
+
+
+def summarise(groups: Array, values: Any, n_groups: int, statistic: str = "mean") -> Array:
+    """A statistic of `values` in each group but -1; NaN or None where it has none."""
+    column = (
+        values
+        if isinstance(values, pl.Series)
+        else pl.Series(np.asarray(values).tolist(), strict=False)
+    )
+    if len(column) != len(groups):
+        raise InputError(f"There are {len(column):,} values for {len(groups):,} rows.")
+    if (
+        checks.one_of("statistic", statistic, STATISTICS) not in ("mode", "count")
+        and column.dtype == pl.String
+    ):
+        raise InputError(f"Text has no {statistic}. Use 'mode' or 'count'.")
+    cell = (
+        pl.col("value").fill_nan(None) if column.dtype.is_float() else pl.col("value")
+    ).drop_nulls()
+    wanted = cell.mode().min() if statistic == "mode" else getattr(cell, statistic)()
+    found = pl.DataFrame({"group": groups, "value": column}).group_by("group").agg(wanted)
+    every = pl.DataFrame({"group": np.arange(n_groups)}).join(
+        found, "group", "left", maintain_order="left"
+    )
+    return (every["value"].fill_null(0) if statistic == "count" else every["value"]).to_numpy()
+
+
+def profile(
+    means: Array, sizes: Array, overall: Array, spreads: Array, names: Sequence[str]
+) -> pl.DataFrame:
+    """A row per cluster and feature, with the features that set each cluster apart first."""
+    clusters, features = np.indices(means.shape).reshape(2, -1)
+    table = pl.DataFrame(
+        {
+            "cluster": clusters,
+            "rows": sizes[clusters],
+            "feature": pl.Series(names).gather(features),
+            "mean": means.ravel(),
+            "overall": overall[features],
+            "deviations": ((means - overall) / np.where(spreads > 0, spreads, 1)).ravel(),
+        }
+    )
+    return table.fill_nan(None).sort(
+        "cluster", -pl.col("deviations").abs(), nulls_last=True, maintain_order=True
+    )

@@ -1,0 +1,263 @@
+"""How a map compares rows with units: the metric, feature weights, missing values, sparse rows.
+
+Training, prediction and every measure go through one `Space`, so they cannot disagree.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hebbkit.core.arrays import Array, float_type, frozen, unit_scale
+from hebbkit.core.checks import require_finite
+from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.kernels.panels import general_distances, to_panels
+from hebbkit.core.kernels.simd import (
+    LANES,
+    fma,
+    if_nan,
+    load_first,
+    splat,
+    store_first,
+    total,
+    zeros,
+)
+from hebbkit.core.nearest import Winners, check_width, distance_table, nearest, unit_sums
+from hebbkit.core.threads import parallel_map, spans
+
+METRICS = ("euclidean", "cosine", "correlation", "manhattan")
+
+_TABLE_VALUES = 2**18  # distances in flight per task
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """A metric with a weight per feature.
+
+    Cosine and correlation distances are 1 less the similarity. They are found as half the squared
+    distance between rows scaled to length 1, after removing each row's mean for correlation.
+    """
+
+    metric: str
+    weights: Array
+
+    @property
+    def angular(self) -> bool:
+        """Whether only a row's direction counts."""
+        return self.metric in ("cosine", "correlation")
+
+    def standard(self, rows: Any) -> Array:
+        """Dense rows as prototypes are averaged from them: under angular metrics, of length 1."""
+        return self._convert(rows, np.ones(len(self.weights))) if self.angular else _dense(rows)
+
+    def embed(self, rows: Any) -> Array:
+        """Dense rows between which plain distances are this space's."""
+        if not self.angular and (self.weights == 1).all():
+            return _dense(rows)
+        return self._convert(
+            rows, self.weights if self.metric == "manhattan" else np.sqrt(self.weights)
+        )
+
+    def winners(self, X: Any, codebook: Array, threads: int, runners_up: bool = False) -> Winners:
+        """Each row's nearest unit; -1 for a row with no values, or with no direction."""
+        if self.metric == "manhattan" or self._stays_sparse(X):
+            return self._winners_by_table(X, codebook, threads, runners_up)
+        shares = self.weights / self.weights.sum()
+        found = nearest(X, self._units(codebook), threads, runners_up, shares, self.embed)
+        if not self.angular:
+            return found
+        found = found._replace(distances=found.distances**2 / 2)
+        if found.holes and len(rest := _rows_with_holes(X)):  # Units must be rescaled for each.
+            for whole, part in zip(
+                found[:3],
+                self._winners_by_table(X[rest], codebook, threads, runners_up),
+                strict=False,
+            ):
+                whole[rest] = part
+        return found
+
+    def table(self, X: Any, codebook: Array, threads: int) -> Array:
+        """(rows, units): every distance."""
+        measure, out = (
+            self._measurer(X, codebook),
+            np.empty((X.shape[0], len(codebook)), float_type(X, codebook)),
+        )
+
+        def fill(rows: slice) -> None:
+            out[rows] = measure(X[rows])
+
+        parallel_map(fill, self._blocks(X, codebook, threads), threads)
+        return out
+
+    def sums(
+        self,
+        X: Any,
+        found: Winners,
+        n_units: int,
+        origin: Array,
+        weights: Array | None,
+        threads: int,
+    ) -> Array:
+        """Each unit's weighted sum of `standard` rows less `origin`, then their count or counts."""
+        if not self._stays_sparse(X):
+            options: dict[str, Any] = {
+                "weights": weights,
+                "holes": found.holes,
+                "prepare": self.standard,
+            }
+            return unit_sums(X, found.units, n_units, origin, threads, **options)
+        kept = np.flatnonzero(found.units >= 0)
+        counts = np.ones(len(kept)) if weights is None else weights[kept]
+        factors = counts / np.sqrt(self._squares(X)[kept]) if self.angular else counts
+        members = sparse.csr_array((factors, (found.units[kept], kept)), (n_units, X.shape[0]))
+        sums = np.empty((n_units, X.shape[1] + 1))
+        sums[:, -1] = np.bincount(found.units[kept], counts, n_units)
+        np.subtract((members @ X).toarray(), sums[:, -1:] * origin, out=sums[:, :-1])
+        return sums
+
+    def _units(self, codebook: Array) -> Array:
+        return np.nan_to_num(self.embed(codebook)) if self.angular else self.embed(codebook)
+
+    def _convert(self, rows: Any, factors: Array) -> Array:
+        rows = frozen(dense := _dense(rows), float_type(dense))
+        out, kind = np.empty(rows.shape, rows.dtype), METRICS.index(self.metric) * self.angular
+        _convert(rows, frozen(self.weights, rows.dtype), frozen(factors, rows.dtype), kind, out)
+        return out
+
+    def _stays_sparse(self, X: Any) -> bool:
+        """Other metrics, and missing values, go through a few dense rows at a time."""
+        return sparse.issparse(X) and self.metric in METRICS[:2] and bool(np.isfinite(X.data.sum()))
+
+    def _squares(self, X: Any) -> Array:
+        return np.asarray(X.astype(float).power(2) @ self.weights)
+
+    def _blocks(self, X: Any, codebook: Array, threads: int) -> list[slice]:
+        width = 0 if self._stays_sparse(X) else X.shape[1]
+        return spans(X.shape[0], max(1, _TABLE_VALUES // max(len(codebook), width)))
+
+    def _measurer(self, X: Any, codebook: Array) -> Any:
+        """A function from a block of rows to its (rows, units) distances."""
+        check_width(X, codebook)
+        require_finite(X, allow_missing=True)
+        units, dtype = self._units(codebook), float_type(X, codebook)
+        if self._stays_sparse(X):
+            across = np.ascontiguousarray((units * np.sqrt(self.weights)).T, dtype)
+            lengths = np.einsum("ij,ij->i", units, units, dtype=float)
+
+            def measure_sparse(rows: Any) -> Array:
+                products, squares = rows.astype(dtype) @ across, self._squares(rows)[:, None]
+                if self.angular:
+                    return np.asarray(
+                        np.maximum(
+                            1 - products / np.sqrt(np.where(squares > 0, squares, np.nan)), 0
+                        )
+                    )
+                return np.asarray(np.sqrt(np.maximum(lengths - 2 * products + squares, 0)))
+
+            return measure_sparse
+        scale, manhattan = unit_scale(np.abs(units).max(), dtype), self.metric == "manhattan"
+        panels = to_panels(units * scale, dtype)
+
+        def measure(rows: Any) -> Array:
+            x = self.embed(rows).astype(dtype, copy=False)
+            missing = np.isnan(x)
+            if self.angular and missing.any():
+                return self._angles(x, missing, codebook)
+            if not manhattan and not missing.any():
+                out = distance_table(x, units)
+            else:
+                _general_table(
+                    frozen(x * scale),
+                    np.ones(x.shape[1], dtype),
+                    manhattan,
+                    panels,
+                    out := np.empty((len(x), len(units)), dtype),
+                )
+                if missing.any():
+                    known = ~missing @ (self.weights / self.weights.sum())
+                    out /= np.where(known > 0, known, np.nan)[:, None]
+                out = (out if manhattan else np.sqrt(out)) / scale
+            return out**2 / 2 if self.angular else out
+
+        return measure
+
+    def _angles(self, x: Array, missing: Array, codebook: Array) -> Array:
+        """Distances from embedded rows, with each unit cut down to the row's known features."""
+        units, known = np.nan_to_num(self.standard(codebook)).astype(float), ~missing * self.weights
+        squares = known @ (units**2).T
+        if self.metric == "correlation":
+            squares -= (known @ units.T) ** 2 / np.maximum(known.sum(axis=1, keepdims=True), 1e-300)
+        x = np.nan_to_num(x).astype(float)
+        lengths = np.where(x.any(axis=1), np.linalg.norm(x, axis=1), np.nan)[:, None]
+        cosines = (
+            x @ (units * np.sqrt(self.weights)).T / lengths / np.sqrt(np.maximum(squares, 1e-12))
+        )
+        return np.asarray(np.clip(1 - cosines, 0, 2))
+
+    def _winners_by_table(self, X: Any, codebook: Array, threads: int, runners_up: bool) -> Winners:
+        measure, units, distances = (
+            self._measurer(X, codebook),
+            np.empty((2, X.shape[0]), np.intp),
+            np.empty(X.shape[0]),
+        )
+
+        def find(rows: slice) -> None:
+            table = measure(X[rows])
+            units[:, rows] = best = table.argmin(axis=1)
+            distances[rows] = table[(chosen := (np.arange(len(best)), best))]
+            if runners_up:
+                table[chosen] = np.inf
+                units[1, rows] = table.argmin(axis=1)
+
+        parallel_map(find, self._blocks(X, codebook, threads), threads)
+        units[:, np.isnan(distances)] = -1
+        return Winners(units[0], distances, units[1])
+
+
+def _rows_with_holes(X: Any) -> Array:
+    return np.flatnonzero(np.isnan(X @ np.ones(X.shape[1], X.dtype)))
+
+
+def _dense(rows: Any) -> Array:
+    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows)
+
+
+@kernel
+def _general_table(X: Array, weights: Array, manhattan: bool, panels: Array, out: Array) -> None:
+    n_units = out.shape[1]
+    for panel in range(len(panels)):
+        for row in range(len(X)):
+            distances = general_distances(X[row], weights, manhattan, panels, panel)
+            store_first(out, row * n_units + panel * LANES, distances, n_units - panel * LANES)
+
+
+@kernel
+def _convert(X: Array, weights: Array, factors: Array, kind: int, out: Array) -> None:
+    """Multiply by `factors`, after scaling rows to length 1 (kind 1) about their mean (kind 2).
+
+    A row with missing values gets the share of that length that its known features would have.
+    One with no direction becomes NaN.
+    """
+    width, zero, number, whole = X.shape[1], zeros(X), X.dtype.type, weights.sum()
+    for row in range(len(X)):
+        mean, stretch, at = zero, number(1), row * width
+        for stage in range(2 - kind, 2):
+            sums = known = zero
+            for j in range(0, width, LANES):
+                x, w = load_first(X, at + j, width - j) - mean, load_first(weights, j, width - j)
+                sums = fma(if_nan(x, zero, x * x if stage else x), w, sums)
+                known = known + if_nan(x, zero, w)
+            if stage == 0:
+                mean = splat(number(total(sums) / total(known)))
+            else:
+                square, level = total(sums), total(mean) / LANES
+                flat = (
+                    square <= 1e-12 * level**2 * whole
+                    if X.itemsize == 4
+                    else square <= 1e-28 * level**2 * whole
+                )
+                stretch = number(np.nan if flat else np.sqrt(total(known) / (whole * square)))
+        for j in range(0, width, LANES):
+            x = (load_first(X, at + j, width - j) - mean) * splat(stretch)
+            store_first(out, at + j, x * load_first(factors, j, width - j), width - j)
