@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,14 @@ from hebbkit.tables.table import Table, as_table, unique_names
 MAX_CELLS = 1_000_000_000
 
 
-def read_fcs(path: Path, _: str | None = None) -> Table:
+def read_fcs(path: Path, which: str | None = None) -> Table:
     """Events on their linear scale, under each channel's marker if it has one. No compensation."""
     flowio = checks.extra("flowio", "fcs")
     try:
-        data = flowio.FlowData(str(path))
+        # The offset that this forgives is one byte too far, as some instruments write it.
+        with warnings.catch_warnings(action="ignore"):
+            sets = flowio.read_multiple_data_sets(str(path), ignore_offset_error=True)
+        data = sets[int(which or 1) - 1]
         events = data.as_array()
     except Exception as error:  # A damaged file fails in many ways.
         raise InputError(f"{path} is not a readable FCS file: {error}") from None
@@ -33,7 +37,8 @@ def read_fcs(path: Path, _: str | None = None) -> Table:
         for name, channel in zip(names, data.pnn_labels, strict=True)
         if channel.lower().endswith("time")
     ]
-    return Table(cells, str(path), roles=dict.fromkeys(clocks, "time"))
+    notes = (f"Read data set {which or 1} of {len(sets)}; --sheet chooses.",) * (len(sets) > 1)
+    return Table(cells, str(path), notes=notes, roles=dict.fromkeys(clocks, "time"))
 
 
 def read_netcdf(path: Path, variable: str | None = None) -> Table:

@@ -18,6 +18,7 @@ from hebbkit.core.threads import serial_blas
 STATISTICS = ("mean", "median", "min", "max", "std", "sum", "count", "mode")
 MOST_CHOSEN = 12
 
+_AS_GOOD = 0.01  # Silhouettes this close are a tie, which fewer clusters win.
 _POINTS = 600  # shared among the units by their hits, besides one for each unit that has any
 _MOST_POINTS = 3000
 
@@ -47,15 +48,17 @@ def cluster_units(points: Array, hits: Array, n_clusters: int | None) -> Array:
         for k in ([n_clusters] if n_clusters else range(2, MOST_CHOSEN + 1))
     ]
     table, weights = squareform(distances), hits[members] / np.bincount(members)[members]
-    best = max(cuts, key=lambda labels: _silhouette(table, labels, weights))
+    scores = np.array([_silhouette(table, labels, weights, members) for labels in cuts])
+    best = cuts[np.argmax(scores >= scores.max() - _AS_GOOD)]
     clusters = best[nearest(points, points[members]).units]
     return np.asarray(np.argsort(np.argsort(-np.bincount(clusters, hits), kind="stable"))[clusters])
 
 
-def _silhouette(table: Array, labels: Array, weights: Array) -> float:
+def _silhouette(table: Array, labels: Array, weights: Array, members: Array) -> float:
     shares = (labels[:, None] == np.arange(labels.max() + 1)) * weights[:, None]
     means, own = table @ (shares / shares.sum(axis=0)), (np.arange(len(labels)), labels)
-    inside = means[own]
+    others = 1 - np.bincount(members, weights)[members] / shares.sum(axis=0)[labels]
+    inside = means[own] / np.maximum(others, 1e-9)  # A unit's distance to itself says nothing.
     means[own] = table.max() * 2
     outside = means.min(axis=1)
     # A cluster of one unit has no spread to judge by, so it counts for nothing.
