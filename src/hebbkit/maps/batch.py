@@ -45,8 +45,7 @@ def train_batch(
             _move_to_means(spread.smooth(sums, sigma), origin, codebook)
         if rescue and number == len(steps):
             rescue_strays(data, codebook, found)
-        if space.angular:
-            codebook = np.nan_to_num(space.standard(codebook))
+        codebook = space.standard(codebook, 0)
         done += n_rows
         if callback and callback(Progress(number, len(steps), done / work, codebook.copy())):
             break

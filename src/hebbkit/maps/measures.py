@@ -62,7 +62,7 @@ def count_hits(units: Array, grid: Grid) -> Array:
 
 def u_matrix(codebook: Array, grid: Grid, space: Space) -> Array:
     """(rows, columns): each unit's mean distance to the units 1 away on the grid."""
-    ends, points = grid.edges, np.nan_to_num(space.embed(codebook))
+    ends, points = grid.edges, space.embed(codebook, 0)
     lengths = np.empty(len(ends))
     for part in spans(len(ends), max(1, 2**18 // codebook.shape[1])):
         differences = np.subtract(*points[ends[part].T], dtype=np.float64)
@@ -90,7 +90,7 @@ def isolation(codebook: Array, hits: Array, space: Space, threads: int) -> tuple
 
 def project(X: Any, units: Array, codebook: Array, grid: Grid, space: Space, threads: int) -> Array:
     """Each row's place: its winner's, moved by the row's offset along the map's local slopes."""
-    points = np.nan_to_num(space.embed(codebook)).astype(float)
+    points = space.embed(codebook, 0).astype(float)
     starts, ends = np.vstack([grid.edges, grid.edges[:, ::-1]]).T
     directions, scale = grid.offsets(starts, ends), unit_scale(np.ptp(points))
     # An offset's projection on each edge estimates its component in that edge's direction.

@@ -12,6 +12,8 @@ from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.neighbourhood import Spread
 from hebbkit.maps.online import padded_stencil
 
+_PLACE = np.dtype([("count", "f8"), ("row", "i4"), ("column", "i4")])
+
 
 def move_to_medians(
     X: Any,
@@ -26,24 +28,21 @@ def move_to_medians(
     stencil, (rows, columns) = padded_stencil(spread, sigma, np.dtype(float)), spread.grid.shape
     reach = np.flatnonzero(stencil.any(axis=(0, 2))) - (rows - 1)
     counts = np.where(units >= 0, 1.0 if weights is None else weights, 0.0)
-    places, X = (
-        np.column_stack(np.divmod(np.maximum(units, 0), columns)).astype(np.int16),
-        X.tocsc() if sparse.issparse(X) else X,
-    )
+    units, X = np.maximum(units, 0), X.tocsc() if sparse.issparse(X) else X
+    places = np.empty(len(units), _PLACE)
+    (places["row"], places["column"]), places["count"] = np.divmod(units, columns), counts
+    whole = np.bincount(units, counts, rows * columns)
 
     def update(features: slice) -> None:
         block = X[:, features]
-        for feature, values in enumerate(
-            frozen((block.toarray() if sparse.issparse(X) else block).T, codebook.dtype),
-            features.start,
-        ):
-            order = np.argsort(values)[: np.count_nonzero(values == values)]  # NaN sorts last.
-            totals = np.bincount(np.maximum(units, 0), counts * (values == values), rows * columns)
+        block = np.ascontiguousarray(block.toarray() if sparse.issparse(X) else block)
+        for feature, values in enumerate(frozen(block.T, codebook.dtype), features.start):
+            known = values == values
+            totals = whole if known.all() else np.bincount(units, counts * known, rows * columns)
+            order = np.argsort(values)[: np.count_nonzero(known)]  # NaN sorts last.
             left = np.zeros((rows, columns + LANES))
             medians = codebook[:, feature].reshape(rows, columns).copy()
-            _medians(
-                values[order], places[order], counts[order], totals, stencil, reach, left, medians
-            )
+            _medians(values, order, places.take(order), totals, stencil, reach, left, medians)
             codebook[:, feature] = medians.ravel()
 
     parallel_map(update, spans(X.shape[1], max(1, min(16, 2**22 // X.shape[0]))), threads)
@@ -52,8 +51,8 @@ def move_to_medians(
 @kernel
 def _medians(
     values: Array,
+    order: Array,
     places: Array,
-    counts: Array,
     totals: Array,
     stencil: Array,
     reach: Array,
@@ -61,24 +60,21 @@ def _medians(
     medians: Array,
 ) -> None:
     """Give each unit half its total weight to spend, and go up the sorted values until it has."""
-    columns = medians.shape[1]
+    columns, waiting = medians.shape[1], 0
     for unit in range(len(totals)):
-        _spend(
-            stencil,
-            reach,
-            unit // columns,
-            unit % columns,
-            -(0.5 - 1e-12) * totals[unit],
-            np.nan,
-            left,
-            medians,
-        )
+        half = (0.5 - 1e-12) * totals[unit]
+        _spend(stencil, reach, unit // columns, unit % columns, -half, values, 0, left, medians)
     for row in range(len(left)):
         for column in range(left.shape[1]):
             if column >= columns or left[row, column] == 0:
                 left[row, column] = np.inf
-    for at in range(len(values)):
-        _spend(stencil, reach, places[at, 0], places[at, 1], counts[at], values[at], left, medians)
+            else:
+                waiting += 1
+    for at, place in enumerate(places):
+        top, first, count = place["row"], place["column"], place["count"]
+        waiting -= _spend(stencil, reach, top, first, count, values, order[at], left, medians)
+        if not waiting:
+            return
 
 
 @inline
@@ -88,10 +84,13 @@ def _spend(
     top: int,
     first: int,
     weight: float,
-    value: float,
+    values: Array,
+    source: int,
     left: Array,
     medians: Array,
-) -> None:
+) -> int:
+    """Take a row's weight from its winner's neighbours. Returns how many reached their median."""
+    found = 0
     (period, height, width), (rows, columns) = stencil.shape, medians.shape
     for down in reach:
         row = top + down
@@ -105,4 +104,6 @@ def _spend(
             spent = at_most(remaining, zeros(left)) if weight > 0 else 0
             while spent:
                 unit = column + lowest_bit(spent)
-                medians[row, unit], left[row, unit], spent = value, np.inf, spent & (spent - 1)
+                medians[row, unit], left[row, unit] = values[source], np.inf
+                spent, found = spent & (spent - 1), found + 1
+    return found

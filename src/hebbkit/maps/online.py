@@ -69,7 +69,7 @@ def train_online(
     )
 
     def current() -> Array:
-        return np.nan_to_num(space.standard(from_panels(panels, len(codebook)) / scale + centre))
+        return space.standard(from_panels(panels, len(codebook)) / scale + centre, 0)
 
     n_stages = min(n_updates, max(16, min(n_updates // 512, 200)))
     done = 0

@@ -11,10 +11,12 @@ from scipy import sparse
 
 from hebbkit.core.arrays import Array, float_type, frozen, unit_scale
 from hebbkit.core.checks import require_finite
-from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.kernels.jit import inline, kernel
+from hebbkit.core.kernels.nearest import prefetch_row
 from hebbkit.core.kernels.panels import general_distances, to_panels
 from hebbkit.core.kernels.simd import (
     LANES,
+    at_most,
     fma,
     if_nan,
     load_first,
@@ -47,27 +49,36 @@ class Space:
         """Whether only a row's direction counts."""
         return self.metric in ("cosine", "correlation")
 
-    def standard(self, rows: Any) -> Array:
-        """Dense rows as prototypes are averaged from them: under angular metrics, of length 1."""
-        return self._convert(rows, np.ones(len(self.weights))) if self.angular else _dense(rows)
+    @property
+    def factors(self) -> Array:
+        """What `embed` multiplies `standard` rows by."""
+        return self.weights if self.metric == "manhattan" else np.sqrt(self.weights)
 
-    def embed(self, rows: Any) -> Array:
+    def standard(self, rows: Any, blank: float = np.nan) -> Array:
+        """Dense rows as prototypes are averaged from them: under angular metrics, of length 1.
+
+        A row with no direction becomes `blank`, which is NaN or 0.
+        """
+        if not self.angular:
+            return _dense(rows)
+        return self._convert(rows, np.ones(len(self.weights)), blank)
+
+    def embed(self, rows: Any, blank: float = np.nan) -> Array:
         """Dense rows between which plain distances are this space's."""
         if not self.angular and (self.weights == 1).all():
             return _dense(rows)
-        return self._convert(
-            rows, self.weights if self.metric == "manhattan" else np.sqrt(self.weights)
-        )
+        return self._convert(rows, self.factors, blank)
 
     def winners(self, X: Any, codebook: Array, threads: int, runners_up: bool = False) -> Winners:
         """Each row's nearest unit; -1 for a row with no values, or with no direction."""
         if self.metric == "manhattan" or self._stays_sparse(X):
             return self._winners_by_table(X, codebook, threads, runners_up)
         shares = self.weights / self.weights.sum()
-        found = nearest(X, self._units(codebook), threads, runners_up, shares, self.embed)
+        found = nearest(X, self.embed(codebook, 0), threads, runners_up, shares, self.embed)
         if not self.angular:
             return found
-        found = found._replace(distances=found.distances**2 / 2)
+        np.square(found.distances, out=found.distances)
+        np.multiply(found.distances, 0.5, out=found.distances)
         if found.holes and len(rest := _rows_with_holes(X)):  # Units must be rescaled for each.
             for whole, part in zip(
                 found[:3],
@@ -116,13 +127,11 @@ class Space:
         np.subtract((members @ X).toarray(), sums[:, -1:] * origin, out=sums[:, :-1])
         return sums
 
-    def _units(self, codebook: Array) -> Array:
-        return np.nan_to_num(self.embed(codebook)) if self.angular else self.embed(codebook)
-
-    def _convert(self, rows: Any, factors: Array) -> Array:
+    def _convert(self, rows: Any, factors: Array, blank: float) -> Array:
         rows = frozen(dense := _dense(rows), float_type(dense))
         out, kind = np.empty(rows.shape, rows.dtype), METRICS.index(self.metric) * self.angular
-        _convert(rows, frozen(self.weights, rows.dtype), frozen(factors, rows.dtype), kind, out)
+        weights, factors = frozen(self.weights, rows.dtype), frozen(factors, rows.dtype)
+        _convert(rows, weights, factors, kind, float(blank), out)
         return out
 
     def _stays_sparse(self, X: Any) -> bool:
@@ -140,7 +149,7 @@ class Space:
         """A function from a block of rows to its (rows, units) distances."""
         check_width(X, codebook)
         require_finite(X, allow_missing=True)
-        units, dtype = self._units(codebook), float_type(X, codebook)
+        units, dtype = self.embed(codebook, 0), float_type(X, codebook)
         if self._stays_sparse(X):
             across = np.ascontiguousarray((units * np.sqrt(self.weights)).T, dtype)
             lengths = np.einsum("ij,ij->i", units, units, dtype=float)
@@ -184,7 +193,7 @@ class Space:
 
     def _angles(self, x: Array, missing: Array, codebook: Array) -> Array:
         """Distances from embedded rows, with each unit cut down to the row's known features."""
-        units, known = np.nan_to_num(self.standard(codebook)).astype(float), ~missing * self.weights
+        units, known = self.standard(codebook, 0).astype(float), ~missing * self.weights
         squares = known @ (units**2).T
         if self.metric == "correlation":
             squares -= (known @ units.T) ** 2 / np.maximum(known.sum(axis=1, keepdims=True), 1e-300)
@@ -233,31 +242,40 @@ def _general_table(X: Array, weights: Array, manhattan: bool, panels: Array, out
 
 
 @kernel
-def _convert(X: Array, weights: Array, factors: Array, kind: int, out: Array) -> None:
+def _convert(X: Array, weights: Array, factors: Array, kind: int, blank: float, out: Array) -> None:
     """Multiply by `factors`, after scaling rows to length 1 (kind 1) about their mean (kind 2).
 
     A row with missing values gets the share of that length that its known features would have.
-    One with no direction becomes NaN.
+    One with no direction is multiplied by `blank`.
     """
-    width, zero, number, whole = X.shape[1], zeros(X), X.dtype.type, weights.sum()
+    width, number, whole = X.shape[1], X.dtype.type, weights.sum()
+    flat = (1e-12 if X.itemsize == 4 else 1e-28) * whole
     for row in range(len(X)):
-        mean, stretch, at = zero, number(1), row * width
-        for stage in range(2 - kind, 2):
-            sums = known = zero
-            for j in range(0, width, LANES):
-                x, w = load_first(X, at + j, width - j) - mean, load_first(weights, j, width - j)
-                sums = fma(if_nan(x, zero, x * x if stage else x), w, sums)
-                known = known + if_nan(x, zero, w)
-            if stage == 0:
-                mean = splat(number(total(sums) / total(known)))
-            else:
-                square, level = total(sums), total(mean) / LANES
-                flat = (
-                    square <= 1e-12 * level**2 * whole
-                    if X.itemsize == 4
-                    else square <= 1e-28 * level**2 * whole
-                )
-                stretch = number(np.nan if flat else np.sqrt(total(known) / (whole * square)))
+        prefetch_row(X, row + 1 + 1024 // width)
+        at, level, stretch = row * width, number(0), number(1)
+        if kind == 2:
+            sums, known = _weighted_sum(X, at, weights, whole, level, False)
+            level = number(sums / known)
+        if kind:
+            square, known = _weighted_sum(X, at, weights, whole, level, True)
+            stretch = number(
+                np.sqrt(known / (whole * square)) if square > flat * level**2 else blank
+            )
         for j in range(0, width, LANES):
-            x = (load_first(X, at + j, width - j) - mean) * splat(stretch)
+            x = (load_first(X, at + j, width - j) - splat(level)) * splat(stretch)
             store_first(out, at + j, x * load_first(factors, j, width - j), width - j)
+
+
+@inline
+def _weighted_sum(
+    X: Array, at: int, weights: Array, whole: float, level: Any, squared: bool
+) -> tuple[float, float]:
+    """Of one row's known values less `level`, or of their squares; and the weight of those known."""
+    width, zero = len(weights), zeros(X)
+    sums = absent = zero
+    for j in range(0, width, LANES):
+        x, w = load_first(X, at + j, width - j) - splat(level), load_first(weights, j, width - j)
+        sums = fma(if_nan(x, zero, x * x if squared else x), w, sums)
+        absent = absent + if_nan(x, w, zero)
+    complete = at_most(absent, zero) == 2**LANES - 1
+    return float(total(sums)), float(whole) if complete else float(whole) - total(absent)

@@ -165,7 +165,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return self._derived(
             ("clusters", self.n_clusters),
             lambda: clusters.cluster_units(
-                np.nan_to_num(self.space_.embed(self.codebook_)), self._weights(), self.n_clusters
+                self.space_.embed(self.codebook_, 0), self._weights(), self.n_clusters
             ),
         )
 
