@@ -7,7 +7,17 @@ import platform
 
 from benchmarks.harness import Scorecard
 
-SUITES = ("maps", "options", "startup", "memory", "features", "supervised", "cortex")
+SUITES = (
+    "maps",
+    "options",
+    "startup",
+    "memory",
+    "features",
+    "supervised",
+    "cortex",
+    "scaling",
+    "gpu",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))

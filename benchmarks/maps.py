@@ -32,13 +32,13 @@ def first_sigma(shape):
     return math.ceil(min(shape) / 2) / 2
 
 
-def fastersom(name):
+def fastersom(name, device="cpu"):
     import fastersom
 
     X, shape = WORKLOADS[name].load(), WORKLOADS[name].shape
     start = first_sigma(shape)
     final = start * (1 / start) ** (10 / 9)  # Its last epoch stops one step short of sigma_final.
-    som = fastersom.SOM(*shape, init="sample", n_epochs=10, sigma_final=final, random_state=0)
+    som = fastersom.SOM(*shape, init="sample", sigma_final=final, random_state=0, device=device)
     return lambda: np.asarray(som.fit(X).weights_)
 
 

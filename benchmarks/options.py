@@ -65,7 +65,7 @@ def sparse_map(ours):
         som = sparse_som.BSom(15, 15, X.shape[1], sparse_som.topology.RECT)
         som.train(X, 10, r0=8, rN=2, std=0.5)
         som.bmus(X)
-        return som.codebook.reshape(225, -1)
+        return som.codebook.reshape(225, -1).copy()  # It owns the memory behind the view.
 
     return run
 

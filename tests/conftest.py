@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from hebbkit.cli import main
+from hebbkit.core import chunks
 
 settings.register_profile(
     "quick",
@@ -38,12 +40,36 @@ def hebbkit(capsys):
     return run
 
 
+@pytest.fixture
+def small_parts(monkeypatch):
+    """Make tables of a few thousand cells count as too large to hold."""
+    monkeypatch.setattr(chunks, "PART_VALUES", 5000)
+    monkeypatch.setattr(chunks, "MOST_HELD", 12_000)
+
+
+@pytest.fixture
+def blobs(rng):
+    """6,000 rows of 5 features, sorted by group, with one rare and distant group."""
+    centres = rng.normal(0, 4, (7, 5))
+    centres[3] += 40
+    return np.repeat(centres, [1500, 900, 1200, 20, 580, 1000, 800], 0) + rng.normal(size=(6000, 5))
+
+
+def need(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("HEBBKIT_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def torch():
+    need(importlib.util.find_spec("torch"), "PyTorch")
+    return importlib.import_module("torch")
+
+
 @pytest.fixture(scope="session")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        stop = pytest.fail if os.environ.get("HEBBKIT_NO_SKIPS") else pytest.skip
-        stop("browser tests need chromium on the PATH")
+    need(chromium, "chromium on the PATH, for the browser tests")
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -8,8 +8,8 @@ import safetensors.numpy
 from sklearn.base import BaseEstimator
 
 import hebbkit as hk
+from hebbkit.core.atomic import replacing
 from hebbkit.core.rules import LocalRule
-from hebbkit.io.atomic import replacing
 from hebbkit.io.kinds import KINDS
 
 
@@ -38,7 +38,7 @@ def test_a_map_comes_back_whole(path, rng, seed):
     som = hk.SOM((4, 3), wrap=True, init=start, random_state=seed).fit(X)
     hk.save(som, path)
     loaded = hk.load(path)
-    assert vars(loaded).keys() == vars(som).keys() - {"_cache"}
+    assert vars(loaded).keys() == vars(som).keys() - {"_cache", "_source"}
     assert (loaded.grid_, loaded.shape, loaded.codebook_.dtype) == (som.grid_, (4, 3), np.float32)
     np.testing.assert_array_equal(loaded.init, start)
     np.testing.assert_array_equal(loaded.predict(X), som.labels_)

@@ -9,6 +9,7 @@ import typer
 import hebbkit
 from hebbkit.cli import apply, associate, complete, demo, features, maps, options, project, tlearn
 from hebbkit.cli.console import fail, note
+from hebbkit.cli.running import with_address
 from hebbkit.core.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -42,7 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-            app(arguments, prog_name="hebbkit")
+            app(with_address(sys.argv[1:] if arguments is None else arguments), prog_name="hebbkit")
     except InputError as error:
         fail(str(error))
     except OSError as error:

@@ -46,7 +46,7 @@ def complete(
     import polars as pl
 
     from hebbkit.core import checks
-    from hebbkit.io.atomic import staged
+    from hebbkit.core.atomic import staged
     from hebbkit.io.images import read_images
     from hebbkit.io.patterns import in_order, read_patterns
     from hebbkit.io.tables import write_csv

@@ -1,17 +1,14 @@
 """Showing things in the terminal. Users' text is never read as markup or control codes."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
-
-if TYPE_CHECKING:
-    from hebbkit.core.progress import Callback
 
 MOST_ROWS = 24
 
@@ -65,11 +62,11 @@ def some(names: Sequence[str], most: int = 8) -> str:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator["Callback"]:
-    """A training callback that moves a bar, shown only on a terminal."""
+def progress_bar(label: str) -> Iterator[Callable[[Any], None]]:
+    """A callback, of training or a share done, that moves a bar shown only on a terminal."""
     with Progress(console=_errors, transient=True, disable=not _errors.is_terminal) as bar:
         task = bar.add_task(label, total=1)
-        yield lambda progress: bar.update(task, completed=progress.fraction)
+        yield lambda done: bar.update(task, completed=getattr(done, "fraction", done))
 
 
 def _plain(text: str) -> str:

@@ -35,7 +35,7 @@ def demo(
                 say(f"  {entry:<22}{summary}")
         return
 
-    from hebbkit.io.atomic import staged
+    from hebbkit.core.atomic import staged
 
     run = demos.find(name)
     folder = o.results_folder(out, f"{name}-demo", (f"{name}.png", f"{name}.gif"), overwrite)
@@ -56,8 +56,8 @@ def demo(
 
 
 def _gallery(folder: Path, overwrite: bool) -> None:
+    from hebbkit.core.atomic import staged
     from hebbkit.demos.gallery import write_gallery
-    from hebbkit.io.atomic import staged
 
     o.results_folder(folder, "", ["README.md", *(f"{name}.png" for name in demos.DEMOS)], overwrite)
     with staged(folder) as stage:

@@ -8,7 +8,7 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say
-from hebbkit.cli.tables import chosen, describe_columns, read_all, sides
+from hebbkit.cli.tables import chosen, describe_columns, described, sides
 
 RESULTS = ("features.png", "rows.csv", "components.csv", "model.safetensors")
 CODERS = ("k-winners", "competitive", "infomax")
@@ -45,7 +45,7 @@ def features(
     sheet: o.Sheet = None,
 ) -> None:
     """Learn components or codes from a table, and write them with figures."""
-    from hebbkit.io.atomic import staged
+    from hebbkit.core.atomic import staged
     from hebbkit.io.tables import write_csv
     from hebbkit.plot.canvas import panels
     from hebbkit.tables.roles import LEARNED, assign_roles
@@ -54,15 +54,8 @@ def features(
         o.results_folder(out, f"{file.stem}-features", RESULTS, overwrite),
         sides(image, "--image"),
     )
-    table = read_all(
-        [file],
-        None,
-        separator=separator,
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    reading = {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
+    table = described(hk.read_table(file, header=header, **reading))
     only, skipped = chosen(columns, table), chosen(exclude, table)
     roles = assign_roles(table, only, skipped)
     if shape and not only:  # A pixel that never changes still has its place in the picture.

@@ -8,6 +8,7 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say, some
+from hebbkit.cli.running import cluster, resumable
 from hebbkit.cli.tables import chosen, describe_columns, describe_fit, read_all, sides
 from hebbkit.core.errors import InputError
 
@@ -27,7 +28,7 @@ def map_table(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            help="Tables with the same columns: CSV, Parquet, xlsx, .npy, FCS, NetCDF..."
+            help="Tables with the same columns: CSV, Parquet or its folder, xlsx, .npy..."
         ),
     ] = None,
     example: Annotated[str | None, o.option("Map wine, iris or digits instead of a file.")] = None,
@@ -71,6 +72,9 @@ def map_table(
     figures: Annotated[str | None, o.option("Write the figures too: png or svg.", _MORE)] = None,
     export: Annotated[str | None, o.option("Write som_pak or esom files too.", _MORE)] = None,
     image: Annotated[str | None, o.option("Draw prototypes as pictures: 28x28.", _MORE)] = None,
+    device: o.Device = "cpu",
+    scheduler: o.Scheduler = None,
+    resume: o.Resume = False,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
@@ -82,34 +86,31 @@ def map_table(
         raise InputError("Give either a FILE or an example, such as --example wine.")
     if figures not in (None, "png", "svg") or export not in (None, *EXPORTS):
         raise InputError("--figures takes png or svg, and --export takes som_pak or esom.")
-    name = files[0].stem if files else str(example)
+    name = files[0].resolve().stem if files else str(example)
     extras = (
         ["imputed.csv"] * impute
         + [f"{n}.{figures}" for n in FIGURES if figures]
         + list(EXPORTS.get(export or "", ()))
     )
+    out = out or (Path(f"{name}-map") if resume else None)
     folder = o.results_folder(out, f"{name}-map", [*RESULTS, *extras], overwrite)
     size, picture = sides(shape, "--shape"), sides(image, "--image")
 
-    from hebbkit.io.atomic import staged
+    from hebbkit.core.atomic import staged
     from hebbkit.io.tables import write_csv
+    from hebbkit.reports.digest import digest
     from hebbkit.reports.page import MAX_UNITS, render
 
     if size and size[0] * size[1] > MAX_UNITS:
         raise InputError(f"--shape is over the report's limit of {MAX_UNITS:,} units.")
-    table = read_all(
-        files,
-        example,
-        separator=separator,
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    reading = {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
+    X, table = read_all(files, example, scheduler, header=header, **reading)
+    if export and X is not table:
+        raise InputError("--export needs a table that fits in memory, and no --scheduler.")
     model = hk.TableMap(
         size,
         columns=chosen(columns, table),
-        exclude=[*(chosen(exclude, table) or ()), *filter(None, (label, weight))],
+        exclude=[*(chosen(exclude, table) or ()), *filter(None, [label])],
         encode=chosen(encode, table),
         transforms=_transforms(table, log=log, log1p=log1p, arcsinh=arcsinh),
         cofactor=cofactor,
@@ -126,42 +127,36 @@ def map_table(
         sigma_start=sigma_start,
         sigma_end=sigma_end,
         random_state=seed,
+        device=device,
     )
-    weights = table.numbers(table.find(weight)).to_numpy() if weight else None
-    with progress_bar("Learning") as callback:
-        if restarts == 1:
-            model.fit(table, sample_weight=weights, callback=callback)
-        else:
-            model, _, stability = hk.best_of(
-                model, table, restarts, sample_weight=weights, callback=callback
-            )
-            say(f"Best of {restarts} runs, whose layouts agree at {stability:.2f} of 1.")
-    analysis = model.analyse(table)
-    describe_columns(model.table_, scale)
-    describe_fit(model, analysis)
-
-    profile = model.cluster_profile(analysis)
-    with staged(folder) as stage:
-        report, rows, units, profiles, saved = (stage / result for result in RESULTS)
-        page = render(
-            model,
-            analysis,
-            table,
-            name,
-            label=label,
-            image=picture,
-            command=o.command(context),
-            profile=profile,
-        )
-        report.write_text(page, encoding="utf-8")
-        write_csv(model.row_table(table, analysis), rows)
-        write_csv(model.unit_table(), units)
-        write_csv(profile, profiles)
-        hk.save(model, saved)
-        for extra in extras:
-            _write_extra(stage / extra, model, table, analysis.rows)
+    with resumable(context, folder, resume, overwrite) as checkpoint, cluster(scheduler):
+        model = _trained(model, X, restarts, sample_weight=weight, checkpoint=checkpoint)
+        describe_columns(model.table_, scale)
+        X = model._source or X  # Its parts have been measured.
+        with staged(folder) as stage:
+            report, rows, units, profiles, saved = (stage / result for result in RESULTS)
+            with rows.open("wb") as file, progress_bar("Writing") as watch:
+                found = digest(model, X, file, watch)
+            describe_fit(model, found)
+            command = o.command(context, resume=False)
+            page = render(model, found, name, label=label, image=picture, command=command)
+            report.write_text(page, encoding="utf-8")
+            write_csv(model.unit_table(), units)
+            write_csv(found.profile.table(model.prototype_names_), profiles)
+            hk.save(model, saved)
+            for extra in extras:
+                _write_extra(stage / extra, model, X)
     say(f"Wrote {some([*RESULTS[1:], *extras], 20)} to {folder}")
     say(f"Report: {(folder / RESULTS[0]).absolute()}", "bold")
+
+
+def _trained(model: "hk.TableMap", X: Any, restarts: int, **options: Any) -> "hk.TableMap":
+    with progress_bar("Learning") as callback:
+        if restarts == 1:
+            return model.fit(X, callback=callback, **options)
+        best, _, stability = hk.best_of(model, X, restarts, callback=callback, **options)
+    say(f"Best of {restarts} runs, whose layouts agree at {stability:.2f} of 1.")
+    return best
 
 
 def _transforms(table: "Table", **flags: Names) -> str | dict[str, str]:
@@ -184,14 +179,15 @@ def _block(text: str, table: "Table") -> tuple[list[str], float]:
     return [table.find(name) for name in chosen([names], table) or ()], number
 
 
-def _write_extra(path: Path, model: "hk.TableMap", table: "Table", scaled: Any) -> None:
+def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
     from hebbkit.io import som_files
-    from hebbkit.io.tables import write_csv
+    from hebbkit.reports.digest import write_parts
 
     if path.suffix == ".csv":
-        write_csv(model.impute(table), path)
+        with path.open("wb") as file:
+            write_parts(model.impute, X, file)
     elif path.stem == "rows":
-        som_files.write_data(scaled, path, model.prototype_names_)
+        som_files.write_data(model.table_.matrix(X), path, model.prototype_names_)
     elif path.stem == "map":
         som_files.write_codebook(model, path)
     else:

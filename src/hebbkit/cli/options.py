@@ -31,6 +31,15 @@ Sheet = Annotated[
 COLUMNS = "Columns"
 Columns = Annotated[list[str] | None, option("Learn from these only: a,b,c.", COLUMNS)]
 Exclude = Annotated[list[str] | None, option("Do not learn from these.", COLUMNS)]
+_LARGE = "Large jobs"
+Device = Annotated[str, option("cpu, cuda or mps.", _LARGE)]
+Scheduler = Annotated[
+    str | None,
+    option(
+        "A Dask scheduler's address. With none, start a local one.", _LARGE, metavar="[ADDRESS]"
+    ),
+]
+Resume = Annotated[bool, option("Go on from the checkpoint in --out.", _LARGE, "--resume")]
 Seed = Annotated[int, option("The same seed gives the same result.")]
 Blank = Annotated[float, option("The share of each cue to blank.")]
 Overwrite = Annotated[bool, option("Replace earlier results.", None, "--overwrite", "--force")]

@@ -37,7 +37,7 @@ def examples(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Copy the bundled projects (pa, and, xor, encoder, letters) into a folder."""
-    from hebbkit.io.atomic import staged
+    from hebbkit.core.atomic import staged
     from hebbkit.io.tlearn.project import BUNDLED
 
     files = sorted(BUNDLED.iterdir())
@@ -143,7 +143,7 @@ def lesion(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Zero some weights, and save the result for testing with -l."""
-    from hebbkit.io.atomic import replacing
+    from hebbkit.core.atomic import replacing
     from hebbkit.io.tlearn.lesions import lesioned
     from hebbkit.io.tlearn.numbers import format_wts
 
@@ -230,7 +230,7 @@ def _lexicon(path: Path) -> Any:
 
 @contextmanager
 def _picture(out: Path | None, stem: str, overwrite: bool, count: int = 1) -> Iterator[list[Any]]:
-    from hebbkit.io.atomic import replacing
+    from hebbkit.core.atomic import replacing
     from hebbkit.plot.canvas import panels
 
     out = out or o.fresh(stem, ".png", overwrite)

@@ -8,7 +8,7 @@ from hebbkit.cli.console import say, some
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hebbkit.maps.trained import Analysis
+    from hebbkit.reports.digest import Digest
     from hebbkit.tables.columns import Columns
     from hebbkit.tables.table import Table
     from hebbkit.tables.table_map import TableMap
@@ -30,23 +30,36 @@ def chosen(given: list[str] | None, table: "Table") -> list[str] | None:
     return [name for item in given for name in ([item] if item in table.names else item.split(","))]
 
 
-def read_all(files: list[Path] | None, example: str | None, **options: Any) -> "Table":
-    """Read an example, a file, or several as one table, and say what was read and how."""
-    from hebbkit.io.tables import read_table
-    from hebbkit.tables.table import Joined
+def read_all(
+    files: list[Path] | None, example: str | None, scheduler: str | None = None, **options: Any
+) -> tuple[Any, "Table"]:
+    """The table or `Chunks` of an example or files, and its first rows. Says how it read."""
+    from hebbkit.core.chunks import Chunks
+    from hebbkit.io.streams import scan_table
 
     if example:
         from hebbkit.io.examples import example_table
 
-        tables = [example_table(example)]
-    else:
-        tables = [read_table(file, **options) for file in files or ()]
-    table = tables[0] if len(tables) == 1 else Joined.of(tables)
-    say(
-        " ".join(
-            [f"{table.source}: {len(table):,} rows, {len(table.names):,} columns.", *table.notes]
-        )
-    )
+        return described(table := example_table(example)), table
+    paths = [file.absolute() if scheduler else file for file in files or ()]
+    found = scan_table(*paths, in_parts=bool(scheduler), **options)
+    if not isinstance(found, Chunks):
+        return described(found), found
+    head, names = found.head(), some([str(file) for file in files or ()], 3)
+    size = f"{found.starts[-1]:,} rows, " if found.lengths else ""
+    count = f"{len(found.sources):,} part{'s' * (len(found.sources) > 1)}"
+    say(" ".join([f"{names}: {size}{len(head.names):,} columns, read in {count}.", *head.notes]))
+    if scheduler:
+        from hebbkit.core.cluster import DaskChunks
+
+        found = DaskChunks.of_chunks(found)
+    return found, head
+
+
+def described(table: "Table") -> "Table":
+    """Say what a table holds and how it was read."""
+    size = f"{table.source}: {len(table):,} rows, {len(table.names):,} columns."
+    say(" ".join([size, *table.notes]))
     return table
 
 
@@ -65,14 +78,14 @@ def describe_columns(columns: "Columns", scale: str) -> None:
                 )
 
 
-def describe_fit(model: "TableMap", analysis: "Analysis") -> None:
+def describe_fit(model: "TableMap", found: "Digest") -> None:
     """Say what was missing, and how well the map fits."""
-    fit, missing = analysis.fit, (analysis.rows != analysis.rows).sum(axis=0)
+    fit, missing = found.fit, found.missing
     if missing.any():
         pairs = zip(model.table_.sources, missing, strict=True)
         counts = {name: f"{name} ({count:,})" for name, count in pairs if count}
         say(f"Missing cells, left out of distances: {some(list(counts.values()))}")
-    if unplaced := (fit.units < 0).sum():
+    if unplaced := fit.n_rows - fit.hits.sum():
         say(f"{unplaced:,} rows have no usable value, and get unit -1.")
     rows, columns = model.grid_.shape
     say(

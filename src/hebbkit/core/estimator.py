@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from hebbkit.core.arrays import Array, float_type
 from hebbkit.core.checks import require_finite
+from hebbkit.core.chunks import held
 from hebbkit.core.errors import InputError
 
 E = TypeVar("E", bound=BaseEstimator)
@@ -28,7 +29,7 @@ def as_rows(
     if not reset:
         check_is_fitted(estimator)
     options = {"ensure_all_finite": False, "accept_sparse": accept_sparse and "csr"}
-    return _real(validate_data(estimator, unmasked(X), reset=reset, **options))
+    return _real(validate_data(estimator, _numeric(X), reset=reset, **options))
 
 
 def as_floats(estimator: BaseEstimator, X: Any, name: str, *, reset: bool = False) -> Array:
@@ -45,7 +46,7 @@ def as_pairs(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     cues = as_rows(estimator, X, reset=reset, accept_sparse=True)
     options = {"ensure_all_finite": False, "accept_sparse": "csr", "ensure_2d": False}
-    targets = _real(check_array(unmasked(y), input_name="y", **options))
+    targets = _real(check_array(_numeric(y), input_name="y", **options))
     flat = targets.ndim == 1
     targets = targets[:, None] if flat else targets
     if cues.shape[0] != targets.shape[0]:
@@ -60,6 +61,11 @@ def as_pairs(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[
 def unmasked(X: Any) -> Any:
     """`X`, with any masked cells as NaN rather than the values behind the mask."""
     return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X
+
+
+def _numeric(X: Any) -> Any:
+    X = held(X)
+    return X.as_numbers() if hasattr(X, "as_numbers") else unmasked(X)
 
 
 def _real(rows: Any) -> Array:

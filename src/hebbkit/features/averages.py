@@ -4,11 +4,14 @@ With few outputs both products are too thin for BLAS to be efficient, so a kerne
 the rows are in cache.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbkit.core.arrays import Array, aligned_zeros, frozen
+from hebbkit.core.checks import require_finite
+from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.nearest import prefetch_row
 from hebbkit.core.kernels.panels import padded
@@ -26,6 +29,29 @@ class Averages(NamedTuple):
     yx: Array
     x: Array
     power: float
+
+    def plus(self, other: "Averages") -> "Averages":
+        """Term by term."""
+        return Averages(self.yx + other.yx, self.x + other.x, self.power + other.power)
+
+    def times(self, factor: float) -> "Averages":
+        """Term by term."""
+        return Averages(self.yx * factor, self.x * factor, self.power * factor)
+
+
+def checked_averages(X: Array, rows: Array, *about: Any) -> Averages:
+    """`averages`, or an error that says why they are not finite."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        result = averages(X, rows, *about)
+    if not math.isfinite(result.power):
+        require_finite(X)
+        raise InputError("X holds values too large, beside the first rows, to learn from.")
+    return result
+
+
+def part_sums(origin: Array, scale: float, filters: Array, threads: int, X: Array) -> Averages:
+    """Sums, rather than averages, over all the rows of one part."""
+    return checked_averages(X, np.arange(len(X)), origin, scale, filters, threads).times(len(X))
 
 
 def averages(

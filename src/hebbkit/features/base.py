@@ -2,21 +2,24 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from hebbkit.core import checks
+from hebbkit.core import checks, chunks
 from hebbkit.core.arrays import Array, Data, float_type, frozen
+from hebbkit.core.chunks import Chunks, by_chunks, opened
 from hebbkit.core.constraints import unit_rows
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats, as_rows
+from hebbkit.core.estimator import all_or_nothing, as_rows
 from hebbkit.core.loop import LayerState, Recipe, Schedule, present, rehearse
-from hebbkit.core.order import Shuffled, Strided
+from hebbkit.core.order import Shuffled, Strided, stratified
 from hebbkit.core.progress import Callback, Progress
+from hebbkit.core.threads import spans
 
 _WATCHED_STEPS = 200
 _CHUNK_VALUES = 2**24  # weights times patterns between checks for divergence and Ctrl-C
@@ -54,20 +57,34 @@ class LayerBase(Lesionable, Encoder):
 
     @all_or_nothing
     def fit(self, X: Data, y: object = None, *, callback: Callback | None = None) -> Self:
-        """Learn from fresh weights. `callback` sees the weights as they change, and can stop."""
-        rows, rng = as_rows(self, X, reset=True), checks.generator(self.random_state)
+        """Learn from fresh weights. `callback` sees the weights as they change, and can stop.
+
+        Of a Dask collection or a large file, a layer learns from an even sample.
+        """
+        X, rng = opened(X), checks.generator(self.random_state)
+        if isinstance(X, Chunks) and getattr(self, "forgetting", None) is not None:
+            self.__dict__.pop("_state", None)  # The order matters, so a sample will not do.
+            return self.partial_fit(X)
+        parts = self._parts(X) if isinstance(X, Chunks) else None
+        rows = as_rows(self, X, reset=True) if parts is None else self._sample(parts, rng)
         self._begin(rows, rng)
         epochs = (
             None if self.n_epochs is None else checks.whole("n_epochs", self.n_epochs, 0, 10**7)
         )
         for step, n_steps, fraction in self._train(rows, epochs, rng, callback is not None):
             if callback and callback(Progress(step, n_steps, fraction, self.components_.copy())):
-                break
+                return self
+        if parts is not None and epochs != 0:
+            self._finish(parts)
         return self
 
     @all_or_nothing
     def partial_fit(self, X: Data, y: object = None) -> Self:
         """Present each row once, in order. If this fails, the layer stays as it was."""
+        if isinstance(X := opened(X), Chunks):
+            for part in X:
+                self.partial_fit(part)
+            return self
         first = not hasattr(self, "_state")
         rows = as_rows(self, X, reset=first)
         if first:
@@ -77,12 +94,12 @@ class LayerBase(Lesionable, Encoder):
             pass
         return self
 
+    @by_chunks
     def net_input(self, X: Data) -> Array:
         """(rows, units): how well each unit matches each row, before competition."""
-        rows = as_floats(self, X, "X")
-        centred = (rows - self.mean_.astype(rows.dtype)) if self._schedule.centre else rows
-        return self._recipe.match(self.weights_, centred).astype(rows.dtype, copy=False)
+        return self._by_blocks(X, lambda rows: self._recipe.match(self.weights_, rows))
 
+    @by_chunks
     def transform(self, X: Data) -> Array:
         """(rows, units): the units' activity."""
         net, dead = self.net_input(X), self._dead_units()
@@ -118,6 +135,29 @@ class LayerBase(Lesionable, Encoder):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
+
+    def _by_blocks(self, X: Data, answer: Callable[[Array], Array]) -> Array:
+        """(rows, units): a function of centred rows, which are converted a few at a time."""
+        checks.require_finite(rows := as_rows(self, X))
+        out = np.empty((len(rows), len(self.weights_)), float_type(rows))
+        mean = self.mean_.astype(out.dtype)
+        for block in spans(len(rows), max(256, 2**17 // rows.shape[1])):
+            out[block] = answer(rows[block] - mean)
+        return out
+
+    def _parts(self, X: Chunks) -> Chunks:
+        as_rows(self, X.head(), reset=True)
+        return X.measured().then(partial(as_rows, BaseEstimator(), reset=True))
+
+    def _sample(self, parts: Chunks, rng: np.random.Generator) -> Array:
+        n_rows, most = parts.starts[-1], 1 + chunks.MOST_HELD // (self.n_features_in_ + 4)
+        sample = parts.take(stratified(n_rows, min(n_rows, most), rng))
+        if not np.isfinite(sample).all():  # Name the row by its place in X.
+            list(parts.map(checks.require_finite))
+        return np.asarray(sample)
+
+    def _finish(self, parts: Chunks) -> None:
+        """Learn what can be learned from sums over all the rows."""
 
     def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:
         """The pieces and schedule, given a finite sample of the first rows seen."""
@@ -157,18 +197,27 @@ class LayerBase(Lesionable, Encoder):
         self, rows: Array, epochs: int | None, rng: np.random.Generator | None, watched: bool
     ) -> Iterator[tuple[int, int, float]]:
         """Learn, yielding the step, the number of steps and the share done. `rng` shuffles."""
-        X = frozen(rows, self.weights_.dtype)
+        dtype, direct = self.weights_.dtype, rows.size <= chunks.PART_VALUES
+        direct = direct or (rows.dtype == dtype and rows.flags.c_contiguous)
+        X = frozen(rows, dtype) if direct else rows
         total = len(X) * (math.ceil(self._default_updates() / len(X)) if epochs is None else epochs)
         drifting = self._schedule.memory < np.inf
         order = Strided(len(X)) if rng is None or drifting else Shuffled(len(X), rng)
-        chunk = max(1, min(_CHUNK_VALUES // self.weights_.size, 2**18))
+        chunk = max(
+            1,
+            min(
+                _CHUNK_VALUES // self.weights_.size, 2**18, 2**20 if direct else 2**20 // X.shape[1]
+            ),
+        )
         ends = np.arange(chunk, total + chunk, chunk).clip(max=total)
         if watched and total:  # Weights move fastest at first, so look more often then.
             ends = np.union1d(
                 ends, np.ceil(np.linspace(0, 1, _WATCHED_STEPS + 1)[1:] ** 2 * total).astype(int)
             )
         for step, count in enumerate(np.diff(ends, prepend=0), 1):
-            present(self._recipe, self._schedule, self._state, X, order.next(count))
+            picks = order.next(count)
+            batch = (X, picks) if direct else (frozen(X[picks], dtype), np.arange(count))
+            present(self._recipe, self._schedule, self._state, *batch)
             if not math.isfinite(self._state.power):
                 checks.require_finite(rows)
             self._check()

@@ -4,6 +4,7 @@ import contextlib
 import math
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,16 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from hebbkit.core import checks, lateral, rules
 from hebbkit.core.arrays import Array, Data, unit_scale
+from hebbkit.core.chunks import Chunks, by_chunks
 from hebbkit.core.competition import Linear
 from hebbkit.core.constraints import Constraint, Orthonormal, SharedInputs, UnitLength, unit_rows
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import as_floats
 from hebbkit.core.loop import Recipe, Schedule
 from hebbkit.core.matching import Dot
 from hebbkit.core.order import Strided
-from hebbkit.core.threads import serial_blas, spans, thread_count
+from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.features import minibatch
-from hebbkit.features.averages import Averages, averages
+from hebbkit.features.averages import Averages, checked_averages, part_sums
 from hebbkit.features.base import LayerBase, chosen_schedule
 from hebbkit.features.layer import GRADED
 
@@ -118,14 +119,13 @@ class HebbianPCA(LayerBase):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @by_chunks
     def transform(self, X: Data) -> Array:
         """(rows, n_components): the rows' coordinates."""
-        rows = as_floats(self, X, "X")
-        mean, across = self.mean_.astype(rows.dtype), self.components_.T.astype(rows.dtype)
-        out = np.empty((len(rows), across.shape[1]), rows.dtype)
-        for block in spans(len(rows), 1 + 2**17 // rows.shape[1]):
-            np.matmul(rows[block] - mean, across, out=out[block])
-        out -= (self.mean_ - mean) @ across
+        check_is_fitted(self)
+        across, mean = self.components_.T, self.mean_
+        out = self._by_blocks(X, lambda rows: rows @ across.astype(rows.dtype, copy=False))
+        out -= (mean - mean.astype(out.dtype)) @ across  # What rounding the mean left out.
         return out
 
     def inverse_transform(self, Y: Data) -> Array:
@@ -209,14 +209,39 @@ class HebbianPCA(LayerBase):
                 yield from self._train_in_batches(rows, epochs, size, rng)
 
     def _averages(self, X: Array, rows: Array, filters: Array) -> Averages:
-        with np.errstate(invalid="ignore", over="ignore"):
-            result = averages(
-                X, rows, self.mean_, self._schedule.scale, filters, thread_count(self.n_jobs)
-            )
-        if not math.isfinite(result.power):
-            checks.require_finite(X)
-            raise InputError("X holds values too large, beside the first rows, to learn from.")
-        return result
+        threads = thread_count(self.n_jobs)
+        return checked_averages(X, rows, self.mean_, self._schedule.scale, filters, threads)
+
+    def _finish(self, parts: Chunks) -> None:
+        """One exact step on all the rows, whose sums are taken where the parts are."""
+        filters, starts = minibatch.filters_of(self._recipe, self._state), parts.starts
+        threads = 1 if parts.remote else thread_count(self.n_jobs)
+        each = partial(part_sums, self.mean_, self._schedule.scale, filters, threads)
+        sums = parts.reduce(each, Averages.plus)
+        gradual = (
+            self.rule in _GRADUAL or not isinstance(self.rule, str) or bool(self.learning_rate)
+        )
+        self._state.seen = int(starts[-1])
+        self._take_batch(sums.times(1 / starts[-1]), filters, self._state.seen, True, not gradual)
+        if self.rule == "sanger" and not gradual:
+            self._sort_components()
+
+    def _take_batch(
+        self, batch: Averages, filters: Array, count: int, whole: bool, learn: bool = True
+    ) -> Array:
+        """Update the mean, variances and weights from a batch. Returns its centred Hebbian term."""
+        (yx, x, power), schedule, state = batch, self._schedule, self._state
+        if schedule.centre:
+            pull = 1 if whole else min(1, count / min(state.seen, schedule.memory))
+            state.mean = state.mean + pull * x / schedule.scale
+            yx, power = yx - pull * np.outer(filters @ x, x), power - pull * float(x @ x)
+        yy, share = yx @ filters.T, 1.0 if whole else self._share(count, state.seen)
+        self._covariance = self._covariance + share * (yy - self._covariance)
+        self._blend(np.diag(yy) / np.maximum(np.vecdot(filters, filters), 1e-30), power, share)
+        if learn:
+            self._learn_batch(yx, yy, share, count)
+            self._check()
+        return yx
 
     def _measure(self, X: Array, streaming: bool) -> None:
         """Update the variances from the latest rows, with the components as they now stand."""
@@ -261,22 +286,11 @@ class HebbianPCA(LayerBase):
         total = sum(sizes)
         for step, count in enumerate(sizes, 1):
             rows, filters = order.next(count), minibatch.filters_of(recipe, state)
-            whole = rng is not None and count == len(
-                X
-            )  # The batch is exact, so it can count fully.
+            whole = rng is not None and count == len(X)  # An exact batch can count fully.
             if schedule.centre and not state.seen:
                 state.mean = X[rows].mean(axis=0, dtype=np.float64)
-            yx, x, power = self._averages(X, rows, filters)
             state.seen, done = state.seen + count, done + count
-            if schedule.centre:
-                pull = 1 if whole else min(1, count / min(state.seen, schedule.memory))
-                state.mean = state.mean + pull * x / schedule.scale
-                yx, power = yx - pull * np.outer(filters @ x, x), power - pull * float(x @ x)
-            yy, share = yx @ filters.T, 1.0 if whole else self._share(count, state.seen)
-            self._covariance = self._covariance + share * (yy - self._covariance)
-            self._blend(np.diag(yy) / np.maximum(np.vecdot(filters, filters), 1e-30), power, share)
-            self._learn_batch(yx, yy, share, count)
-            self._check()
+            yx = self._take_batch(self._averages(X, rows, filters), filters, count, whole)
             yield step, len(sizes), done / total
             exact = whole and epochs is None
             if exact and np.abs(self.components_ - unit_rows(filters)).max() < _SETTLED:

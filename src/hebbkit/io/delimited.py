@@ -1,12 +1,16 @@
 """CSV and its relatives. Every cell is read as text, and every line is accounted for."""
 
+import codecs
 import contextlib
 import csv
+import dataclasses
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,25 +18,66 @@ import polars as pl
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.io.layout import HEAD, Record, find_layout, require_width, usual_width
-from hebbkit.io.text import read_text
+from hebbkit.io.text import decode, read_text
 from hebbkit.tables.table import Table
 
 # In a tie the earlier one wins: commas also occur inside numbers and text.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 _HEAD_CHARACTERS = 2**22
+_WIDE_UNITS = {codecs.BOM_UTF16_LE: "<u2", codecs.BOM_UTF16_BE: ">u2"}
 
 
-def read_delimited(
-    path: Path,
-    *,
+class _Dialect(NamedTuple):
+    """What the top of a file settles for the rest of it."""
+
+    source: str
+    separator: str
+    names: list[str]
+    decimal: str | None
+    notes: tuple[str, ...]
+    named: bool
+    mark: str | None = None
+
+    def table(self, body: str, first_line: int) -> Table:
+        cells, lines = _read_regular(body, self.separator, self.names) or collect(
+            _records(body, self.separator, self.source, first_line - 1),
+            self.names,
+            self.source,
+            first_line,
+        )
+        table = Table(cells, self.source, lines + first_line, self.decimal, self.notes, self.named)
+        return dataclasses.replace(table, earlier_mark=self.mark)
+
+
+def read_delimited(path: Path, *, encoding: str | None, **options: Any) -> Table:
+    """The table in a text file."""
+    text, encoding = read_text(path, encoding)
+    dialect, line = _find_dialect(text, str(path), encoding, **options)
+    return dialect.table(text.split("\n", line - 1)[-1], line)
+
+
+def in_parts(
+    path: Path, size: int, *, encoding: str | None, **options: Any
+) -> list[Callable[[], Table]]:
+    """A reader for each stretch of about `size` bytes of a text file."""
+    (_, end, _), *_ = stretches = list(_stretches(path, size))
+    text, found = _read_stretch(path, 0, end, encoding)
+    dialect, line = _find_dialect(text, str(path), found, **options)
+    head = dialect.table(text.split("\n", line - 1)[-1], line)
+    read = partial(_read_part, path.absolute(), dialect._replace(mark=head.evident_mark), encoding)
+    return [partial(read, start, stop, at, line if at == 1 else 1) for start, stop, at in stretches]
+
+
+def _find_dialect(
+    text: str,
+    source: str,
+    encoding: str,
     separator: str | None,
     decimal: str | None,
     header: bool | None,
-    encoding: str | None,
-) -> Table:
-    """The table in a text file."""
-    (text, encoding), source = read_text(path, encoding), str(path)
+) -> tuple[_Dialect, int]:
+    """The dialect, and the line on which the rows start."""
     separator = separator or _find_separator(text, decimal)
     head = list(itertools.islice(_records(text, separator, source), HEAD))
     names, skip, notes, named = find_layout(head, source, header)
@@ -43,21 +88,53 @@ def read_delimited(
             f"{source} could hold one column with decimal commas, or two columns under a title. "
             f"Say which (--decimal , or remove the title)."
         )
-    first_line = head[skip].line
-    body = text.split("\n", first_line - 1)[-1]
-    cells, lines = _read_regular(body, separator, names) or collect(
-        _records(body, separator, source, first_line - 1), names, source, first_line
-    )
     how = f"Read as {encoding}, separated by {SEPARATORS.get(separator, repr(separator))}."
     decimal = decimal or ("?" if separator == ";" else None)
-    return Table(cells, source, lines + first_line, decimal, (how, *notes), named)
+    return _Dialect(source, separator, names, decimal, (how, *notes), named), head[skip].line
+
+
+def _stretches(path: Path, size: int) -> Iterator[tuple[int, int, int]]:
+    """The start, end and first line of stretches that end between rows, not within quotes."""
+    start, line, total = 0, 1, path.stat().st_size
+    with path.open("rb") as file:
+        unit = np.dtype(_WIDE_UNITS.get(file.read(2), "u1"))
+        while total - start > size:
+            file.seek(start)
+            text = np.fromfile(file, unit, size // unit.itemsize)
+            ends, returns = (np.flatnonzero(text[:-1] == ord(mark)) for mark in "\n\r")
+            ends = np.sort(np.r_[ends, returns[text[returns + 1] != ord("\n")]])
+            if not len(ends):
+                raise InputError(f"{path}, line {line} is over {size // 2**20} MB long.")
+            outside = np.searchsorted(np.flatnonzero(text == ord('"')), ends) % 2 == 0
+            # An inch mark never closes. If the cut does fall within quotes, reading says so.
+            count = int(np.flatnonzero(outside)[-1]) + 1 if outside.any() else len(ends)
+            stop = start + (int(ends[count - 1]) + 1) * unit.itemsize
+            yield start, stop, line
+            start, line = stop, line + count
+    yield start, total, line
+
+
+def _read_stretch(path: Path, start: int, stop: int, encoding: str | None) -> tuple[str, str]:
+    with path.open("rb") as file:
+        mark = file.read(2)
+        file.seek(start)
+        data = mark * (start > 0 and mark in _WIDE_UNITS) + file.read(stop - start)
+    return decode(data, encoding, str(path))
+
+
+def _read_part(
+    path: Path, dialect: _Dialect, encoding: str | None, start: int, stop: int, line: int, skip: int
+) -> Table:
+    body = _read_stretch(path, start, stop, encoding)[0].split("\n", skip - 1)[-1]
+    return dialect.table(body, line + skip - 1)
 
 
 def collect(
     records: Iterable[Record], names: list[str], source: str, first_line: int = 0
 ) -> tuple[pl.DataFrame, Array]:
     """Records as a frame of text, and their lines counted from `first_line`."""
-    schema, frames, lines = dict.fromkeys(names, pl.String), [], []
+    schema, lines = dict.fromkeys(names, pl.String), []
+    frames = [pl.DataFrame(schema=schema)]
     stream = iter(records)
     while batch := list(itertools.islice(stream, max(1, 2**20 // len(names)))):
         for record in batch:
@@ -65,7 +142,7 @@ def collect(
         rows = [[cell or None for cell in record.cells[: len(names)]] for record in batch]
         frames.append(pl.DataFrame(rows, schema=schema, orient="row"))
         lines += [record.line for record in batch]
-    return pl.concat(frames), np.array(lines) - first_line
+    return pl.concat(frames), np.array(lines, int) - first_line
 
 
 def _records(text: str, separator: str, source: str, offset: int = 0) -> Iterator[Record]:

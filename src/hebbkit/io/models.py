@@ -17,14 +17,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from hebbkit.core.arrays import Array
+from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
 from hebbkit.core.pieces import Piece
-from hebbkit.io.atomic import replacing
 from hebbkit.io.kinds import KINDS
 
 FORMAT = 1
 
 _KIND_OF = {f"hebbkit.{path}": kind for kind, path in KINDS.items()}
+_UNSAVED = ("_cache", "_source", "device")  # A model opens on any machine, without its data.
 _GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
@@ -126,7 +127,9 @@ def _state(value: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     state = value._asdict() if hasattr(value, "_asdict") else vars(value)
-    return {key: item for key, item in state.items() if key != "_cache"}
+    if state.get("_source") is not None:
+        state = {key: item for key, item in state.items() if key != "labels_"}
+    return {key: item for key, item in state.items() if key not in _UNSAVED}
 
 
 @dataclasses.dataclass

@@ -9,7 +9,7 @@ import polars as pl
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.io.tables import read_table
-from hebbkit.tables.roles import column_role
+from hebbkit.tables.roles import assign_roles
 from hebbkit.tables.table import Table
 
 
@@ -26,7 +26,7 @@ class Patterns(NamedTuple):
 def read_patterns(path: str | os.PathLike[str], **options: Any) -> Patterns:
     """Read patterns with a column per unit, or written as strings of bits such as ``101010``."""
     table = read_table(path, **options)
-    roles = {name: column_role(table, name) for name in table.names}
+    roles = assign_roles(table, need=False)
     text = [name for name, role in roles.items() if role == "text"]
     others = [name for name in table.names if name not in text]
     labels = [str(row + 1) for row in range(len(table))]

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from hebbkit.core.arrays import Array
+from hebbkit.core.atomic import replacing
 from hebbkit.core.checks import one_of
 from hebbkit.core.errors import InputError
-from hebbkit.io.atomic import replacing
 from hebbkit.io.delimited import collect
 from hebbkit.io.layout import Record
 from hebbkit.io.text import read_text
@@ -24,10 +24,12 @@ _SOM_PAK_HEADER = re.compile(
     r"(?i)([0-9]{1,6})(?: (hexa|rect) ([0-9]{1,6}) ([0-9]{1,6})(?: (bubble|gaussian))?)?"
 )
 
+DATA_SUFFIXES = (".lrn", ".dat")
+
 
 def read_data(path: Path, encoding: str | None = None) -> Table | None:
     """The table in a .lrn file or a SOM_PAK .dat file; None for any other, such as a plain .dat."""
-    if path.suffix.lower() not in (".lrn", ".dat"):
+    if path.suffix.lower() not in DATA_SUFFIXES:
         return None
     lines = _Lines(path, encoding)
     if path.suffix.lower() == ".lrn":

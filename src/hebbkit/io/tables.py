@@ -1,15 +1,19 @@
 """Reading and writing table files."""
 
+import contextlib
 import dataclasses
 import datetime
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
 import python_calamine
 
+from hebbkit.core.arrays import Array
 from hebbkit.core.checks import one_of
 from hebbkit.core.errors import InputError
 from hebbkit.io import fields, som_files
@@ -19,7 +23,9 @@ from hebbkit.tables.numbers import read_as, tidy
 from hebbkit.tables.table import Table, as_table, unique_names
 
 MAX_COLUMNS = 100_000
+PARQUET = (".parquet", ".pq")
 
+_ALL = slice(0, None)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
@@ -43,39 +49,51 @@ def read_table(
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}.")
-    if decimal is not None:
-        one_of("decimal", decimal, (".", ","))
+    options = text_options(
+        {"separator": separator, "decimal": decimal, "header": header, "encoding": encoding}
+    )
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        table = dataclasses.replace(_read_sheet(path, sheet, header), decimal=decimal)
+    elif suffix in PARQUET:
+        table = read_parquet(path, decimal)
+    elif suffix == ".npy":
+        table = read_array(path)
+    elif suffix in fields.READERS:
+        table = fields.READERS[suffix](path, sheet)
+    else:
+        table = som_files.read_data(path, encoding) or read_delimited(path, **options)
+    if not len(table):
+        raise InputError(f"{path} has no rows.")
+    return without_total(table)
+
+
+def text_options(given: dict[str, Any]) -> dict[str, Any]:
+    """The checked options that apply to delimited text."""
+    options = {name: given.get(name) for name in ("separator", "decimal", "header", "encoding")}
+    if options["decimal"] is not None:
+        one_of("decimal", options["decimal"], (".", ","))
+    separator = options["separator"]
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise InputError(f"separator must be one character, 'tab' or 'space'; got {separator!r}.")
-
-    suffix, source = path.suffix.lower(), str(path)
-    if suffix in _WORKBOOKS:
-        table = dataclasses.replace(_read_sheet(path, sheet, header), decimal=decimal)
-    elif suffix in (".parquet", ".pq"):
-        table = Table(_read_parquet(path), source, decimal=decimal)
-    elif suffix == ".npy":
-        table = dataclasses.replace(_read_array(path), source=source)
-    elif suffix in fields.READERS:
-        table = fields.READERS[suffix](path, sheet)
-    elif known := som_files.read_data(path, encoding):
-        table = known
-    else:
-        options = {"separator": separator, "decimal": decimal, "encoding": encoding}
-        table = read_delimited(path, header=header, **options)
-    if not len(table):
-        raise InputError(f"{path} has no rows.")
-    return _without_total(table)
+    return options | {"separator": separator}
 
 
-def write_csv(frame: pl.DataFrame, path: Path) -> None:
+def is_delimited(path: Path) -> bool:
+    """Whether a file's name leaves it to be plain delimited text."""
+    others = (*_WORKBOOKS, *PARQUET, ".npy", *fields.READERS, *som_files.DATA_SUFFIXES)
+    return path.is_file() and path.suffix.lower() not in others
+
+
+def write_csv(frame: pl.DataFrame, path: Path | BinaryIO, header: bool = True) -> None:
     """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     names = unique_names(_defused(pl.Series(frame.columns, dtype=pl.String)))
     columns = [_writable(column).alias(name) for column, name in zip(frame, names, strict=True)]
-    pl.DataFrame(columns).write_csv(path)
+    pl.DataFrame(columns).write_csv(path, include_header=header)
 
 
-def _without_total(table: Table) -> Table:
+def without_total(table: Table) -> Table:
     """Drop the row of totals that often ends a spreadsheet."""
     if table.lines is None or len(table) < 3 or set(table.cells.dtypes) != {pl.String}:
         return table
@@ -107,27 +125,58 @@ def _defused(cells: pl.Series) -> pl.Series:
     return cells.clone().scatter(risky, "'" + cells.gather(risky))
 
 
-def _read_parquet(path: Path) -> pl.DataFrame:
+def open_parquet(path: Path) -> tuple[pl.LazyFrame, int, int]:
+    """A Parquet file, unread, and its numbers of rows and columns."""
+    with _parquet_errors(path):
+        frame = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        return frame, frame.select(pl.len()).collect().item(), len(frame.collect_schema())
+
+
+def read_parquet(
+    path: Path, decimal: str | None, frame: pl.LazyFrame | None = None, rows: slice = _ALL
+) -> Table:
+    """Rows of a Parquet file, which may have been opened as `frame`."""
+    frame = open_parquet(path)[0] if frame is None else frame
+    with _parquet_errors(path):
+        cells = frame.slice(rows.start, rows.stop and rows.stop - rows.start).collect()
+    return Table(cells, str(path), decimal=decimal, first_row=rows.start)
+
+
+@contextlib.contextmanager
+def _parquet_errors(path: Path) -> Iterator[None]:
     try:
-        return pl.read_parquet(path, glob=False)
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path} is not a readable Parquet file: {error}") from None
 
 
-def _read_array(path: Path) -> Table:
+def open_array(path: Path) -> Array:
+    """A NumPy file, mapped into memory."""
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
+        array: Array = np.lib.format.open_memmap(path, mode="r")
     except Exception as error:  # A damaged header fails in many ways.
         raise InputError(f"{path} is not a readable NumPy array: {error}") from None
-    if array.dtype.names and array.ndim == 1:
-        return as_table({name: np.array(array[name]) for name in array.dtype.names})
     if not array.size or not array.ndim:
         raise InputError(f"{path} has no rows.")
-    rows = array.reshape(len(array), -1)  # Images become rows of pixels.
-    if rows.shape[1] > MAX_COLUMNS:
-        raise InputError(f"{path} has {rows.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+    if array[0].size > MAX_COLUMNS:
+        raise InputError(f"{path} has {array[0].size:,} columns; the limit is {MAX_COLUMNS:,}.")
+    return array
+
+
+def read_array(path: Path, rows: slice = _ALL) -> Table:
+    """Rows of a NumPy file. Images become rows of pixels."""
+    array = open_array(path)[rows]
+    if array.dtype.names and array.ndim == 1:
+        table = as_table({name: np.array(array[name]) for name in array.dtype.names})
+    else:
+        table = as_table(np.array(array.reshape(len(array), -1), order="F"))
     image = array.shape[1:] if array.ndim == 3 else None
-    return dataclasses.replace(as_table(np.array(rows, order="F")), image=image)
+    return dataclasses.replace(table, source=str(path), image=image, first_row=rows.start)
+
+
+def natural_order(path: Path) -> list[Any]:
+    """A sort key under which part2 comes before part10."""
+    return [int(word) if word.isdecimal() else word for word in re.split(r"(\d+)", str(path))]
 
 
 def _read_sheet(path: Path, sheet: str | None, header: bool | None) -> Table:

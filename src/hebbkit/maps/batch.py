@@ -3,53 +3,88 @@
     w_j = sum_i h(j, winner_i) x_i / sum_i h(j, winner_i)        (Kohonen, 2001, section 3.6)
 
 Rows with the same winner share their weights, so a step needs only each unit's sum and count.
+Sums add, so the same loop serves memory, files, clusters and GPUs.
 """
 
+import itertools
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
-import numpy as np
-
-from hebbkit.core.arrays import Array, float_type
+from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import kernel
-from hebbkit.core.progress import Callback, Progress
 from hebbkit.maps.medians import move_to_medians
 from hebbkit.maps.neighbourhood import Spread
-from hebbkit.maps.rescue import rescue_strays
-from hebbkit.maps.rows import Rows
+from hebbkit.maps.rescue import Poll, Strays, rescue_strays
+from hebbkit.maps.rows import Rows, Source, add_sums
+from hebbkit.maps.run import Run
 from hebbkit.maps.schedule import Step
 
 
+class Tally(NamedTuple):
+    """All that a step needs to know of some rows."""
+
+    sums: Array
+    width: int
+    strays: Strays | None
+
+    def plus(self, other: "Tally") -> "Tally":
+        """Of both sets of rows."""
+        strays = self.strays and other.strays and self.strays.plus(other.strays)
+        return Tally(add_sums(self.sums, other.sums, self.width), self.width, strays)
+
+
 def train_batch(
-    data: Rows,
+    data: Source,
     codebook: Array,
     origin: Array,
     spread: Spread,
     steps: Sequence[Step],
     *,
     rescue: bool,
-    rng: np.random.Generator,
-    callback: Callback | None,
+    run: Run,
 ) -> Array:
     """Run the steps and return the new codebook. Sums are taken about `origin`."""
-    codebook, space = codebook.astype(float_type(data.X), order="C"), data.space
-    done, work = 0, sum(step.n_rows for step in steps)
-    for number, (sigma, n_rows) in enumerate(steps, 1):
-        rows = data if n_rows == len(data) else data.sample(n_rows, rng)
-        found = space.winners(rows.X, codebook, rows.threads)
-        if space.metric == "manhattan":
-            move_to_medians(
-                rows.X, found.units, rows.weights, codebook, spread, sigma, rows.threads
-            )
-        else:
-            sums = space.sums(rows.X, found, len(codebook), origin, rows.weights, rows.threads)
-            _move_to_means(spread.smooth(sums, sigma), origin, codebook)
-        if rescue and number == len(steps):
-            rescue_strays(data, codebook, found)
-        codebook = space.standard(codebook, 0)
-        done += n_rows
-        if callback and callback(Progress(number, len(steps), done / work, codebook.copy())):
+    codebook = run.resumed(codebook.astype(data.first.dtype, order="C"))
+    marks = (None if size == len(data) else data.marks(size, run.rng) for _, size in steps)
+    done = list(itertools.accumulate(step.n_rows for step in steps))
+    for number, rows in enumerate(data.samples(itertools.islice(marks, run.done, None)), run.done):
+        poll = Poll.of(len(data), len(origin)) if rescue and number == len(steps) - 1 else None
+        codebook, _, strays = stepped(rows, codebook, origin, spread, steps[number].sigma, poll)
+        if poll and strays:
+            rescue_strays(strays, poll, codebook, data.space)
+        codebook = data.space.standard(codebook, 0)
+        if run.after(number + 1, len(steps), done[number] / done[-1], codebook, codebook.copy):
             break
     return codebook
+
+
+def stepped(
+    data: Source,
+    codebook: Array,
+    origin: Array,
+    spread: Spread,
+    sigma: float,
+    poll: Poll | None = None,
+) -> tuple[Array, Array, Strays | None]:
+    """A new codebook, the weight of rows behind each of its units or values, and any strays."""
+    moved, picks = codebook.copy(), poll and poll.rows
+    if data.space.metric == "manhattan":
+        assert isinstance(data, Rows)  # Medians do not add, so the rows are held.
+        found = data.winners(codebook)
+        move_to_medians(data.X, found.units, data.weights, moved, spread, sigma, data.threads)
+        counts = spread.smooth(data.hits(found.units, len(moved))[:, None].astype(float), sigma)
+        return moved, counts, poll and Strays.among(data, found, picks, poll.size, len(moved))
+    count = partial(_tally, codebook, origin, poll.size if poll else 0)
+    tally = data.reduce(count, Tally.plus, picks)
+    _move_to_means(sums := spread.smooth(tally.sums, sigma), origin, moved)
+    return moved, sums[:, len(origin) :], tally.strays
+
+
+def _tally(codebook: Array, origin: Array, n_strays: int, rows: Rows, picks: Array) -> Tally:
+    sums, found = rows.summed(codebook, origin, keep=n_strays > 0)
+    strays = found and Strays.among(rows, found, picks, n_strays, len(codebook))
+    return Tally(sums, len(origin), strays)
 
 
 @kernel

@@ -1,10 +1,11 @@
 """Clusters of units, and summaries of rows by unit or cluster."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
@@ -12,7 +13,8 @@ from hebbkit.core import checks
 from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.axes import principal_axes
 from hebbkit.core.errors import InputError
-from hebbkit.core.nearest import nearest
+from hebbkit.core.moments import Moments
+from hebbkit.core.nearest import nearest, unit_sums
 from hebbkit.core.threads import serial_blas
 
 STATISTICS = ("mean", "median", "min", "max", "std", "sum", "count", "mode")
@@ -92,21 +94,52 @@ def summarise(groups: Array, values: Any, n_groups: int, statistic: str = "mean"
     return (every["value"].fill_null(0) if statistic == "count" else every["value"]).to_numpy()
 
 
-def profile(
-    means: Array, sizes: Array, overall: Array, spreads: Array, names: Sequence[str]
-) -> pl.DataFrame:
-    """A row per cluster and feature, with the features that set each cluster apart first."""
-    clusters, features = np.indices(means.shape).reshape(2, -1)
-    table = pl.DataFrame(
-        {
-            "cluster": clusters,
-            "rows": sizes[clusters],
-            "feature": pl.Series(names).gather(features),
-            "mean": means.ravel(),
-            "overall": overall[features],
-            "deviations": ((means - overall) / np.where(spreads > 0, spreads, 1)).ravel(),
-        }
-    )
-    return table.fill_nan(None).sort(
-        "cluster", -pl.col("deviations").abs(), nulls_last=True, maintain_order=True
-    )
+class Profile(NamedTuple):
+    """Totals by cluster and feature, in the data's own units."""
+
+    sums: Array
+    counts: Array
+    sizes: Array
+    spreads: list[Moments]
+    """Of each feature, in an even sample."""
+
+    @classmethod
+    def of(cls, rows: Any, groups: Array, count: int, restore: Any, threads: int) -> "Profile":
+        """Of a matrix whose rows are in `count` groups. `restore` gives rows their own units."""
+        width = rows.shape[1]
+
+        def raw(block: Any) -> Array:
+            return np.asarray(restore(block.toarray() if sparse.issparse(block) else block))
+
+        sample = raw(rows[:: 1 + rows.shape[0] * width // 2**21])
+        totals = unit_sums(rows, groups, count, np.zeros(width), threads, holes=True, prepare=raw)
+        sizes = np.bincount(groups + 1, minlength=count + 1)[1:]
+        return cls(totals[:, :width], totals[:, width:], sizes, list(map(Moments.of, sample.T)))
+
+    def plus(self, other: "Profile") -> "Profile":
+        """Of both sets of rows."""
+        sums, counts, sizes = (a + b for a, b in zip(self[:3], other[:3], strict=True))
+        return Profile(sums, counts, sizes, list(map(Moments.plus, self.spreads, other.spreads)))
+
+    def table(self, names: Sequence[str]) -> pl.DataFrame:
+        """A row per cluster and feature, with the features that set each cluster apart first."""
+        with np.errstate(invalid="ignore"):
+            means, overall = (
+                self.sums / self.counts,
+                self.sums.sum(axis=0) / self.counts.sum(axis=0),
+            )
+        clusters, features = np.indices(means.shape).reshape(2, -1)
+        deviations = (means - overall) / [spread.deviation or 1 for spread in self.spreads]
+        table = pl.DataFrame(
+            {
+                "cluster": clusters,
+                "rows": self.sizes[clusters],
+                "feature": pl.Series(names).gather(features),
+                "mean": means.ravel(),
+                "overall": overall[features],
+                "deviations": deviations.ravel(),
+            }
+        )
+        return table.fill_nan(None).sort(
+            "cluster", -pl.col("deviations").abs(), nulls_last=True, maintain_order=True
+        )

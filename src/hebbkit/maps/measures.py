@@ -1,6 +1,6 @@
 """How well a map fits its rows, and how its units differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -17,47 +17,63 @@ _CROWD = 300
 
 
 @dataclass(frozen=True)
-class Assessment:
-    """Where rows fall on a map, and how well it fits them.
+class Fit:
+    """How well a map fits some rows, as totals.
 
     Attributes
     ----------
-    units, distances : ndarray of shape (rows,)
-        Each row's winner and the distance to it.
+    n_rows : int
+        All the rows, with or without a winner.
     hits : ndarray of shape (grid rows, grid columns)
         The rows that each unit wins.
-    quantization_error : float
-        The mean distance to the winner.
-    topographic_error : float
-        The share of rows whose two best units do not touch.
     """
+
+    n_rows: int
+    hits: Array
+    total_distance: float
+    n_folded: int
+
+    @property
+    def quantization_error(self) -> float:
+        """The mean distance to the winner."""
+        return self.total_distance / self._placed
+
+    @property
+    def topographic_error(self) -> float:
+        """The share of rows whose two best units do not touch."""
+        return self.n_folded / self._placed
+
+    def plus(self, other: "Fit") -> "Fit":
+        """Of both sets of rows."""
+        return Fit(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(Fit)))
+
+    @property
+    def _placed(self) -> int:
+        if not self.hits.any():
+            raise InputError("No row has any value that the map can use.")
+        return int(self.hits.sum())
+
+
+@dataclass(frozen=True)
+class Assessment(Fit):
+    """A `Fit`, with each row's winner in `units` and its distance to it in `distances`."""
 
     units: Array
     distances: Array
-    hits: Array
-    quantization_error: float
-    topographic_error: float
+
+
+def fit_of(found: Winners, grid: Grid, folds: bool = True) -> Fit:
+    """The totals of a search, which must have runners-up if `folds` are to be counted."""
+    units, distances, runners_up, _ = found
+    blocks = spans(len(units), 2**15) if folds else []
+    apart = sum(np.count_nonzero(~grid.touching(units[s], runners_up[s])) for s in blocks)
+    hits = np.bincount(units + 1, minlength=grid.n_units + 1)[1:].reshape(grid.shape)
+    return Fit(len(units), hits, float(distances.sum(where=units >= 0)), int(apart))
 
 
 def assess(found: Winners, grid: Grid) -> Assessment:
     """Every measure that depends on rows, from one search with runners-up."""
-    units, distances, runners_up, _ = found
-    error = known_mean(distances)
-    apart = sum((~grid.touching(units[s], runners_up[s])).sum() for s in spans(len(units), 2**15))
-    hits = count_hits(units, grid)
-    return Assessment(units, distances, hits, error, float(apart / hits.sum()))
-
-
-def known_mean(values: Array) -> float:
-    """The mean over the rows that have a winner."""
-    if np.isnan(values).all():
-        raise InputError("No row has any value that the map can use.")
-    return float(np.nanmean(values))
-
-
-def count_hits(units: Array, grid: Grid) -> Array:
-    """(rows, columns): how often each unit occurs."""
-    return np.bincount(units + 1, minlength=grid.n_units + 1)[1:].reshape(grid.shape)
+    return Assessment(**vars(fit_of(found, grid)), units=found.units, distances=found.distances)
 
 
 def u_matrix(codebook: Array, grid: Grid, space: Space) -> Array:

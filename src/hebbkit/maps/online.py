@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hebbkit.core.arrays import Array, aligned_zeros, float_type, frozen
+from hebbkit.core.arrays import Array, aligned_zeros, frozen
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.panels import (
     from_panels,
@@ -26,10 +26,10 @@ from hebbkit.core.kernels.simd import (
     zeros,
 )
 from hebbkit.core.order import Shuffled
-from hebbkit.core.progress import Callback, Progress
 from hebbkit.core.threads import spans
 from hebbkit.maps.neighbourhood import Spread
 from hebbkit.maps.rows import Rows
+from hebbkit.maps.run import Run
 from hebbkit.maps.schedule import decay
 from hebbkit.maps.start import Survey
 
@@ -38,6 +38,7 @@ NEGLIGIBLE = 1e-4
 
 _ALL_LANES = 2**LANES - 1
 _CHUNK_VALUES = 2**17
+_CHUNK_WORK = 2**30  # weights times rows between chances for Ctrl-C
 
 
 def train_online(
@@ -49,16 +50,15 @@ def train_online(
     *,
     sigmas: tuple[float, float],
     rates: tuple[float, float],
-    rng: np.random.Generator,
-    callback: Callback | None,
+    run: Run,
 ) -> Array:
     """Present every row once per epoch, in a fresh random order, and return the new codebook.
 
     The rate falls geometrically with each update. The width falls in up to 200 equal stages.
     """
-    dtype, n_updates, space = float_type(data.X), n_epochs * len(data), data.space
-    centre, scale = survey.centre.astype(dtype), survey.scale
-    panels = to_panels((codebook - centre) * scale, dtype)
+    dtype, n_updates, space = data.dtype, n_epochs * len(data), data.space
+    centre, scale, rng = survey.centre.astype(dtype), survey.scale, run.rng
+    panels = to_panels(run.resumed((codebook - centre) * scale), dtype)
     scratch = aligned_zeros((3, padded(len(codebook)) + LANES), dtype)
     scratch[0, len(codebook) :] = np.inf
     fall = (rates[1] / rates[0]) ** (1 / max(n_updates - 1, 1))
@@ -68,31 +68,38 @@ def train_online(
         np.sqrt(survey.variances) if space.metric == "manhattan" else np.empty(0), dtype
     )
 
+    def state() -> Array:
+        return from_panels(panels, len(codebook))
+
     def current() -> Array:
-        return space.standard(from_panels(panels, len(codebook)) / scale + centre, 0)
+        return space.standard(state() / scale + centre, 0)
+
+    def next_rows(size: int) -> Array:
+        if data.weights is None:
+            return order.next(size)
+        return rng.permutation(data.index(data.marks(size, rng)))
 
     n_stages = min(n_updates, max(16, min(n_updates // 512, 200)))
-    done = 0
     for stage, sigma in enumerate(decay(*sigmas, n_stages), 1):
         stencil = padded_stencil(spread, sigma, dtype)
-        count = n_updates * stage // n_stages - done
-        for chunk in spans(count, max(1, _CHUNK_VALUES // len(centre))):
-            size = chunk.stop - chunk.start
-            picks = (
-                order.next(size) if data.weights is None else rng.permutation(data.draw(size, rng))
-            )
-            taken = data.X.take(picks, axis=0) if isinstance(data.X, np.ndarray) else data.X[picks]
-            rows = space.standard(taken).astype(dtype, copy=False)
+        first, last = n_updates * (stage - 1) // n_stages, n_updates * stage // n_stages
+        most = min(_CHUNK_VALUES // len(centre), _CHUNK_WORK // codebook.size)
+        for chunk in spans(last - first, max(1, most)):
+            picks = next_rows(chunk.stop - chunk.start)
+            if stage <= run.done:  # Before the checkpoint, only the random numbers are repeated.
+                continue
+            rows = space.standard(data.take(picks)).astype(dtype, copy=False)
             rows -= centre
             rows *= scale
-            chunk_rates = rates[0] * fall ** np.arange(done, done + len(rows))
+            chunk_rates = rates[0] * fall ** np.arange(first + chunk.start, first + chunk.stop)
             plain = not len(strides) and (weights == 1).all() and not np.isnan(rows.min())
             metric = weights[: 0 if plain else None], strides
             _learn(frozen(rows), chunk_rates.astype(dtype), metric, stencil, panels, *scratch)
-            done += len(rows)
+        if stage <= run.done:
+            continue
         if space.angular:
             panels = to_panels((current() - centre) * scale, dtype)
-        if callback and callback(Progress(stage, n_stages, done / n_updates, current())):
+        if run.after(stage, n_stages, last / n_updates, state(), current):
             break
     return current()
 

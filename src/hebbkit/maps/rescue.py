@@ -6,13 +6,15 @@ would disorder the whole map. So a few units are moved outright, after the last 
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.nearest import Winners
+from hebbkit.core.order import stratified
 from hebbkit.maps.rows import Rows
+from hebbkit.maps.space import Space
 
 _STRAY_SHARE = 0.02  # of the rows: the worst served, among which groups are sought
 _MOST_STRAYS = 2048
@@ -21,24 +23,60 @@ _LEAST_GROUP = 5
 _UNIT_SHARE = 0.05  # of the units, at most, are moved
 
 
-def rescue_strays(data: Rows, codebook: Array, winners: Winners) -> None:
-    """Move units of `codebook`, in place. `winners` is a recent search of all the rows.
+class Poll(NamedTuple):
+    """Which rows to look among for strays, how many to keep, and how many each stands for."""
+
+    rows: Array
+    size: int
+    stride: float
+
+    @classmethod
+    def of(cls, n_rows: int, width: int) -> "Poll | None":
+        """An even sample whose worst-served share is of a bounded size; None for too few rows."""
+        count = min(n_rows, int(min(_MOST_STRAYS, 16 + 2**21 // width) / _STRAY_SHARE))
+        if (size := int(count * _STRAY_SHARE)) < _LEAST_GROUP:
+            return None
+        return cls(stratified(n_rows, count, np.random.default_rng(0)), size, n_rows / count)
+
+
+class Strays(NamedTuple):
+    """The worst-served rows of a poll, in their own order, and the hits of all the rows."""
+
+    rows: Array
+    units: Array
+    distances: Array
+    weights: Array
+    hits: Array
+    most: int
+
+    @classmethod
+    def among(cls, data: Rows, found: Winners, picks: Any, most: int, n_units: int) -> "Strays":
+        """Those of one part, from a search of it."""
+        picks = picks[found.units[picks] >= 0]
+        picks = picks[_worst(found.distances[picks], most)]
+        weights = np.ones(len(picks)) if data.weights is None else data.weights[picks]
+        rows, hits = data.space.standard(data.take(picks)), data.hits(found.units, n_units)
+        return cls(rows, found.units[picks], found.distances[picks], weights, hits, most)
+
+    def plus(self, other: "Strays") -> "Strays":
+        """Those of both parts."""
+        rows, units, distances, weights = map(np.concatenate, zip(self[:4], other[:4], strict=True))
+        kept, hits = _worst(distances, self.most), self.hits + other.hits
+        return Strays(rows[kept], units[kept], distances[kept], weights[kept], hits, self.most)
+
+
+def rescue_strays(found: Strays, poll: Poll, codebook: Array, space: Space) -> None:
+    """Move units of `codebook`, in place.
 
     A group gets a unit if its rows lie well apart from every unit, compared with their own
     spread, and it gains more squared error than the unit's present rows would lose.
     """
-    n_strays, space = int(len(data) * _STRAY_SHARE), data.space
-    if n_strays < _LEAST_GROUP or len(codebook) < 2:
+    stride, mass = poll.stride, poll.stride * found.weights
+    if len(codebook) < 2 or not mass.any():
         return
-    worst = np.sort(np.argpartition(np.nan_to_num(winners.distances), -n_strays)[-n_strays:])
-    stride = math.ceil(n_strays / min(_MOST_STRAYS, 16 + 2**21 // codebook.shape[1]))
-    worst = worst[winners.units[worst] >= 0][::stride]
-    mass = stride * (np.ones(len(worst)) if data.weights is None else data.weights[worst])
-    if not mass.any():
-        return
-    strays = space.standard(data.X[worst]).astype(codebook.dtype)
-    strays = np.where(np.isnan(strays), codebook[winners.units[worst]], strays)
-    served = space.winners(strays, codebook, data.threads).distances
+    strays = found.rows.astype(codebook.dtype)
+    strays = np.where(np.isnan(strays), codebook[found.units], strays)
+    served = space.winners(strays, codebook, 1).distances
     power = 1 if space.angular else 2  # Angular distances are squares already.
     scale = unit_scale(served.max())
 
@@ -50,7 +88,7 @@ def rescue_strays(data: Rows, codebook: Array, winners: Winners) -> None:
     errors = (served * scale) ** power
     candidates = np.unique(_by_error(errors))
     to_candidates = squared(strays, strays[candidates]).T
-    hits = np.bincount(winners.units + 1, data.weights, len(codebook) + 1)[1:].astype(float)
+    hits = found.hits.astype(float)
     for _ in range(math.ceil(len(codebook) * _UNIT_SHARE)):
         gains = np.maximum(errors - to_candidates, 0) @ mass
         best = gains.argmax()
@@ -69,6 +107,15 @@ def rescue_strays(data: Rows, codebook: Array, winners: Winners) -> None:
         if len(spare):
             codebook[spare[0]], hits[spare[0]] = centre[0], np.nan
             errors = np.minimum(errors, after)
+
+
+def _worst(distances: Array, count: int) -> Array:
+    """The places of the `count` greatest, the earlier in a tie."""
+    if len(distances) <= count:
+        return np.arange(len(distances))
+    worst = distances > (edge := np.partition(distances, -count)[-count])
+    worst[np.flatnonzero(distances == edge)[: count - worst.sum()]] = True
+    return np.flatnonzero(worst)
 
 
 def _by_error(errors: Array) -> Array:

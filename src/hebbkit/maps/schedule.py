@@ -13,6 +13,7 @@ BATCH_EPOCHS = 10
 _ROWS_PER_PATCH = 8
 _LEAST_SAMPLE = 256
 _LEAST_SHARE = 0.005  # of the rows: larger samples than this are nearly free beside the last pass
+_MOST_LEAST = 2**16
 
 
 class Step(NamedTuple):
@@ -25,6 +26,11 @@ class Step(NamedTuple):
 def decay(start: float, end: float, count: int) -> Array:
     """`count` values falling geometrically from `start` to exactly `end`."""
     return end * (start / end) ** (np.arange(count - 1, -1, -1) / max(count - 1, 1))
+
+
+def lingering(start: float, end: float, left: float) -> float:
+    """The width with a share `left` to go. It lingers near the end, where most must settle."""
+    return float(end * (start / end) ** (left**1.5))
 
 
 def default_sigma_end(grid: Grid) -> float:
@@ -50,13 +56,12 @@ def auto_step_count(n_rows: int) -> int:
 def auto_steps(grid: Grid, n_rows: int, start: float, end: float, count: int) -> list[Step]:
     """Steps on as few rows as each width needs, ending with one on all rows.
 
-    A neighbourhood averages over a patch of units, so what matters is the rows per patch. The
-    width lingers near its last value, where the map has the most to settle.
+    A neighbourhood averages over a patch of units, so what matters is the rows per patch.
     """
-    least = max(_LEAST_SAMPLE, n_rows * _LEAST_SHARE)
+    least = min(max(_LEAST_SAMPLE, n_rows * _LEAST_SHARE), _MOST_LEAST)
     steps = []
     for left in range(count - 1, -1, -1):
-        sigma = end * (start / end) ** ((left / max(count - 1, 1)) ** 1.5)
+        sigma = lingering(start, end, left / max(count - 1, 1))
         patches = math.prod(max(1.0, side / (math.sqrt(2) * sigma)) for side in grid.shape)
         wanted = round(max(least, _ROWS_PER_PATCH * patches)) if left else n_rows
         steps.append(Step(sigma, min(wanted, n_rows)))

@@ -10,6 +10,7 @@ from sklearn.utils import _safe_indexing
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Data
+from hebbkit.core.chunks import opened
 from hebbkit.maps.som import SOM
 from hebbkit.similarity import orthogonality_table
 
@@ -29,14 +30,16 @@ class Restarts(NamedTuple, Generic[M]):
 def best_of(som: M, X: Data, n_restarts: int = 5, **options: Any) -> Restarts[M]:
     """Fit with different seeds. For runs that also start differently, use ``init="sample"``."""
     rng, count = checks.generator(som.random_state), checks.whole("n_restarts", n_restarts, 2, 1000)
-    rows, spacings, best = [], [], None
+    rows: list[tuple[int, float, float]] = []
+    X, checkpoint, spacings, best = opened(X), options.pop("checkpoint", None), [], None
     for seed in rng.integers(2**31, size=count).tolist():
-        model = clone(som).set_params(random_state=seed).fit(X, **options)
-        fit = model.assess(X)
+        own = {"checkpoint": f"{checkpoint}.{len(rows) + 1}"} if checkpoint else {}
+        model = clone(som).set_params(random_state=seed).fit(X, **options, **own)
+        fit = model.errors(X)
         if best is None or fit.quantization_error < min(row[1] for row in rows):
             best, som = model, clone(som).set_params(shape=model.grid_.shape)
         rows.append((seed, fit.quantization_error, fit.topographic_error))
-        a, b = np.random.default_rng(0).choice(fit.units[fit.units >= 0], (2, 20_000))
+        a, b = np.random.default_rng(0).choice(model._reference.units, (2, 20_000))
         spacings.append(np.sqrt(model.grid_.squared_distances(a, b)))
     agreement = orthogonality_table(spacings, "correlation")[np.triu_indices(count, 1)].mean()
     runs = pl.DataFrame(rows, ["seed", "quantization_error", "topographic_error"], orient="row")

@@ -1,36 +1,38 @@
 """Kohonen's self-organising map."""
 
 import dataclasses
+import math
+import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array, Data, float_type
-from hebbkit.core.errors import CellError, InputError
+from hebbkit.core.arrays import Array, Data
+from hebbkit.core.chunks import Chunks, length, opened, portable
+from hebbkit.core.errors import CellError
 from hebbkit.core.estimator import all_or_nothing
 from hebbkit.core.progress import Callback
 from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.maps import schedule
 from hebbkit.maps.batch import train_batch
-from hebbkit.maps.grid import Grid
-from hebbkit.maps.neighbourhood import NEIGHBOURHOODS, Neighbourhood, Spread
+from hebbkit.maps.census import census
+from hebbkit.maps.chunked import ChunkedRows
+from hebbkit.maps.neighbourhood import Neighbourhood, Spread
 from hebbkit.maps.online import train_online
-from hebbkit.maps.rows import Rows, checked_weights
-from hebbkit.maps.space import METRICS, Space
-from hebbkit.maps.start import STARTS, Survey
-from hebbkit.maps.trained import Reference, TrainedMap
+from hebbkit.maps.rows import Source, checked_weights, rows_on
+from hebbkit.maps.run import Run
+from hebbkit.maps.settings import MapSettings
+from hebbkit.maps.start import Survey
+from hebbkit.maps.stream import ORDERING, Stream, follow
 
 ALGORITHMS = ("auto", "batch", "online")
-MAX_CODEBOOK_VALUES = 250_000_000
-MAX_EPOCHS = 1_000_000
-
-_REMEMBERED = 10_000  # training rows whose fit is kept, for thresholds and drift
 
 
-class SOM(TrainedMap):
+class SOM(MapSettings):
     """A self-organising map: prototypes on a grid, placed so that neighbours are alike.
 
     Each row picks its nearest unit, the *winner*, and pulls that unit and its grid neighbours
@@ -77,6 +79,8 @@ class SOM(TrainedMap):
         The same seed gives the same map, whatever `n_jobs` is.
     n_jobs : int, optional
         Threads. By default, all cores.
+    device : {"cpu", "cuda", "cuda:N", "mps", "torch"}
+        Where the winner search and the sums run. "torch" is the GPU's code on the processor.
 
     Attributes
     ----------
@@ -84,7 +88,8 @@ class SOM(TrainedMap):
         The prototypes, where ``unit = row * columns + column``.
     grid_ : Grid
     labels_ : ndarray of shape (rows,)
-        The winner of each training row, under the final codebook.
+        The winner of each training row, under the final codebook. After a fit on files or Dask it
+        is worked out when first asked for, and is not saved.
 
     References
     ----------
@@ -99,6 +104,8 @@ class SOM(TrainedMap):
     >>> som.quantization_error(colours) < 0.15
     True
     """
+
+    _stream: Stream | None = None
 
     def __init__(
         self,
@@ -120,6 +127,7 @@ class SOM(TrainedMap):
         init: str | ArrayLike = "pca",
         random_state: checks.Seed = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.shape = shape
         self.lattice = lattice
@@ -138,6 +146,7 @@ class SOM(TrainedMap):
         self.init = init
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.device = device
 
     @classmethod
     def from_codebook(
@@ -156,145 +165,122 @@ class SOM(TrainedMap):
         self,
         X: Data,
         y: object = None,
-        sample_weight: ArrayLike | None = None,
+        sample_weight: Any = None,
         *,
         callback: Callback | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Learn a map of `X` (rows, features). `callback` sees each step, and can stop early."""
-        rows = self._rows(X, reset=True)
-        weights = (
-            None
-            if sample_weight is None
-            else checked_weights("sample_weight", sample_weight, rows.shape[0])
-        )
-        data = Rows(rows, weights, self._space(rows.shape[1]), thread_count(self.n_jobs))
-        online, rng = (
-            checks.one_of("algorithm", self.algorithm, ALGORITHMS) == "online",
-            checks.generator(self.random_state),
-        )
+        """Learn a map of `X`: a matrix or frame, a Dask collection, or the path of a table.
+
+        `callback` sees each step, and can stop early. A long, stopped or interrupted run saves
+        itself to the file `checkpoint`, and the same call then resumes it.
+        """
+        checks.one_of("algorithm", self.algorithm, ALGORITHMS)
+        data, run = self._training_rows(opened(X), sample_weight), Run(self.random_state, callback)
+        if checkpoint is not None:
+            run.keep(checkpoint, self.get_params(deep=False), data.fingerprint())
         try:
-            with serial_blas():
-                if self.blocks is not None:
-                    data = dataclasses.replace(
-                        data, space=self._balanced(data.space, Survey(data, rng))
-                    )
-                survey, self.space_ = Survey(data, rng), data.space
-                self.grid_, start = self._start(survey, rows.shape[1])
-                train = self._train_online if online else self._train_batch
-                self.codebook_ = train(data, start, survey, rng, callback)
-                self.labels_, distances, *_ = self._winners(rows)
+            with serial_blas(), run:
+                data, survey = self._surveyed(data, run.rng)
+                train = self._train_online if self.algorithm == "online" else self._train_batch
+                self.codebook_ = train(data, survey, run)
+                self._reference, labels = census(data, self.codebook_)
         except CellError:
-            checks.require_finite(rows, allow_missing=True)  # Name its row in X, not in a sample.
+            data.require_finite()  # Name the row by its place in X, not in a sample.
             raise
-        sample = data.draw(min(len(data), _REMEMBERED), rng)
-        sample = sample[self.labels_[sample] >= 0]
-        hits = np.bincount(self.labels_ + 1, weights, len(self.codebook_) + 1)[1:]
-        self._reference, self._cache = Reference(hits, self.labels_[sample], distances[sample]), {}
+        self._stream, self._cache = None, {}
+        self.__dict__.pop("labels_", None)
+        if labels is not None:
+            self.labels_ = labels
+        return self
+
+    @all_or_nothing
+    def partial_fit(self, X: Data, y: object = None, sample_weight: Any = None) -> Self:
+        """Learn from the next rows of a stream, in their order.
+
+        The width falls over the first 100 rows per unit and then stays at `sigma_end`. Units
+        remember the latest tenth of the rows so far, and at most 1,000 rows per unit, so the map
+        follows drift. A map that was fitted or given goes on at its last width. The first call
+        settles the start, and the shape if none is given.
+        """
+        if isinstance(X := opened(X), Chunks):
+            paired = sample_weight is not None and not isinstance(sample_weight, str)
+            for part in X.beside(sample_weight, "sample_weight") if paired else X:
+                rows, weights = part if paired else (part, sample_weight)
+                self.partial_fit(rows, sample_weight=weights)
+            return self
+        fresh = not hasattr(self, "codebook_")
+        data: Any = self._training_rows(X, sample_weight, fresh)
+        data.require_finite()
+        with serial_blas():
+            if fresh:
+                data, _ = self._surveyed(data, checks.generator(self.random_state))
+                self.codebook_ = self.codebook_.astype(data.dtype)
+                self._stream = Stream(0, np.ones((len(self.codebook_), 1)))
+            spread, sigmas = (
+                Spread(self.grid_, self._neighbourhood()),
+                self._sigmas(trust_pca=False),
+            )
+            stream = self._stream or self._joined_stream(spread, sigmas[1])
+            self.codebook_, self._stream = follow(data, self.codebook_, stream, spread, sigmas)
+            latest, labels = census(data, self.codebook_)
+        if earlier := self._reference:
+            faded = earlier.hits * math.exp(-len(data) / self._stream.memory())
+            latest = earlier._replace(hits=faded).plus(latest)
+        self.labels_, self._reference, self._cache = np.asarray(labels), latest, {}
         return self
 
     def fit_predict(self, X: Data, y: object = None, **options: Any) -> Array:
         """Fit, and return each row's winner."""
         return self.fit(X, **options).labels_
 
-    def _adopt(self, codebook: ArrayLike) -> None:
-        self.grid_, self.codebook_ = self._given("codebook", codebook)
-        self.shape, self.n_features_in_ = self.grid_.shape, self.codebook_.shape[1]
-        self.space_ = self._space(self.n_features_in_)
+    def _training_rows(self, X: Any, sample_weight: Any, fresh: bool = True) -> Source:
+        threads, self._source = thread_count(self.n_jobs), None
+        self._check_device()
+        if not isinstance(X, Chunks):
+            rows = self._rows(X, reset=fresh)
+            weights = self._row_weights(X, sample_weight, rows.shape[0])
+            space = self._space(rows.shape[1]) if fresh else self.space_
+            return rows_on(self.device, rows, weights, space, threads)
+        self._source = parts = self._inspected(X)
+        model = portable(self, parts)
+        if sample_weight is None or isinstance(sample_weight, str):
+            parts = parts.then(partial(model._block, weights=sample_weight))
+        else:
+            parts = parts.beside(sample_weight, "sample_weight").then(model._weighted_block)
+        return ChunkedRows(parts, self._space(len(self.prototype_names_)), threads, self.device)
 
-    def _features(self, columns: Sequence[Any]) -> list[int]:
-        """The features that columns, by name or position, stand for."""
-        names = {name: feature for feature, name in enumerate(self.prototype_names_)}
-        return [
-            names[checks.one_of("A column", column, names)]
-            if isinstance(column, str)
-            else checks.whole("A column", column, 0, len(names) - 1)
-            for column in columns
-        ]
+    def _inspected(self, parts: Chunks) -> Chunks:
+        """Record the features of rows that come in parts, and measure the parts."""
+        self._rows(parts.head(), reset=True)
+        return parts.measured()
 
-    def _space(self, n_features: int) -> Space:
-        weights = np.ones(n_features)
-        if isinstance(self.feature_weights, dict):
-            for column, weight in self.feature_weights.items():
-                weights[self._features([column])] = weight
-        elif self.feature_weights is not None:
-            weights = self.feature_weights
-        metric = checks.one_of("metric", self.metric, METRICS)
-        return Space(metric, checked_weights("feature_weights", weights, n_features))
+    def _row_weights(self, X: Any, weights: Any, count: int, part: bool = False) -> Array | None:
+        return None if weights is None else checked_weights("sample_weight", weights, count, part)
 
-    def _balanced(self, space: Space, survey: Survey) -> Space:
-        """The space in which each block's share of the spread is its share of the weight."""
-        groups, shares = np.zeros(len(space.weights), int), [1.0]
-        for columns, weight in self.blocks or ():
-            if groups[features := self._features(columns)].any():
-                raise InputError("A column is in two blocks.")
-            groups[features] = len(shares)
-            shares.append(checks.real("A block's weight", weight, above=0))
-        spreads = space.weights * survey.variances ** (0.5 if space.metric == "manhattan" else 1)
-        totals = np.bincount(groups, spreads, len(shares))
-        weights = space.weights * (shares / np.where(totals > 0, totals, np.inf))[groups]
-        return (
-            Space(
-                space.metric,
-                weights * spreads.sum() / (weights @ np.divide(spreads, space.weights + 1e-300)),
-            )
-            if weights.any()
-            else space
-        )
+    def _block(self, X: Any, weights: Any) -> tuple[Array, Array | None]:
+        return self._rows(X), self._row_weights(X, weights, length(X), part=True)
 
-    def _given(self, name: str, values: ArrayLike) -> tuple[Grid, Array]:
-        """The grid and a private copy of a codebook that the user supplied."""
-        given = np.asarray(values)
-        shape = given.shape[:2] if self.shape is None and given.ndim == 3 else self.shape
-        if shape is None:
-            raise InputError(f"Give the map's shape, or {name} as (rows, columns, features).")
-        grid = Grid(shape, self.lattice, self.wrap)
-        if given.shape[:-1] not in (grid.shape, (grid.n_units,)) or not given.size:
-            raise InputError(
-                f"{name} must have one row for each of the {grid.n_units} units of a "
-                f"{grid.shape[0]} x {grid.shape[1]} map; got an array of shape {given.shape}."
-            )
-        codebook = given.astype(float_type(given), order="C").reshape(grid.n_units, -1)
-        checks.require_finite(codebook, name)
-        return grid, codebook
+    def _weighted_block(self, pair: tuple[Any, Any]) -> tuple[Array, Array | None]:
+        return self._block(*pair)
 
-    def _start(self, survey: Survey, n_features: int) -> tuple[Grid, Array]:
-        if not isinstance(self.init, str):
-            grid, codebook = self._given("init", self.init)
-            if codebook.shape[1] != n_features:
-                raise InputError(f"init has {codebook.shape[1]} features, but X has {n_features}.")
-            return grid, codebook
-        name = checks.one_of("init", self.init, STARTS)
-        even_rows = bool(self.wrap) and self.lattice == "hex"
-        shape = survey.default_shape(even_rows) if self.shape is None else self.shape
-        grid = Grid(shape, self.lattice, self.wrap)
-        checks.weight_count(grid.n_units * n_features, MAX_CODEBOOK_VALUES)
-        return grid, survey.start(name, grid)
+    def _surveyed(self, data: Any, rng: np.random.Generator) -> tuple[Source, Survey]:
+        """Settle the space, the grid and the first codebook."""
+        if self.blocks is not None:
+            data = dataclasses.replace(data, space=self._balanced(data.space, Survey(data, rng)))
+        survey, self.space_ = Survey(data, rng), data.space
+        self.grid_, self.codebook_ = self._start(survey, len(survey.centre))
+        return data, survey
 
-    def _neighbourhood(self) -> Neighbourhood:
-        return checks.piece("neighbourhood", self.neighbourhood, Neighbourhood, NEIGHBOURHOODS)
+    def _joined_stream(self, spread: Spread, sigma: float) -> Stream:
+        """The stream of a map that is already in order."""
+        hits = self._weights()[:, None].astype(float)
+        seen = 0 if self._reference is None else int(self._reference.counts.sum())
+        stream = Stream(max(seen, ORDERING * len(hits)), spread.smooth(hits, sigma))
+        return stream._replace(mass=stream.mass * min(1, stream.memory() / max(seen, 1)))
 
-    def _sigmas(self) -> tuple[float, float]:
-        start, end = (
-            None if value is None else checks.real(name, value, above=1e-6, at_most=1e6)
-            for name, value in (("sigma_start", self.sigma_start), ("sigma_end", self.sigma_end))
-        )
-        stretch = self._neighbourhood().stretch
-        if end is None:
-            end = min(stretch * schedule.default_sigma_end(self.grid_), start or np.inf)
-        if start is None:
-            ordered = not isinstance(self.init, str) or self.init == "pca"
-            start = max(stretch * schedule.default_sigma_start(self.grid_, ordered), end)
-        if start < end:
-            raise InputError(f"sigma_start ({start:g}) must not be below sigma_end ({end:g}).")
-        return start, end
-
-    def _epochs(self, default: int) -> int:
-        given = self.n_epochs
-        return default if given is None else checks.whole("n_epochs", given, 0, MAX_EPOCHS)
-
-    def _train_batch(
-        self, data: Rows, start: Array, survey: Survey, rng: Any, callback: Callback | None
-    ) -> Array:
+    def _train_batch(self, data: Source, survey: Survey, run: Run) -> Array:
+        data = data.held(run.rng) if self.metric == "manhattan" else data
         auto = self.algorithm == "auto"
         if auto:
             count = self._epochs(schedule.auto_step_count(len(data)))
@@ -304,23 +290,20 @@ class SOM(TrainedMap):
             steps = [schedule.Step(sigma, len(data)) for sigma in sigmas]
         spread, rescue = Spread(self.grid_, self._neighbourhood()), auto and self.sigma_end is None
         return train_batch(
-            data, start, survey.centre, spread, steps, rescue=rescue, rng=rng, callback=callback
+            data, self.codebook_, survey.centre, spread, steps, rescue=rescue, run=run
         )
 
-    def _train_online(
-        self, data: Rows, start: Array, survey: Survey, rng: Any, callback: Callback | None
-    ) -> Array:
+    def _train_online(self, data: Source, survey: Survey, run: Run) -> Array:
         first = checks.real("learning_rate", self.learning_rate, above=0, at_most=1)
         last = checks.real("learning_rate_end", self.learning_rate_end, above=0, at_most=1)
-        checks.require_finite(data.X, allow_missing=True)
+        (rows := data.held(run.rng)).require_finite()
         return train_online(
-            data,
-            start,
+            rows,
+            self.codebook_,
             survey,
             Spread(self.grid_, self._neighbourhood()),
-            self._epochs(schedule.online_epochs(self.grid_, len(data))),
+            self._epochs(schedule.online_epochs(self.grid_, len(rows))),
             sigmas=self._sigmas(),
             rates=(first, min(first, last)),
-            rng=rng,
-            callback=callback,
+            run=run,
         )

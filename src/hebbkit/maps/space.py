@@ -270,7 +270,7 @@ def _convert(X: Array, weights: Array, factors: Array, kind: int, blank: float, 
 def _weighted_sum(
     X: Array, at: int, weights: Array, whole: float, level: Any, squared: bool
 ) -> tuple[float, float]:
-    """Of one row's known values less `level`, or of their squares; and the weight of those known."""
+    """Of one row's known values less `level`, or of their squares; and those values' weight."""
     width, zero = len(weights), zeros(X)
     sums = absent = zero
     for j in range(0, width, LANES):

@@ -1,18 +1,17 @@
 """Where a map begins: its size and its first codebook."""
 
-import itertools
 import math
+import operator
 from functools import cached_property
 
 import numpy as np
 
-from hebbkit.core.arrays import Array, float_type, unit_scale
+from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.axes import principal_axes
-from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
-from hebbkit.core.threads import spans
+from hebbkit.core.nearest import unit_sums
 from hebbkit.maps.grid import Grid
-from hebbkit.maps.rows import Rows
+from hebbkit.maps.rows import Rows, Source
 
 STARTS = ("pca", "sample", "random")
 
@@ -22,15 +21,15 @@ _MOST_DEFAULT_UNITS = 2500
 class Survey:
     """The centre and main directions of the data, from a bounded sample of its rows."""
 
-    def __init__(self, data: Rows, rng: np.random.Generator) -> None:
-        self._data, self._rng, (n_rows, width) = data, rng, data.X.shape
+    def __init__(self, data: Source, rng: np.random.Generator) -> None:
+        self._data, self._rng, width = data, rng, data.first.X.shape[1]
         size = min(max(2**16 // width, min(1024, 2**22 // width), 64), 4096)
-        whole = n_rows <= size and data.weights is None
-        centred = data.space.standard((data if whole else data.sample(size, rng)).X).astype(
-            np.float64, order="C"
-        )
+        whole = len(data) <= size and data.first.weights is None
+        sample = data.at(np.arange(len(data)) if whole else data.marks(size, rng))
+        centred = data.space.standard(sample.X).astype(np.float64, order="C")
         if not np.isfinite(centred).all():
-            require_finite(data.X, allow_missing=True)
+            if np.isinf(centred).any():
+                data.require_finite()
             centred = np.where(np.isnan(centred), _known_means(centred, data), centred)
         first = centred[0].copy()
         centred -= first  # This keeps a constant feature exact, and the sum small.
@@ -38,7 +37,7 @@ class Survey:
         centred -= shift
         self.feature_weights = data.space.weights
         self.centre: Array = first + shift
-        self.scale = unit_scale(max(centred.max(), -centred.min()), float_type(data.X))
+        self.scale = unit_scale(max(centred.max(), -centred.min()), data.first.dtype)
         """A power of two that brings distances from the centre near 1."""
         centred *= self.scale
         self._centred = centred
@@ -80,28 +79,28 @@ class Survey:
         if name == "pca":
             return np.asarray(self.centre + _layout(grid) @ self.directions)
         if name == "sample":
-            rows = data.space.standard(data.X[rng.permutation(data.draw(grid.n_units, rng))])
+            rows = rng.permutation(data.space.standard(data.at(data.marks(grid.n_units, rng)).X))
             return np.where(np.isnan(rows), self.centre, rows)
         low, high = self._centred.min(axis=0), self._centred.max(axis=0)
         return self.centre + rng.uniform(low, high, (grid.n_units, len(low))) / self.scale
 
 
-def _known_means(sample: Array, data: Rows) -> Array:
-    """Each feature's mean in the sample, or else in the first block of the data that has it."""
-    blocks = (
-        data.space.standard(data.X[s]) for s in spans(len(data), 1 + 2**20 // sample.shape[1])
-    )
-    means = np.full(sample.shape[1], np.nan)
-    for block in itertools.chain([sample], blocks):
-        means = np.where(
-            np.isnan(means), np.ma.filled(np.ma.masked_invalid(block).mean(axis=0), np.nan), means
+def _known_means(sample: Array, data: Source) -> Array:
+    """Each feature's mean in the sample, or else in all the rows."""
+    sums, counts = np.nansum(sample, axis=0), np.count_nonzero(sample == sample, axis=0)
+    if not counts.all():
+        data.require_finite()
+        sums, counts = np.split(data.reduce(_column_sums, operator.add)[0], 2)
+    if not counts.all():
+        raise InputError(
+            f"Feature {counts.argmin()} (counting from 0) has no usable value at all. Remove it."
         )
-        if not np.isnan(means).any():
-            return means
-    feature = np.isnan(means).argmax()
-    raise InputError(
-        f"Feature {feature} (counting from 0) has no usable value in any row. Remove it."
-    )
+    return np.asarray(sums / counts)
+
+
+def _column_sums(rows: Rows, _: None) -> Array:
+    units, origin = np.zeros(len(rows), np.intp), np.zeros(rows.X.shape[1])
+    return unit_sums(rows.X, units, 1, origin, holes=True, prepare=rows.space.standard)
 
 
 def _layout(grid: Grid) -> Array:

@@ -1,6 +1,7 @@
 """Everything that a trained map can say about rows."""
 
 from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -12,25 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
+from hebbkit.core.chunks import Chunks, by_chunks, opened, portable
 from hebbkit.core.errors import InputError
 from hebbkit.core.estimator import as_rows
-from hebbkit.core.nearest import Winners, unit_sums
+from hebbkit.core.nearest import Winners
 from hebbkit.core.threads import spans, thread_count
 from hebbkit.maps import clusters, measures
+from hebbkit.maps.census import Reference
 from hebbkit.maps.grid import Grid
+from hebbkit.maps.rows import rows_on
 from hebbkit.maps.space import Space
 
 T = TypeVar("T")
-
-
-class Reference(NamedTuple):
-    """What a map remembers of its training rows."""
-
-    hits: Array
-    """By unit, weighted."""
-    units: Array
-    """Of an even sample of the rows."""
-    distances: Array
 
 
 class Analysis(NamedTuple):
@@ -51,18 +45,23 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     space_: Space
     n_clusters: int | None
     n_jobs: int | None
+    device: str
     _reference: Reference | None = None
+    _source: Chunks | None = None
     _cache: Any = None
 
+    @by_chunks
     def predict(self, X: Data) -> Array:
         """Each row's winner: its nearest unit, the lower one in a tie."""
         return self._winners(self._rows(X)).units
 
+    @by_chunks
     def transform(self, X: Data) -> Array:
         """(rows, units): the distance from each row to every unit."""
         rows = self._rows(X)
         return self.space_.table(rows, self.codebook_, thread_count(self.n_jobs))
 
+    @by_chunks
     def project(self, X: Data) -> Array:
         """(rows, 2): smooth x and y, within the winner's cell and towards its nearer neighbours."""
         rows = self._rows(X)
@@ -75,6 +74,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             thread_count(self.n_jobs),
         )
 
+    @by_chunks
     def impute(self, X: Data) -> Array:
         """A dense copy in which each missing value is the winner's. Empty rows get the mean."""
         rows = self._rows(X)
@@ -89,6 +89,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
                 part[missing] = self._expected(part, units[block])[missing]
         return filled
 
+    @by_chunks
     def score_samples(self, X: Data) -> Array:
         """Minus each row's distance to its winner: higher is more normal."""
         return -self._winners(self._rows(X)).distances
@@ -99,11 +100,15 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def quantization_error(self, X: Data) -> float:
         """The mean distance from a row to its winner."""
-        return -measures.known_mean(self.score_samples(X))
+        return self._fit_of(X, runners_up=False).quantization_error
 
     def topographic_error(self, X: Data) -> float:
         """The share of rows whose two best units do not touch (6 neighbours on hex, 8 on rect)."""
-        return self.assess(X).topographic_error
+        return self.errors(X).topographic_error
+
+    def errors(self, X: Data) -> measures.Fit:
+        """Hits and both errors, from one pass over `X`, in memory that does not grow with it."""
+        return self._fit_of(X, runners_up=True)
 
     def neighbourhood_preservation(self, X: Data, n_neighbours: int = 10) -> float:
         """Trustworthiness, up to 1: how far rows that are near on the map are truly near.
@@ -137,9 +142,9 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def hits(self, X: Data = None) -> Array:
         """(rows, columns): how many rows of `X`, or else of the training data, each unit wins."""
-        return measures.count_hits(
-            self._trained().labels_ if X is None else self.predict(X), self.grid_
-        )
+        if X is not None:
+            return self._fit_of(X, runners_up=False).hits
+        return np.array(self._trained()._reference.counts).reshape(self.grid_.shape)
 
     def u_matrix(self) -> Array:
         """(rows, columns): each prototype's mean distance to those 1 away on the grid."""
@@ -169,6 +174,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             ),
         )
 
+    @by_chunks
     def predict_cluster(self, X: Data) -> Array:
         """Each row's cluster."""
         return self.clusters_of(self.predict(X))
@@ -177,11 +183,14 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """The clusters of units, with -1 for -1."""
         return np.asarray(np.append(self.unit_clusters_, -1)[units])
 
-    def cluster_profile(self, X: Data | Analysis) -> pl.DataFrame:
+    def cluster_profile(self, X: Data) -> pl.DataFrame:
         """What sets each cluster apart: its means, in standard deviations from the overall ones."""
-        analysis = X if isinstance(X, Analysis) else self.analyse(X)
-        return self._profile(analysis.rows, analysis.fit.units)
+        check_is_fitted(self)
+        self.unit_clusters_  # noqa: B018 (found once, before the parts share it)
+        found: clusters.Profile = self._total("_profile_of", X)
+        return found.table(self.prototype_names_)
 
+    @by_chunks
     def anomaly_score(self, X: Data) -> Array:
         """The distance to the winner, plus how unusually far the winner lies from other rows.
 
@@ -191,9 +200,10 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def anomaly_threshold(self, share: float = 0.01) -> float:
         """The score that this share of the training rows exceed."""
-        _, units, distances = self._trained()._reference
+        *_, units, distances = self._trained()._reference
         return float(np.quantile(self._anomaly(units, distances), 1 - checks.share("share", share)))
 
+    @by_chunks
     def explain(self, X: Data) -> Array:
         """(rows, features): how far each value is above or below what the map expects of it.
 
@@ -202,10 +212,17 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         rows = self._rows(X)
         return self._residuals(rows, *self._winners(rows)[:2])
 
-    def drift(self, X: Data | Analysis) -> float:
+    def drift(self, X: Data) -> float:
         """The rows' mean distance to the map, as a multiple of the training rows'."""
-        error = X.fit.quantization_error if isinstance(X, Analysis) else self.quantization_error(X)
+        error = (X if isinstance(X, measures.Fit) else self._fit_of(X, False)).quantization_error
         return error / float(self._trained()._reference.distances.mean() or np.nan)
+
+    @cached_property
+    def labels_(self) -> Array:
+        """The winners of training rows that were not in memory. Otherwise `fit` sets them."""
+        if self._source is None:
+            raise AttributeError("This map has no labels_. Call predict on its rows.")
+        return self.predict(self._source)
 
     @property
     def positions_(self) -> Array:
@@ -242,7 +259,31 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return rows
 
     def _winners(self, rows: Array, runners_up: bool = False) -> Winners:
-        return self.space_.winners(rows, self.codebook_, thread_count(self.n_jobs), runners_up)
+        data = rows_on(self.device, rows, None, self.space_, thread_count(self.n_jobs))
+        return data.winners(self.codebook_, runners_up)
+
+    def _check_device(self) -> None:
+        if self.device != "cpu":
+            from hebbkit.maps.device import torch_device
+
+            torch_device(self.device)
+
+    def _total(self, method: str, X: Any, **options: Any) -> Any:
+        """A method's result for all of `X`, added up over its parts if it has any."""
+        if not isinstance(X := opened(X), Chunks):
+            return getattr(self, method)(X, **options)
+        check_is_fitted(self)
+        each = partial(getattr(portable(self, X), method), **options)
+        return X.reduce(each, _plus)
+
+    def _fit_of(self, X: Any, runners_up: bool) -> measures.Fit:
+        return cast(measures.Fit, self._total("_part_fit", X, runners_up=runners_up))
+
+    def _part_fit(self, X: Any, runners_up: bool) -> measures.Fit:
+        return measures.fit_of(self._winners(self._rows(X), runners_up), self.grid_, runners_up)
+
+    def _profile_of(self, X: Any) -> clusters.Profile:
+        return self._profile(rows := self._rows(X), self._winners(rows).units)
 
     def _trained(self) -> Any:
         check_is_fitted(self)
@@ -302,24 +343,10 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             * np.divide(sizes[0], sizes[1], out=np.ones_like(sizes[0]), where=sizes[1] > 0)
         )
 
-    def _profile(self, rows: Array, units: Array) -> pl.DataFrame:
-        groups, count, width = self.clusters_of(units), self.unit_clusters_.max() + 1, rows.shape[1]
-        plain = Space("euclidean", np.ones(width))
-        sample = self._restore(plain.standard(rows[:: 1 + rows.shape[0] * width // 2**21]))
-        options: dict[str, Any] = {
-            "holes": True,
-            "prepare": lambda block: self._restore(plain.standard(block)),
-        }
-        sums, counts = np.hsplit(
-            unit_sums(rows, groups, count, np.zeros(width), thread_count(self.n_jobs), **options), 2
-        )
-        with np.errstate(invalid="ignore"):
-            means, overall = sums / counts, sums.sum(axis=0) / counts.sum(axis=0)
-        spreads = np.ma.filled(np.ma.masked_invalid(sample).std(axis=0), 0)
-        return clusters.profile(
-            means,
-            np.bincount(groups + 1, minlength=count + 1)[1:],
-            overall,
-            spreads,
-            self.prototype_names_,
-        )
+    def _profile(self, rows: Array, units: Array) -> clusters.Profile:
+        groups, count = self.clusters_of(units), self.unit_clusters_.max() + 1
+        return clusters.Profile.of(rows, groups, count, self._restore, thread_count(self.n_jobs))
+
+
+def _plus(a: Any, b: Any) -> Any:
+    return a.plus(b)

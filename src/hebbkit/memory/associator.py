@@ -1,12 +1,15 @@
 """The pattern associator."""
 
+import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from hebbkit.core import checks
+from hebbkit.core import checks, chunks
 from hebbkit.core.arrays import Array, Data, float_type
+from hebbkit.core.chunks import Chunks, by_chunks, joined, opened
 from hebbkit.core.competition import (
     Competition,
     Linear,
@@ -80,6 +83,9 @@ class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
     array([[0., 1., 0., 1.]])
     """
 
+    weights_: Any
+    _state: Any
+
     def __init__(
         self,
         rule: str | Rule = "hebb",
@@ -103,7 +109,16 @@ class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
 
     @all_or_nothing
     def fit(self, X: Data, y: Data, *, callback: Callback | None = None) -> Self:
-        """Learn cues `X` (pairs, inputs) and targets `y` (pairs, outputs) from zero weights."""
+        """Learn cues `X` (pairs, inputs) and targets `y` (pairs, outputs) from zero weights.
+
+        Either may be a Dask collection or the path of a table.
+        """
+        X, y = opened(X), opened(y)
+        if isinstance(X, np.memmap) and X.size > chunks.MOST_HELD:  # Converting it would copy it.
+            width = np.size(y[0]) if isinstance(y, np.ndarray) else 1
+            X = Chunks.of(X, max(1 + chunks.PART_VALUES // X[0].size, width))
+        if isinstance(X, Chunks) or isinstance(y, Chunks):
+            return self._learn_parts(X if isinstance(X, Chunks) else Chunks.of(X), y, callback)
         return self._learn(X, y, callback, first=True)
 
     @all_or_nothing
@@ -111,10 +126,12 @@ class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
         """Add pairs to those already learned. If this fails, the weights stay as they were."""
         return self._learn(X, y, None, first=not hasattr(self, "weights_"))
 
+    @by_chunks
     def net_input(self, X: Data) -> Array:
         """(cues, outputs): each unit's weighted sum of each cue."""
         return self._shaped(self._net_input(self._cues(X)))
 
+    @by_chunks
     def predict(self, X: Data) -> Array:
         """(cues, outputs): the recalled patterns."""
         cues = self._cues(X)
@@ -144,12 +161,17 @@ class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
 
-    def _learn(self, X: Data, y: Data, callback: Callback | None, first: bool) -> Self:
+    def _learn(
+        self, X: Data, y: Data, callback: Callback | None, first: bool, once: bool = False
+    ) -> Self:
         cues, targets, flat = as_pairs(self, X, y, reset=first)
         rule = checks.piece("rule", self.rule, Rule, learning.RULES)
         rate = self.learning_rate
         rate = None if rate is None else checks.real("learning_rate", rate, above=0)
-        n_epochs, coding = checks.whole("n_epochs", self.n_epochs), Coding.of(targets)
+        n_epochs, coding = (
+            1 if once else checks.whole("n_epochs", self.n_epochs),
+            Coding.of(targets),
+        )
         if first:
             self._begin(rule, cues.shape[1], targets.shape[1], flat)
         elif targets.shape[1] != self._wiring.n_units:
@@ -170,6 +192,40 @@ class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
                 break
         return self
 
+    def _learn_parts(self, X: Chunks, y: Data, callback: Callback | None) -> Self:
+        """Learn where the parts are if the rule adds, and otherwise here, one after another."""
+        pairs, n_epochs = X.beside(y, "y"), checks.whole("n_epochs", self.n_epochs)
+        cues, targets, flat = as_pairs(self, *pairs.head(), reset=True)
+        rule = checks.piece("rule", self.rule, Rule, learning.RULES)
+        self._begin(rule, cues.shape[1], targets.shape[1], flat)
+        self._coding = Coding.of(targets)
+        if type(rule) in learning.ADDITIVE:
+            each = partial(_learn_apart, copy.copy(self), cues, targets)
+            learned, self._coding = pairs.reduce(each, _merge_learned)
+            self._adopt(learned)
+            if callback:
+                callback(Progress(n_epochs, n_epochs, 1.0, self.weights_))
+            return self
+        for epoch in range(1, n_epochs + 1):
+            for cues, targets in pairs.map(partial(_checked_pair, copy.copy(self))):
+                self._learn(cues, targets, None, first=False, once=True)
+            if callback and callback(Progress(epoch, n_epochs, epoch / n_epochs, self.weights_)):
+                break
+        return self
+
+    def _adopt(self, learned: Any) -> None:
+        """Take on what `_learn_apart` found."""
+        if isinstance(learned, tuple):
+            self._state, dtype = learned
+            values = self._state.weights(self._rule, self._wiring, self.learning_rate or 1.0)
+            learned = values.astype(dtype, copy=False)
+        if not isinstance(learned, BitMatrix):
+            checks.require_bounded(learned)
+            binary = type(self._rule) is Willshaw
+            learned = self._wiring.matrix(np.minimum(learned, 1) if binary else learned)
+        self.weights_ = learned
+        self._competition()
+
     def _begin(self, rule: Rule, n_inputs: int, n_units: int, flat: bool) -> None:
         self._rule, self._flat, self._damage = rule, flat, ()
         self._wiring: Wiring = Full(n_units, n_inputs)
@@ -181,8 +237,8 @@ class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
         if self.fan_in is not None:
             rng = checks.generator(self.random_state)
             self._wiring = Diluted.random(n_units, n_inputs, fan_in, rng)
-        self.weights_: Any = BitMatrix.zeros(n_units, n_inputs) if packed else None
-        self._state: Any = None
+        self.weights_ = BitMatrix.zeros(n_units, n_inputs) if packed else None
+        self._state = None
 
     def _present(self, rule: Rule, X: Patterns, Y: Patterns, rate: float | None) -> None:
         wiring, weights = self._wiring, self.weights_
@@ -213,7 +269,10 @@ class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.weights_, BitMatrix):
             return self.weights_.net_input(cues, float_type(cues))
         values = self._wiring.values(self.weights_)
-        return self._wiring.net_input(values, cues.astype(float_type(cues, values), copy=False))
+        dtype, width = float_type(cues, values), cues.shape[1]
+        whole = cues.dtype == dtype or cues.size <= chunks.MOST_HELD  # Or converting would copy it.
+        parts = [cues] if whole else Chunks.of(cues, 1 + chunks.PART_VALUES // width).sources
+        return joined([self._wiring.net_input(values, p.astype(dtype, copy=False)) for p in parts])
 
     def _shaped(self, outputs: Array) -> Array:
         return outputs[:, 0] if self._flat else outputs
@@ -250,6 +309,31 @@ class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
             return WidestGap(coding.fewest, coding.most)
         by_name = {"threshold": Threshold, "sign": Sign, "logistic": Logistic}
         return by_name[output](threshold) if output in by_name else Linear()
+
+
+def _checked_pair(net: PatternAssociator, pair: Any) -> Any:
+    """A part, once it is known to be usable. Here an error can name its row among all."""
+    as_pairs(net, pair[0], pair[1], reset=False)
+    return pair
+
+
+def _learn_apart(blank: PatternAssociator, x: Any, y: Any, pair: Any) -> tuple[Any, Coding]:
+    """What one part adds: bits, values, or moments about the first pair `x`, `y` and their type."""
+    net = copy.deepcopy(blank)
+    if pooled := type(net._rule) in learning.POOLED:
+        net._state = learning.Moments.start(net._rule, net._wiring, x, y)
+    net._learn(pair[0], pair[1], None, first=False)
+    if isinstance(net.weights_, BitMatrix):
+        return net.weights_, net._coding
+    values = net._wiring.values(net.weights_)
+    return (net._state, values.dtype) if pooled else values, net._coding
+
+
+def _merge_learned(a: tuple[Any, Coding], b: tuple[Any, Coding]) -> tuple[Any, Coding]:
+    (one, other), coding = (a[0], b[0]), a[1].merge(b[1])
+    if isinstance(one, BitMatrix):
+        return BitMatrix(one.bits | other.bits, one.n_units), coding
+    return (one[0].merge(other[0]), one[1]) if isinstance(one, tuple) else one + other, coding
 
 
 def _require_binary(*codings: Coding) -> None:

@@ -37,6 +37,8 @@ RULES: dict[str, Rule] = {
 
 POOLED = (Covariance, Correlational, Depression, Normalised)
 """Rules whose weights depend on statistics of all the pairs, and so are derived from `Moments`."""
+ADDITIVE = (Hebb, Willshaw, *POOLED)
+"""Rules to which the order of the pairs does not matter, so that parts can be learned apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,10 @@ class Side:
         """The sums with more shifted patterns."""
         squares = self.squares + (shifted * shifted).sum(axis=0)
         return Side(self.origin, self.sums + shifted.sum(axis=0), squares)
+
+    def merge(self, other: "Side") -> "Side":
+        """The sums of two sets of patterns about the same origin."""
+        return Side(self.origin, self.sums + other.sums, self.squares + other.squares)
 
     def level(self, n: int, given: float | None) -> Array:
         """The mean activity of the whole side, or a given one, relative to the origin."""
@@ -102,6 +108,11 @@ class Moments:
         products = wiring.products(x, y)
         products += self.products
         return Moments(self.n + X.shape[0], products, self.x.plus(x), self.y.plus(y))
+
+    def merge(self, other: "Moments") -> "Moments":
+        """The moments of two sets of pairs about the same origins."""
+        products = self.products + other.products
+        return Moments(self.n + other.n, products, self.x.merge(other.x), self.y.merge(other.y))
 
     def weights(self, rule: Rule, wiring: Wiring, rate: float) -> Array:
         """The values of the connections under a pooled rule."""

@@ -16,6 +16,7 @@ from hebbkit.tables.table import Table
 from hebbkit.views import maps as views
 
 MOST_CLASSES = len(views.CATEGORIES)
+MOST_ANOMALIES = 20
 
 _FINE_VALUES = 1_200_000  # Up to this many, planes keep 16 bits a value; beyond, 8.
 _MOST_VALUES = 2_600_000
@@ -41,6 +42,12 @@ def planes(model: SOM) -> dict[str, Any]:
         "high": high.ravel().tolist(),
         "raster": {"width": pixels.shape[1], "units": _base64(pixels.astype("<i4"))},
     }
+
+
+def extras(model: SOM, table: Table) -> list[str]:
+    """The columns that say something, but were not learned from as numbers."""
+    roles, dull = getattr(model, "roles_", {}), ("learned", "constant", "empty")
+    return [name for name in table.names if roles.get(name, "learned") not in dull]
 
 
 def class_counts(labels: pl.Series, units: Array, n_units: int) -> tuple[list[str], Array]:
@@ -88,7 +95,7 @@ def is_category(table: Table, name: str) -> bool:
     return 1 < sample.n_unique() <= min(50, len(sample) / 2)
 
 
-def sample_rows(table: Table, first: list[str], units: Array) -> dict[str, Any]:
+def sample_rows(table: Table, first: list[str], numbers: Array, units: Array) -> dict[str, Any]:
     """Rows to list for a selection, the same few from each unit if there are too many."""
     columns = list(dict.fromkeys([*first[: _MOST_COLUMNS // 2], *table.names]))[:_MOST_COLUMNS]
     room, hits = _MOST_CELLS // (len(columns) + 2), np.bincount(units + 1)
@@ -98,7 +105,7 @@ def sample_rows(table: Table, first: list[str], units: Array) -> dict[str, Any]:
         rows = np.sort(np.argpartition(keys, room)[:room])
     return {
         "columns": columns,
-        "numbers": (rows + 1).tolist(),
+        "numbers": (numbers[rows] + 1).tolist(),
         "units": units[rows].tolist(),
         "cells": cells_of(table, columns, rows),
     }
@@ -120,11 +127,11 @@ def cells_of(table: Table, columns: list[str], rows: Array) -> list[list[str]]:
 
 
 def anomalies(
-    model: SOM, analysis: Analysis, table: Table, columns: list[str]
+    model: SOM, analysis: Analysis, table: Table, columns: list[str], start: int
 ) -> list[dict[str, Any]]:
-    """The 20 most unusual rows, each with the three features that most explain it."""
+    """The most unusual rows, each with the three features that most explain it."""
     scores, fit = np.nan_to_num(analysis.anomaly, nan=-1), analysis.fit
-    rows = np.argpartition(-scores, min(20, len(scores) - 1))[:20]
+    rows = np.argpartition(-scores, min(MOST_ANOMALIES, len(scores) - 1))[:MOST_ANOMALIES]
     rows = rows[np.argsort(-scores[rows], kind="stable")]
     rows = rows[scores[rows] > 0]
     if not len(rows):
@@ -143,7 +150,7 @@ def anomalies(
         ]
         found.append(
             {
-                "number": row + 1,
+                "number": start + row + 1,
                 "unit": fit.units[row],
                 "score": scores[row],
                 "why": ", ".join(why),

@@ -5,18 +5,17 @@ from typing import Any
 
 import jinja2
 import numpy as np
-import polars as pl
 from bokeh.embed import components
 from bokeh.resources import Resources
-from scipy import sparse
 
+from hebbkit.core.atomic import replacing
+from hebbkit.core.chunks import opened
 from hebbkit.core.errors import InputError
-from hebbkit.io.atomic import replacing
 from hebbkit.maps.som import SOM
-from hebbkit.maps.trained import Analysis
 from hebbkit.reports import data, figures
+from hebbkit.reports.digest import Digest, digest
 from hebbkit.tables.columns import beside
-from hebbkit.tables.table import Table, as_table
+from hebbkit.tables.table import Table
 from hebbkit.views import maps as views
 
 MAX_UNITS = 40_000
@@ -39,47 +38,42 @@ def report(
     """
     if not isinstance(model, SOM):
         raise InputError(f"report shows a SOM or TableMap; got a {type(model).__name__}.")
-    analysis = model.analyse(X)
-    table = as_table({"unit": analysis.fit.units} if sparse.issparse(X) else X)
+    found = digest(model, opened(X))
     if label is not None and not isinstance(label, str):
-        if len(label) != len(table):
-            raise InputError(f"There are {len(label):,} labels for {len(table):,} rows.")
-        table, label = Table(beside(table.cells, {"label": np.asarray(label).astype(str)})), "label"
-    page = render(model, analysis, table, title, label=label, image=image)
+        if len(label) != found.fit.n_rows:
+            raise InputError(f"There are {len(label):,} labels for {found.fit.n_rows:,} rows.")
+        table, numbers, _ = found.sample()
+        cells = beside(table.cells, {"label": np.asarray(label)[numbers].astype(str)})
+        found, label = found._replace(tables=[Table(cells)]), "label"
+    page = render(model, found, title, label=label, image=image)
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")
 
 
 def render(
     model: SOM,
-    analysis: Analysis,
-    table: Table,
+    found: Digest,
     title: str,
     *,
     label: str | None = None,
     image: tuple[int, int] | None = None,
     command: str | None = None,
-    profile: pl.DataFrame | None = None,
 ) -> str:
     """The page as text."""
-    grid, fit, clusters = model.grid_, analysis.fit, model.unit_clusters_
+    grid, fit, clusters = model.grid_, found.fit, model.unit_clusters_
     if grid.n_units > MAX_UNITS:
         raise InputError(
             f"A report can show up to {MAX_UNITS:,} units; this map has {grid.n_units:,}."
         )
-    roles = getattr(model, "roles_", {})
-    extras = [
-        name
-        for name in table.names
-        if roles.get(name, "learned") not in ("learned", "constant", "empty")
-    ]
+    table, numbers, units = found.sample()
+    roles, extras = getattr(model, "roles_", {}), data.extras(model, table)
     label = (
         table.find(label)
         if label
         else next((n for n in extras[:40] if data.is_category(table, n)), None)
     )
     classes, counts = (
-        data.class_counts(table.labels(label), fit.units, grid.n_units) if label else ([], None)
+        data.class_counts(table.labels(label), units, grid.n_units) if label else ([], None)
     )
 
     shown = {
@@ -99,15 +93,15 @@ def render(
     script, divs = components(plots)
 
     planes = data.planes(model)
-    profile = model.cluster_profile(analysis) if profile is None else profile
+    profile = found.profile.table(model.prototype_names_)
     marked = profile.drop_nulls("deviations").group_by("cluster", maintain_order=True).head(3)
     payload = {
         "planes": planes,
         "palette": figures.palette("viridis"),
         "categories": views.CATEGORIES,
-        "carried": data.carried(table, extras, fit.units, grid.n_units),
+        "carried": data.carried(table, extras, units, grid.n_units),
         "mix": None if counts is None else {"classes": classes, "counts": counts.tolist()},
-        "rows": data.sample_rows(table, extras, fit.units),
+        "rows": data.sample_rows(table, extras, numbers, units),
         "picture": data.picture(planes["names"], roles, image or table.image),
         "shape": grid.shape,
     }
@@ -116,11 +110,12 @@ def render(
         model=model,
         grid=grid,
         fit=fit,
-        unplaced=int((fit.units < 0).sum()),
+        unplaced=fit.n_rows - fit.hits.sum(),
+        sampled=len(table) if len(table) < fit.n_rows else None,
         used=np.count_nonzero(fit.hits),
         carried={name: role for name, role in roles.items() if role not in ("learned", "encoded")},
         profiles=[rows.to_dicts() for _, rows in marked.group_by("cluster", maintain_order=True)],
-        anomalies=data.anomalies(model, analysis, table, extras[:3]),
+        anomalies=found.anomalies,
         anomaly_columns=extras[:3],
         label=label,
         command=command,

@@ -1,20 +1,23 @@
 """From a table to the matrix that a model learns from, the same way every time."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.arrays import Array, float_type, frozen
+from hebbkit.core.chunks import Chunks
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.threads import spans
-from hebbkit.tables.roles import LEARNED, assign_roles, find_all
-from hebbkit.tables.table import Table, default_names, stack, unique_names
+from hebbkit.tables.evidence import MAX_CATEGORIES, Findings, examine
+from hebbkit.tables.roles import LEARNED, find_all, settled_roles, stated_roles
+from hebbkit.tables.table import Table, as_table, default_names, unique_names
 
 SCALES = ("standard", "robust", "none")
 TRANSFORMS: dict[str, tuple[Any, Any]] = {
@@ -23,7 +26,9 @@ TRANSFORMS: dict[str, tuple[Any, Any]] = {
     "arcsinh": (np.arcsinh, np.sinh),
 }
 ENCODED = "encoded"
-MAX_CATEGORIES = 200
+
+_FLOORS = {"log": 0, "log1p": -1}
+_GROUP = 16  # Columns are copied a cache line of each row at a time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,7 @@ class Columns:
     @classmethod
     def learn(
         cls,
-        table: Table,
+        parts: Chunks,
         columns: Sequence[str] | None,
         exclude: Sequence[str] | None,
         scale: str,
@@ -54,46 +59,46 @@ class Columns:
         transforms: str | Mapping[str, str] | None = None,
         cofactor: float = 5.0,
         allow_missing: bool = True,
-    ) -> tuple[Self, Array]:
-        """Choose and measure the columns. Returns the table's matrix too."""
+    ) -> tuple[Self, Chunks]:
+        """Choose and measure the columns of tables in one pass, which measures the parts too."""
         checks.one_of("scale", scale, SCALES)
-        encoded = find_all(table, encode or ())
-        roles = assign_roles(table, columns, exclude, dict.fromkeys(encoded, ENCODED))
-        numeric = [name for name, role in roles.items() if role == LEARNED]
-        wanted = (
-            dict.fromkeys(numeric, transforms) if isinstance(transforms, str) else transforms or {}
-        )
-        chosen = {
-            table.find(n): checks.one_of("A transform", t, TRANSFORMS) for n, t in wanted.items()
+        cofactor, head = checks.real("cofactor", cofactor, above=0), as_table(parts.head())
+        encoded = find_all(head, encode or ())
+        stated = stated_roles(head, columns, exclude) | dict.fromkeys(encoded, ENCODED)
+        numeric = [name for name, role in stated.items() if role in (None, LEARNED)]
+        everywhere = isinstance(transforms, str)
+        wanted: Any = dict.fromkeys(numeric, transforms) if everywhere else transforms or {}
+        kinds = {
+            head.find(n): checks.one_of("A transform", t, TRANSFORMS) for n, t in wanted.items()
         }
-        if unused := set(chosen) - set(numeric):
+        forward = {name: partial(_forward, kind, cofactor) for name, kind in kinds.items()}
+        look = partial(examine, numeric, encoded, forward, scale == "robust")
+        found = parts.reduce(look, Findings.plus, range(len(parts.sources)))
+
+        roles = settled_roles(stated, found.evidence, head.source, need=not encoded)
+        learned = {name for name, role in roles.items() if role == LEARNED}
+        if not everywhere and (unused := set(kinds) - learned):
             raise InputError(
                 f"{min(unused)!r} is not a learned numeric column, so it has no transform."
             )
-        levels = {name: _levels(table, name) for name in roles if name in encoded}
-        blank = np.empty(0)
+        for name in learned:
+            if not found.evidence[name].numbers.size + found.evidence[name].unread:
+                raise InputError(f"{head.source}, column {name!r} has no values to learn from.")
+        levels = {name: _levels(name, found.levels[name]) for name in roles if name in encoded}
+        kinds = {name: kind for name, kind in kinds.items() if name in learned}
         self = cls(
-            roles,
-            blank,
-            blank,
-            table.named,
-            allow_missing,
-            chosen,
-            checks.real("cofactor", cofactor, above=0),
-            levels,
+            roles, np.empty(0), np.empty(0), head.named, allow_missing, kinds, cofactor, levels
         )
-        raw = self._transformed(table, self.names)
-        offset, spread = np.zeros(raw.shape[1]), np.ones(raw.shape[1])
-        if scale != "none":
-            offset, spread = _mean_and_deviation(raw)
-        for feature in range(raw.shape[1] if scale == "robust" else 0):
-            low, offset[feature], high = np.nanquantile(raw[:, feature], [0.25, 0.5, 0.75])
-            spread[feature] = (high - low) / 1.349 or spread[
-                feature
-            ]  # As an SD, for Gaussian data.
-        flags = np.isin(self.sources, list(levels))
-        self = replace(self, offset=np.where(flags, 0, offset), scale=np.where(flags, 1, spread))
-        return self, self._scaled(raw)
+        offset, spread = np.transpose(
+            [
+                (0.0, 1.0)
+                if scale == "none" or name in levels
+                else found.spreads[name].centre_and_scale()
+                for name in self.sources
+            ]
+        )
+        lengths = [found.lengths.get(number, 0) for number in range(len(parts.sources))]
+        return replace(self, offset=offset.copy(), scale=spread.copy()), parts.measured(lengths)
 
     @classmethod
     def unscaled(cls, names: Sequence[str] | None, width: int) -> Self:
@@ -124,14 +129,21 @@ class Columns:
         """The scaled matrix of new rows."""
         if not len(table):
             raise InputError(f"{table.source} has no rows.")
-        return self._scaled(self._transformed(table, self._matching(table)))
+        features = list(self._feature_values(table))
+        out = np.empty((len(table), len(features)), float_type(*features))
+        for group in spans(len(features), _GROUP):
+            columns = [frozen(values, out.dtype) for values in features[group]]
+            columns += columns[:1] * (_GROUP - len(columns))
+            _scale_into(tuple(columns), self.offset[group], self.scale[group], out, group.start)
+        return out
 
     def restore(self, scaled: Array) -> Array:
         """Scaled rows in the table's own units."""
         raw = np.asarray(scaled * self.scale + self.offset)
         for feature, name in enumerate(self.sources if self.transforms else ()):
             if kind := self.transforms.get(name):
-                raw[:, feature] = TRANSFORMS[kind][1](raw[:, feature]) * self._divisor(kind)
+                factor = self.cofactor if kind == "arcsinh" else 1.0
+                raw[:, feature] = TRANSFORMS[kind][1](raw[:, feature]) * factor
         return raw
 
     def filled(self, table: Table, scaled: Array) -> pl.DataFrame:
@@ -150,35 +162,19 @@ class Columns:
                 changed.append(known.zip_with(known.is_not_null(), guessed).alias(own))
         return table.cells.with_columns(changed)
 
-    def _divisor(self, kind: str) -> float:
-        return self.cofactor if kind == "arcsinh" else 1.0
-
-    def _transformed(self, table: Table, own_names: list[str]) -> Array:
-        columns = []
-        for name, own in zip(self.names, own_names, strict=True):
+    def _feature_values(self, table: Table) -> Iterator[Array]:
+        for name, own in zip(self.names, self._matching(table), strict=True):
             if levels := self.categories.get(name):  # A category not seen before counts as missing.
                 codes = table.labels(own).cast(pl.Enum(levels), strict=False).to_physical()
-                columns += [(codes == code).cast(float) for code in range(len(levels))]
+                yield from ((codes == code).cast(float).to_numpy() for code in range(len(levels)))
                 continue
-            values = table.numbers(own, self.allow_missing)
-            if not len(self.offset) and not values.count():
-                raise InputError(f"{table.source}, column {own!r} has no values to learn from.")
-            if kind := self.transforms.get(name):
-                floor = {"log": 0, "log1p": -1}.get(kind, -np.inf)
-                if len(low := (values <= floor).arg_true()):
-                    raise InputError(
-                        f"{table.where(low[0])}, column {own!r}: {values[low[0]]:g} has no {kind}. "
-                        f"Use log1p for counts with zeros, or arcsinh for values of either sign."
-                    )
-                values = pl.Series(TRANSFORMS[kind][0](values.to_numpy() / self._divisor(kind)))
-            columns.append(values)
-        return stack(columns)
-
-    def _scaled(self, raw: Array) -> Array:
-        if self.offset.any() or (self.scale != 1).any():
-            for block in spans(len(raw), 1 + 2**15 // raw.shape[1]):
-                raw[block] = (raw[block] - self.offset) / self.scale
-        return raw
+            values, kind = table.numbers(own, self.allow_missing), self.transforms.get(name)
+            if kind in _FLOORS and len(low := (values <= _FLOORS[kind]).arg_true()):
+                raise InputError(
+                    f"{table.where(low[0])}, column {own!r}: {values[low[0]]:g} has no {kind}. "
+                    f"Use log1p for counts with zeros, or arcsinh for values of either sign."
+                )
+            yield _forward(kind, self.cofactor, values.to_numpy()) if kind else values.to_numpy()
 
     def _matching(self, table: Table) -> list[str]:
         """The table's names for the learned columns. Unnamed columns are taken in order."""
@@ -208,36 +204,23 @@ def beside(
     return added.hstack(own) if results_first else own.hstack(added)
 
 
-def _levels(table: Table, name: str) -> list[str]:
-    levels = table.labels(name).drop_nulls().unique().sort().to_list()
+def _forward(kind: str, cofactor: float, values: Array) -> Array:
+    return np.asarray(TRANSFORMS[kind][0](values / cofactor if kind == "arcsinh" else values))
+
+
+def _levels(name: str, levels: frozenset[str]) -> list[str]:
     if not 0 < len(levels) <= MAX_CATEGORIES:
+        problem = f"over {MAX_CATEGORIES}" if levels else "no"
         raise InputError(
-            f"{name!r} has {len(levels):,} categories; 1 to {MAX_CATEGORIES} can be encoded."
+            f"{name!r} has {problem} categories; 1 to {MAX_CATEGORIES} can be encoded."
         )
-    return levels
-
-
-def _mean_and_deviation(raw: Array) -> tuple[Array, Array]:
-    """Of each column's known values, at any offset or scale. A constant column's deviation is 1."""
-    moments = np.zeros((5, raw.shape[1]))
-    _moments(frozen(raw), moments)
-    first, reach, count, sums, squares = moments
-    mean = sums / count
-    deviation = np.sqrt(np.maximum(squares / count - mean**2, 0)) * reach
-    return first + mean * reach, np.where(deviation > 0, deviation, 1)
+    return sorted(levels)
 
 
 @kernel
-def _moments(raw: Array, out: Array) -> None:
-    """By column: a known value, the furthest reach from it, then sums in units of that reach."""
-    origin, reach, count, sums, squares = out[0], out[1], out[2], out[3], out[4]
-    for row in range(len(raw)):
-        for j in range(raw.shape[1]):
-            if raw[row, j] == raw[row, j]:
-                origin[j] = origin[j] if count[j] else raw[row, j]
-                reach[j], count[j] = max(reach[j], abs(raw[row, j] - origin[j])), count[j] + 1
-    for row in range(len(raw)):
-        for j in range(raw.shape[1]):
-            value = (raw[row, j] - origin[j]) / reach[j]
-            value = value if value == value else 0.0
-            sums[j], squares[j] = sums[j] + value, squares[j] + value * value
+def _scale_into(columns: Any, offset: Array, scale: Array, out: Array, first: int) -> None:
+    for start in range(0, len(out), 256):  # So many rows of `out` stay in cache.
+        for j in range(len(offset)):
+            values = columns[j]
+            for row in range(start, min(start + 256, len(out))):
+                out[row, first + j] = (values[row] - offset[j]) / scale[j]

@@ -1,7 +1,7 @@
 """A table's cells as they came, and the numbers in them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import polars as pl
 from sklearn.utils.validation import check_array
 
 from hebbkit.core.arrays import Array
+from hebbkit.core.chunks import held
 from hebbkit.core.errors import InputError, suggest
 from hebbkit.core.estimator import unmasked
 from hebbkit.tables.numbers import read_as, tidy, without_unit
@@ -48,6 +49,10 @@ class Table:
         The height and width, if each row is a picture.
     roles : dict
         Columns that the file itself marks as not being measurements, and what they are.
+    first_row : int
+        Where these rows start, if they are part of a larger table.
+    earlier_mark : str, optional
+        The `evident_mark` of that table's first part.
     """
 
     cells: pl.DataFrame
@@ -58,10 +63,18 @@ class Table:
     named: bool = True
     image: tuple[int, int] | None = None
     roles: Mapping[str, str] = field(default_factory=dict)
+    first_row: int = 0
+    earlier_mark: str | None = None
     _readings: dict[str, Reading] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return self.cells.height
+
+    def __getitem__(self, rows: Any) -> "Table":
+        """A slice of the rows, or those with some numbers."""
+        lines = None if self.lines is None else self.lines[rows]
+        own: Any = {f.name: getattr(self, f.name) for f in fields(Table) if f.init}
+        return Table(**own | {"cells": self.cells[rows], "lines": lines})
 
     @cached_property
     def names(self) -> list[str]:
@@ -108,10 +121,15 @@ class Table:
         """The named columns as a new float array, with no missing values."""
         return stack([self.numbers(name) for name in names])
 
+    def as_numbers(self) -> Any:
+        """Every column as floats, for a model that takes a matrix or frame."""
+        columns = [self.numbers(name, allow_missing=True).alias(name) for name in self.names]
+        return pl.DataFrame(columns) if self.named else stack(columns)
+
     def where(self, row: int) -> str:
         """Where a row is, in the words of an error message."""
         if self.lines is None:
-            return f"{self.source}, row {row} (counting from 0)"
+            return f"{self.source}, row {self.first_row + row} (counting from 0)"
         return f"{self.source}, line {self.lines[row]}"
 
     def _read(self, cells: pl.Series) -> Reading:
@@ -128,7 +146,7 @@ class Table:
         text = without_unit(tidy(cells))
         point, comma = read_as(text, "."), read_as(text, ",")
         mark = self.decimal if self.decimal in (".", ",") else _vote(point, comma)
-        values = comma if (mark or self._evident_mark) == "," else point
+        values = comma if (mark or self.evident_mark) == "," else point
         unread = (values.is_null() & text.is_not_null()).arg_true()
         if len(unread):
             advice = f"{cells[unread[0]]!r} is not a number. Correct it, or leave out the column."
@@ -136,7 +154,7 @@ class Table:
         doubtful = point != comma
         if self.decimal is None:
             doubtful &= text.str.contains(",", literal=True)
-        if not (mark or self._evident_mark) and doubtful.any():
+        if not (mark or self.evident_mark) and doubtful.any():
             row = int(doubtful.arg_true()[0])
             advice = (
                 f"{cells[row]!r} could be {point[row]:g} or {comma[row]:g}. "
@@ -150,10 +168,12 @@ class Table:
         return frozenset(self.names)
 
     @cached_property
-    def _evident_mark(self) -> str | None:
+    def evident_mark(self) -> str | None:
         """The decimal mark that the first rows of all the columns point to, if any."""
         if self.decimal in (".", ","):
             return self.decimal
+        if self.earlier_mark:
+            return self.earlier_mark
         head = self.cells.select(pl.col(pl.String)).head(max(5, 20_000 // len(self.names)))
         if not head.width:
             return None
@@ -162,7 +182,7 @@ class Table:
 
     @property
     def _usual_mark(self) -> str | None:
-        return self._evident_mark or ("." if self.decimal is None else None)
+        return self.evident_mark or ("." if self.decimal is None else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,28 +192,27 @@ class Joined(Table):
     parts: tuple[Table, ...] = ()
 
     @classmethod
-    def of(cls, parts: Sequence[Table]) -> "Joined":
-        """Join tables with the same columns, and add one that names each row's file."""
-        first, frames = parts[0], []
-        label = unique_names([*first.names, "file"])[-1]
-        for part in parts:
-            for name in part.names:
-                first.find(name)
-            frame = pl.DataFrame([part.cells[part.find(name)].alias(name) for name in first.names])
-            frames.append(frame.with_columns(pl.lit(part.source).alias(label)))
-        notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-        cells = pl.concat(frames, how="vertical_relaxed")
-        return cls(
-            cells,
-            f"{len(parts)} files",
-            None,
-            None,
-            notes,
-            first.named,
-            first.image,
-            first.roles,
-            tuple(parts),
+    def of(cls, parts: Sequence[Table], labelled: bool = True) -> "Joined":
+        """Join tables with the same columns. If `labelled`, add one that names each row's file."""
+        aligned = [cls.aligned(parts[0], labelled, part) for part in parts]
+        return replace(
+            aligned[0],
+            cells=pl.concat([part.cells for part in aligned], how="vertical_relaxed"),
+            source=f"{len(parts)} files",
+            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+            parts=tuple(parts),
         )
+
+    @classmethod
+    def aligned(cls, first: Table, labelled: bool, part: Table) -> "Joined":
+        """One table, with its columns named and ordered as those of `first`."""
+        for name in part.names:
+            first.find(name)
+        cells = pl.DataFrame([part.cells[part.find(name)].alias(name) for name in first.names])
+        label = unique_names([*first.names, "file"])[-1]
+        cells = cells.with_columns(pl.lit(part.source).alias(label)) if labelled else cells
+        kind: dict[str, Any] = {"named": first.named, "image": first.image, "roles": first.roles}
+        return cls(cells, part.source, notes=part.notes, parts=(part,), **kind)
 
     def where(self, row: int) -> str:
         for part in self.parts:
@@ -203,7 +222,7 @@ class Joined(Table):
         return part.where(row)
 
     def _read(self, cells: pl.Series) -> Reading:
-        if cells.name == self.names[-1]:
+        if cells.name == self.names[-1] and len(self.names) > len(self.parts[0].names):
             return _not_numbers(cells)
         readings = [part.reading(part.find(cells.name)) for part in self.parts]
         starts = np.cumsum([0, *map(len, self.parts)])
@@ -255,7 +274,7 @@ def unique_names(names: Iterable[object]) -> list[str]:
 
 def as_table(X: Any) -> Table:
     """A table from a Polars or pandas frame, a dict of columns, or a matrix."""
-    if isinstance(X, Table):
+    if isinstance(X := held(X), Table):
         return X
     if isinstance(X, pl.DataFrame):
         return Table(X)

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core.arrays import Array, Data
+from hebbkit.core.chunks import Chunks, by_chunks, opened
 from hebbkit.core.estimator import all_or_nothing
 from hebbkit.core.progress import Callback
 from hebbkit.features.pca import HebbianPCA
@@ -50,13 +51,17 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     @all_or_nothing
     def fit(self, X: Data, y: object = None, *, callback: Callback | None = None) -> Self:
         """Choose and scale the columns, and fit the model to them."""
-        self.table_, rows = Columns.learn(
-            as_table(X), self.columns, self.exclude, self.scale, allow_missing=False
+        X = opened(X)
+        parts = X.then(as_table) if isinstance(X, Chunks) else Chunks.of(X := as_table(X))
+        self.table_, parts = Columns.learn(
+            parts, self.columns, self.exclude, self.scale, allow_missing=False
         )
+        rows = parts.then(self.table_.matrix) if isinstance(X, Chunks) else self.table_.matrix(X)
         self.model_ = HebbianPCA() if self.model is None else clone(self.model)
         self.model_.fit(rows, callback=callback)
         return self
 
+    @by_chunks
     def transform(self, X: Data) -> Array:
         """The model's outputs for raw rows."""
         check_is_fitted(self)

@@ -10,7 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
+from hebbkit.core.chunks import Chunks
+from hebbkit.core.errors import InputError
 from hebbkit.maps.neighbourhood import Neighbourhood
+from hebbkit.maps.rows import Source
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis
 from hebbkit.tables.columns import Columns, beside
@@ -23,7 +26,8 @@ class TableMap(SOM):
 
     Every method takes raw tables: Polars or pandas frames, dicts of columns, arrays, or what
     `read_table` returns. Columns are matched by name. Distances, and so `codebook_` and a given
-    `init`, are in scaled units; `prototypes_` is in the table's own.
+    `init`, are in scaled units; `prototypes_` is in the table's own. `sample_weight` may name a
+    column, which is then not learned from. `partial_fit` keeps the scaling of its first call.
 
     Parameters
     ----------
@@ -88,6 +92,7 @@ class TableMap(SOM):
         init: str | ArrayLike = "pca",
         random_state: checks.Seed = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         super().__init__(
             shape,
@@ -107,6 +112,7 @@ class TableMap(SOM):
             init=init,
             random_state=random_state,
             n_jobs=n_jobs,
+            device=device,
         )
         self.columns = columns
         self.exclude = exclude
@@ -168,24 +174,15 @@ class TableMap(SOM):
             "cluster": self.clusters_of(fit.units),
         }
         results |= {"distance": fit.distances, "anomaly": anomaly}
-        # More digits than float32 has would only be noise, and slow to write.
-        return beside(
-            table.cells,
-            _results(
-                {
-                    k: v.astype("f")
-                    if v.dtype.kind == "f" and abs(np.log10(fit.quantization_error or 1)) < 30
-                    else v
-                    for k, v in results.items()
-                }
-            ),
-        )
+        if 1e-30 < np.abs(self.codebook_).max() < 1e30:  # More digits would be noise, and slow.
+            results = {k: v.astype("f") if v.dtype.kind == "f" else v for k, v in results.items()}
+        return beside(table.cells, _results(results))
 
     def unit_table(self) -> pl.DataFrame:
         """One row per unit: its place, training hits and U-matrix value, then its prototype."""
         results = self._places(np.arange(self.grid_.n_units))
         results |= dict(zip("xy", self.positions_.T, strict=True))
-        if hasattr(self, "labels_"):
+        if self._reference is not None:
             results["hits"] = self.hits().ravel()
         results["cluster"] = self.unit_clusters_
         results["u_matrix"] = self.u_matrix().ravel()
@@ -204,20 +201,39 @@ class TableMap(SOM):
         return np.flatnonzero(np.isin(self.table_.sources, names)).tolist()
 
     def _rows(self, X: Any, reset: bool = False) -> Array:
-        if not reset:
-            check_is_fitted(self)
-            return self.table_.matrix(as_table(X))
-        self.table_, rows = Columns.learn(
-            as_table(X),
+        table = as_table(X)
+        if reset:
+            if not len(table):
+                raise InputError(f"{table.source} has no rows.")
+            self._inspected(Chunks.of(table))
+        check_is_fitted(self)
+        return self.table_.matrix(table)
+
+    def _inspected(self, parts: Chunks) -> Chunks:
+        self.table_, parts = Columns.learn(
+            parts,
             self.columns,
-            self.exclude,
+            [*_listed(self.exclude), *_listed(self._weight_column)],
             self.scale,
             encode=self.encode,
             transforms=self.transforms,
             cofactor=self.cofactor,
         )
         self.n_features_in_ = len(self.roles_)
-        return rows
+        return parts
+
+    def _training_rows(self, X: Any, sample_weight: Any, fresh: bool = True) -> Source:
+        self._weight_column = sample_weight if isinstance(sample_weight, str) else None
+        return super()._training_rows(X, sample_weight, fresh)
+
+    def _row_weights(self, X: Any, weights: Any, count: int, part: bool = False) -> Array | None:
+        if isinstance(weights, str):
+            weights = (table := as_table(X)).numbers(table.find(weights)).to_numpy()
+        return super()._row_weights(X, weights, count, part)
+
+
+def _listed(names: Sequence[str] | None) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names or []
 
 
 def _results(columns: dict[str, Array]) -> dict[str, Array]:

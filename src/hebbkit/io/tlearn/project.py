@@ -11,8 +11,8 @@ import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
+from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
-from hebbkit.io.atomic import replacing
 from hebbkit.io.text import read_text
 from hebbkit.io.tlearn import numbers
 from hebbkit.io.tlearn.configuration import Configuration, format_cf, parse_cf

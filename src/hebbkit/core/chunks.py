@@ -1,0 +1,285 @@
+"""Rows that come a part at a time, because they are on disk or on other machines.
+
+A learner hands `Chunks` a function of one part, and gets back the results or their total. Only
+`Chunks` knows where the function runs.
+"""
+
+import collections
+import copy
+import dataclasses
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, ClassVar, Self, TypeVar, cast
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.errors import CellError, InputError
+from hebbkit.core.threads import spans, thread_count
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+PART_VALUES = 2**22
+"""About how many cells a part of a file holds."""
+MOST_HELD = 2**25
+"""Cells that are held at once: the largest table read whole, and the largest sample."""
+
+_MOST_IN_FLIGHT = 4
+
+
+def filled(part: Any) -> Any:
+    """The part, or None if it has no rows. No function is called on None."""
+    return part if length(part) else None
+
+
+def length(part: Any) -> int:
+    """The rows in a matrix, frame or table."""
+    return int(part.shape[0]) if hasattr(part, "shape") else len(part)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Chunks:
+    """Parts in order, each made when it is needed by calling `load` on one of `sources`.
+
+    Attributes
+    ----------
+    lengths : sequence of int, optional
+        The rows in each part, if known.
+    stamp : str, optional
+        Something that changes when the rows do, and is cheaper than reading them.
+    """
+
+    sources: Sequence[Any]
+    load: Callable[[Any], Any] = filled
+    lengths: Sequence[int] | None = None
+    stamp: str | None = None
+
+    remote: ClassVar[bool] = False
+
+    @staticmethod
+    def of(rows: Any, size: int | None = None) -> "Chunks":
+        """Rows in memory, as one part or in parts of `size`."""
+        parts = [rows] if size is None else [rows[part] for part in spans(length(rows), size)]
+        return Chunks(parts, lengths=[length(part) for part in parts])
+
+    @property
+    def starts(self) -> Array:
+        """The number of each part's first row, and then the number of rows."""
+        return np.cumsum([0, *self._lengths()])
+
+    def then(self, function: Callable[[Any], Any]) -> Self:
+        """The parts with a function applied to each as it is loaded. It must keep every row."""
+        return dataclasses.replace(self, load=partial(_composed, self.load, function))
+
+    def only(self, numbers: Iterable[int]) -> Self:
+        """Some of the parts."""
+        kept = list(numbers)
+        lengths = self.lengths and [self.lengths[number] for number in kept]
+        return dataclasses.replace(self, sources=[self.sources[n] for n in kept], lengths=lengths)
+
+    def measured(self, lengths: Sequence[int] | None = None) -> Self:
+        """The parts that have rows, with their lengths: as given, known or counted."""
+        known = dataclasses.replace(self, lengths=lengths or self._lengths())
+        if not any(known._lengths()):
+            raise InputError("X has no rows.")
+        return known.only(np.flatnonzero(known._lengths()))
+
+    def beside(self, other: Any, name: str) -> "Chunks":
+        """Pairs of a part and the same rows of `other`, which may be cut elsewhere, or whole."""
+        mine, other = self.measured(), opened(other)
+        if not isinstance(other, Chunks):
+            other = Chunks.of(_matrix(other), max(mine._lengths()))
+        theirs = other.measured()
+        starts, ends = mine.starts, theirs.starts
+        if starts[-1] != ends[-1]:
+            raise InputError(f"X has {starts[-1]:,} rows, but {name} has {ends[-1]:,}.")
+        sources = []
+        for source, (start, stop) in zip(mine.sources, itertools.pairwise(starts), strict=True):
+            first, last = np.searchsorted(ends, [start, stop - 1], "right") - 1
+            overlap = list(theirs.sources[first : last + 1])
+            sources.append((source, overlap, int(start - ends[first]), int(stop - ends[first])))
+        kind = type(theirs if theirs.remote else mine)
+        return kind(sources, partial(_pair, mine.load, theirs.load), mine.lengths)
+
+    def map(self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
+        """``function(part, *its extras)`` for each part in order, with a few in flight.
+
+        A part with no rows gives None.
+        """
+        run, jobs = partial(run_on, self.load, function), self._jobs(extras)
+        width = min(thread_count(), _MOST_IN_FLIGHT, len(self.sources))
+        if width <= 1:
+            yield from itertools.starmap(run, jobs)
+            return
+        pool = ThreadPoolExecutor(width, "hebbkit-part")
+        flying: collections.deque[Future[T]] = collections.deque()
+        try:
+            for job in jobs:
+                flying.append(pool.submit(run, *job))
+                if len(flying) > width:
+                    yield flying.popleft().result()
+            while flying:
+                yield flying.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def __iter__(self) -> Iterator[Any]:
+        """The parts themselves, brought here one after another."""
+        return (part for part in self.map(_itself) if part is not None)
+
+    def reduce(
+        self, function: Callable[..., T], merge: Callable[[T, T], T], *extras: Iterable[Any]
+    ) -> T:
+        """The results of `map`, merged in an order that depends on nothing but their number."""
+        return required(merged(merge, self.map(function, *extras)))
+
+    def stack(self, function: Callable[[Any], Any]) -> Any:
+        """One array of a function's results, which has a row for each row."""
+        known = self.measured()
+        starts, out = known.starts, None
+        for start, result in zip(starts, known.map(function), strict=False):
+            if out is None:
+                out = np.empty((starts[-1], *np.shape(result)[1:]), np.asarray(result).dtype)
+            out[start : start + len(result)] = result
+        return out
+
+    def head(self) -> Any:
+        """A part that holds only the first row."""
+        heads = (next(self.only([n]).map(_first_row)) for n in range(len(self.sources)))
+        return required(next((head for head in heads if head is not None), None))
+
+    def take(self, rows: Array) -> Any:
+        """A matrix of the rows with these ascending numbers."""
+        return joined(list(self.map(_take, divided(rows, self.starts))))
+
+    def _jobs(self, extras: Any) -> Iterator[tuple[Any, ...]]:
+        starts = self.starts[:-1].tolist() if self.lengths else [None] * len(self.sources)
+        return zip(starts, self.sources, *extras, strict=True)
+
+    def _lengths(self) -> Sequence[int]:
+        return self.lengths or [count or 0 for count in self.map(length)]
+
+
+def opened(X: Any) -> Any:
+    """`Chunks` for what should not be held in memory; a table for a small file; or else `X`."""
+    if isinstance(X, str | os.PathLike):
+        from hebbkit.io.streams import scan_table
+
+        return scan_table(X)
+    if hasattr(X, "__dask_graph__"):
+        from hebbkit.core.cluster import DaskChunks
+
+        return DaskChunks.of_collection(X)
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size > MOST_HELD and X.dtype.kind == "f":
+        usable = X.dtype in (np.float32, np.float64)  # Others would be converted whole.
+        return X if usable else Chunks.of(X, 1 + PART_VALUES // X.shape[1])
+    return X
+
+
+def held(X: Any) -> Any:
+    """`X`, or the table in the file that it names, for a call that needs every row at once."""
+    X = opened(X) if isinstance(X, str | os.PathLike) else X
+    if isinstance(X, Chunks):
+        raise InputError(
+            "These rows are too many to hold at once, which this call needs. Pass a sample of "
+            "them. Fitting, prediction, the error measures and reports take any number."
+        )
+    return X
+
+
+def by_chunks(method: F) -> F:
+    """Let a method that answers for each row take files and Dask collections too."""
+
+    @functools.wraps(method)
+    def streaming(self: Any, X: Any) -> Any:
+        if not isinstance(X := opened(X), Chunks):
+            return method(self, X)
+        check_is_fitted(self)
+        return X.stack(getattr(portable(self, X), method.__name__))
+
+    return cast(F, streaming)
+
+
+def portable(model: T, chunks: Chunks) -> T:
+    """A copy of a model to send to the parts, without what it holds about its training rows."""
+    state = vars(model := copy.copy(model))
+    state.pop("labels_", None)
+    state.pop("_source", None)
+    if chunks.remote and "n_jobs" in state:
+        state["n_jobs"] = 1  # The cluster runs a part on each core.
+    return model
+
+
+def run_on(
+    load: Callable[[Any], Any], function: Callable[..., T], start: Any, source: Any, *extras: Any
+) -> Any:
+    """Call a function on a part. An error names a row by its place among all the parts."""
+    try:
+        return _composed(load, function, source, *extras)
+    except CellError as error:
+        if start is None:
+            raise InputError(f"Column {error.column!r}: {error.problem}") from None
+        raise CellError(error.row + int(start), error.column, error.problem) from None
+
+
+def _composed(load: Any, function: Any, source: Any, *extras: Any) -> Any:
+    part = load(source)
+    return None if part is None else function(part, *extras)
+
+
+def merged(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
+    """The results that are not None, merged from the left."""
+    total = None
+    for result in results:
+        if result is not None:
+            total = result if total is None else merge(total, result)
+    return total
+
+
+def required(result: T | None) -> T:
+    """A result, which is None only if no part had any rows."""
+    if result is None:
+        raise InputError("X has no rows.")
+    return result
+
+
+def divided(places: Array, starts: Array) -> list[Array]:
+    """Ascending places, split among parts and counted from each part's start."""
+    groups = np.split(places, np.searchsorted(places, starts[1:-1]))
+    return [group - start for group, start in zip(groups, starts, strict=False)]
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Dense or sparse matrices, one below another."""
+    if len(parts) == 1:
+        return parts[0]
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+
+def _matrix(part: Any) -> Any:
+    part = part.as_numbers() if hasattr(part, "as_numbers") else part
+    return sparse.csr_array(part) if sparse.issparse(part) else np.asarray(part)
+
+
+def _itself(part: T) -> T:
+    return part
+
+
+def _take(part: Any, rows: Array) -> Any:
+    return _matrix(part)[rows]
+
+
+def _first_row(part: Any) -> Any:
+    return tuple(map(_first_row, part)) if isinstance(part, tuple) else copy.copy(part[:1])
+
+
+def _pair(load: Any, load_other: Any, source: Any) -> tuple[Any, Any]:
+    mine, theirs, start, stop = source
+    return load(mine), joined([_matrix(load_other(other)) for other in theirs])[start:stop]

@@ -1,0 +1,152 @@
+"""What a column's cells show about it, in a form that adds across the parts of a table."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.moments import Moments
+from hebbkit.tables.table import Table, as_table
+
+MAX_CATEGORIES = 200
+
+_DATE = r"^\s*\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}"
+_SERIAL_NAME = re.compile(r"(?i)^unnamed|(^|[\W_])(index|no|nr|number|row|sample|code)\.?$|^#$")
+_LEVELS = np.linspace(0, 1, 1025)
+
+
+class Evidence(NamedTuple):
+    """Of one column."""
+
+    numbers: Moments
+    unread: int
+    """How many cells are neither numbers nor missing."""
+    dates: bool
+    """Whether those look like dates."""
+    whole: bool
+    padded: bool = False
+    """Whether a whole number is written with leading zeros."""
+    serial: bool = False
+    """Whether it is named like a serial number, and no value repeats within a part."""
+    counting: bool = False
+    """Whether each row's number is 1 above the one before."""
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> "Evidence":
+        """Examine a column."""
+        (values, unread, _), cells = table.reading(name), table.cells[name]
+        numbers, text = Moments.of(values.to_numpy()), cells.dtype == pl.String
+        dates = cells.dtype.is_temporal() or not unread
+        dates = dates or (text and cells.head(100).str.contains(_DATE).all())
+        if not all((part == part.floor()).all() for part in (values.head(1000), values)):
+            return cls(numbers, unread, dates, whole=False)
+        padded = text and numbers.size > 0 and cells.str.contains(r"^\s*0\d\d+\s*$").any()
+        serial = bool(_SERIAL_NAME.search(name)) and values.n_unique() == len(values)
+        counting = numbers.high - numbers.low + 1 == len(values) and (values.diff() == 1).all()
+        return cls(numbers, unread, dates, True, padded, serial, counting)
+
+    def plus(self, later: "Evidence") -> "Evidence":
+        """Of both parts."""
+        return Evidence(
+            self.numbers.plus(later.numbers),
+            self.unread + later.unread,
+            self.dates and later.dates,
+            self.whole and later.whole,
+            self.padded or later.padded,
+            self.serial and later.serial,
+            self.counting and later.counting and later.numbers.low == self.numbers.high + 1,
+        )
+
+
+class Spread(NamedTuple):
+    """A column's transformed values: their moments, and evenly spaced quantiles if asked for."""
+
+    moments: Moments
+    quantiles: Array | None = None
+
+    @classmethod
+    def of(cls, values: Array, ranked: bool) -> "Spread":
+        """Measure a column."""
+        moments = Moments.of(values)
+        if not ranked or not moments.size:
+            return cls(moments)
+        ordered = np.sort(values)[: moments.size]
+        return cls(
+            moments, np.interp(_LEVELS * (len(ordered) - 1), np.arange(len(ordered)), ordered)
+        )
+
+    def plus(self, other: "Spread") -> "Spread":
+        """Of both parts. The quantiles become estimates, good to about a thousandth in rank."""
+        moments = self.moments.plus(other.moments)
+        if self.quantiles is None or other.quantiles is None:
+            return Spread(moments, other.quantiles if self.quantiles is None else self.quantiles)
+        points = np.unique([self.quantiles, other.quantiles])
+        steps = np.sort(np.r_[points, np.nextafter(points, -np.inf)])  # A repeated value is a jump.
+        below = sum(
+            size * np.interp(steps, quantiles, _LEVELS, left=0)
+            for size, quantiles in (
+                (self.moments.size, self.quantiles),
+                (other.moments.size, other.quantiles),
+            )
+        )
+        found = np.interp(_LEVELS * moments.size, below, steps)
+        nearest = points[np.searchsorted(points, found).clip(max=len(points) - 1)]
+        return Spread(moments, np.where(np.nextafter(found, np.inf) >= nearest, nearest, found))
+
+    def centre_and_scale(self) -> tuple[float, float]:
+        """The mean and deviation, or with quantiles their robust forms. A constant's scale is 1."""
+        centre, scale = self.moments.mean, self.moments.deviation or 1.0
+        if self.quantiles is None:
+            return centre, scale
+        low, centre, high = self.quantiles[len(_LEVELS) // 4 :: len(_LEVELS) // 4][:3]
+        return centre, (high - low) / 1.349 or scale  # As a deviation, for Gaussian data.
+
+
+class Findings(NamedTuple):
+    """Of a table's parts, by column."""
+
+    lengths: dict[int, int]
+    evidence: dict[str, Evidence]
+    spreads: dict[str, Spread]
+    levels: dict[str, frozenset[str]]
+
+    def plus(self, later: "Findings") -> "Findings":
+        """Of both sets of parts."""
+        return Findings(
+            self.lengths | later.lengths,
+            {name: own.plus(later.evidence[name]) for name, own in self.evidence.items()},
+            {name: own.plus(later.spreads[name]) for name, own in self.spreads.items()},
+            {name: _few(own | later.levels[name]) for name, own in self.levels.items()},
+        )
+
+
+def examine(
+    numeric: Collection[str],
+    encoded: Collection[str],
+    transforms: Mapping[str, Any],
+    ranked: bool,
+    part: Any,
+    number: int,
+) -> Findings:
+    """Look at the columns that may be learned from, and list the categories of those to encode."""
+    table = as_table(part)
+    evidence, spreads = {name: Evidence.of(table, name) for name in numeric}, {}
+    for name, found in evidence.items():
+        spreads[name] = Spread(found.numbers)
+        if ranked or name in transforms:
+            values = table.reading(name).values.to_numpy()
+            with np.errstate(
+                all="ignore"
+            ):  # A cell that has no logarithm is named when it is used.
+                spreads[name] = Spread.of(transforms.get(name, np.asarray)(values), ranked)
+    levels = {
+        n: _few(table.labels(n).drop_nulls().unique().head(MAX_CATEGORIES + 1)) for n in encoded
+    }
+    return Findings({number: len(table)}, evidence, spreads, levels)
+
+
+def _few(levels: Any) -> frozenset[str]:
+    return frozenset(sorted(levels)[: MAX_CATEGORIES + 1])
