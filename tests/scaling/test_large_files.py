@@ -101,6 +101,19 @@ def test_a_folder_of_parquet_files(hebbkit, frame, request, large):
     assert rows["site"].unique(maintain_order=True).to_list() == ["s 0", "s 1"]
 
 
+@pytest.mark.parametrize("group", [7, 300, 6000])
+def test_parquet_parts_in_any_order(frame, monkeypatch, rng, group):
+    frame.write_parquet("t.parquet", row_group_size=group)
+    _, parts = whole_and_parts("t.parquet", monkeypatch)
+    for number in rng.integers(len(parts.sources), size=60):
+        wanted = frame[parts.starts[number] : parts.starts[number + 1]]
+        assert_frame_equal(parts.load(parts.sources[number]).cells, wanted)
+    assert_frame_equal(pl.concat(part.cells for part in parts), frame)
+    Path("t.parquet").write_bytes(Path("t.parquet").read_bytes()[:-99])
+    with pytest.raises(hk.InputError, match="not a readable Parquet file"):
+        list(parts)
+
+
 def test_several_files_and_arrays(hebbkit, blobs, small_parts):
     np.save("a.npy", blobs[:4000])
     np.save("b.npy", blobs[4000:])

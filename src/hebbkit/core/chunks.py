@@ -26,7 +26,7 @@ from hebbkit.core.threads import spans, thread_count
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
-PART_VALUES = 2**22
+PART_VALUES = 2**21
 """About how many cells a part of a file holds."""
 MOST_HELD = 2**25
 """Cells that are held at once: the largest table read whole, and the largest sample."""
@@ -256,11 +256,14 @@ def divided(places: Array, starts: Array) -> list[Array]:
     return [group - start for group, start in zip(groups, starts, strict=False)]
 
 
-def joined(parts: Sequence[Any]) -> Any:
+def joined(parts: Sequence[T]) -> T:
     """Dense or sparse matrices, one below another."""
     if len(parts) == 1:
         return parts[0]
-    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+    stack: Any = (
+        partial(sparse.vstack, format="csr") if sparse.issparse(parts[0]) else np.concatenate
+    )
+    return cast(T, stack(parts))
 
 
 def _matrix(part: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from hebbkit.core import chunks
 from hebbkit.core.chunks import Chunks, filled
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans
-from hebbkit.io import delimited, tables
+from hebbkit.io import delimited, parquet, tables
 from hebbkit.tables.table import Joined, Table
 
 _BYTES_PER_CELL = 6  # of a text file, roughly
@@ -63,7 +63,7 @@ def _read(read: Callable[[], Table]) -> Any:
 
 
 def _streams(file: Path) -> bool:
-    return file.suffix.lower() in (*tables.PARQUET, ".npy") or tables.is_delimited(file)
+    return file.suffix.lower() in (*parquet.SUFFIXES, ".npy") or tables.is_delimited(file)
 
 
 def _parquet_files(folder: Path) -> list[Path]:
@@ -71,7 +71,7 @@ def _parquet_files(folder: Path) -> list[Path]:
     files = [
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in tables.PARQUET
+        if file.suffix.lower() in parquet.SUFFIXES
         and file.is_file()
         and not any(name.startswith((".", "_")) for name in file.relative_to(folder).parts)
     ]
@@ -83,8 +83,8 @@ def _parquet_files(folder: Path) -> list[Path]:
 def _cell_count(file: Path) -> int:
     if not file.is_file():
         raise InputError(f"{file} does not exist.")
-    if file.suffix.lower() in tables.PARQUET:
-        _, n_rows, width = tables.open_parquet(file)
+    if file.suffix.lower() in parquet.SUFFIXES:
+        n_rows, width = parquet.size(file)
     elif file.suffix.lower() == ".npy":
         array = tables.open_array(file)
         n_rows, width = len(array), array[0].size
@@ -96,31 +96,36 @@ def _cell_count(file: Path) -> int:
 def _whole(path: Path, files: list[Path], options: dict[str, Any]) -> Table:
     if not path.is_dir():
         return tables.read_table(path, **options)
-    reads = (partial(tables.read_parquet, file, options.get("decimal")) for file in files)
+    reads = (partial(parquet.read, file, options.get("decimal")) for file in files)
     parts = [_with_keys(read, path, file) for read, file in zip(reads, files, strict=True)]
     if not (parts := [part for part in parts if len(part)]):
         raise InputError(f"{path} has no rows.")
     return dataclasses.replace(Joined.of(parts, labelled=False), source=str(path))
 
 
-def _parts(file: Path, options: dict[str, Any]) -> Iterator[_Part]:
-    suffix = file.suffix.lower()
-    if suffix in tables.PARQUET:
-        frame, n_rows, width = tables.open_parquet(file)
-        read = partial(tables.read_parquet, file, options.get("decimal"), frame)
-    elif suffix == ".npy":
+def _parts(file: Path, options: dict[str, Any]) -> list[_Part]:
+    suffix, size = file.suffix.lower(), chunks.PART_VALUES * _BYTES_PER_CELL
+    if suffix in parquet.SUFFIXES:
+        found = parquet.parts(file, options.get("decimal"), _part_rows(parquet.size(file)[1]))
+        return [_Part(part, part.length) for part in found]
+    if suffix == ".npy":
         array = tables.open_array(file)
-        n_rows, width, read = len(array), array[0].size, partial(tables.read_array, file)
-    elif tables.is_delimited(file) and file.stat().st_size > chunks.PART_VALUES:
-        reads = delimited.in_parts(file, chunks.PART_VALUES * 4, **tables.text_options(options))
-        yield from (_Part(part, None) for part in reads[:-1])
-        yield _Part(partial(_without_total, reads[-1]), None)
-        return
-    else:
-        yield _Part(partial(tables.read_table, file, **options), None)
-        return
-    for rows in spans(n_rows, 1 + chunks.PART_VALUES // (width + _RESULT_CELLS)):
-        yield _Part(partial(read, rows), rows.stop - rows.start)
+        stretches = spans(len(array), _part_rows(array[0].size))
+        return [_Part(partial(tables.read_array, file, s), s.stop - s.start) for s in stretches]
+    if not tables.is_delimited(file) or file.stat().st_size <= size:
+        return [_Part(partial(tables.read_table, file, **options), None)]
+    *reads, last = delimited.in_parts(file, size, **tables.text_options(options))
+    reads.append(partial(_without_total, last))
+    return [_Part(read, None) for read in reads]
+
+
+def _part_rows(width: int) -> int:
+    """Wide tables get more cells in a part, since each column of a part has a fixed cost."""
+    return max(
+        chunks.PART_VALUES // (width + _RESULT_CELLS),
+        min(chunks.PART_VALUES // 512, chunks.MOST_HELD // 4 // width),
+        1,
+    )
 
 
 def _without_total(read: Callable[[], Table]) -> Table:

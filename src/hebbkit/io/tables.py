@@ -1,11 +1,9 @@
 """Reading and writing table files."""
 
-import contextlib
 import dataclasses
 import datetime
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,14 +14,13 @@ import python_calamine
 from hebbkit.core.arrays import Array
 from hebbkit.core.checks import one_of
 from hebbkit.core.errors import InputError
-from hebbkit.io import fields, som_files
+from hebbkit.io import fields, parquet, som_files
 from hebbkit.io.delimited import collect, read_delimited
 from hebbkit.io.layout import HEAD, Record, find_layout
 from hebbkit.tables.numbers import read_as, tidy
 from hebbkit.tables.table import Table, as_table, unique_names
 
 MAX_COLUMNS = 100_000
-PARQUET = (".parquet", ".pq")
 
 _ALL = slice(0, None)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -55,8 +52,8 @@ def read_table(
     suffix = path.suffix.lower()
     if suffix in _WORKBOOKS:
         table = dataclasses.replace(_read_sheet(path, sheet, header), decimal=decimal)
-    elif suffix in PARQUET:
-        table = read_parquet(path, decimal)
+    elif suffix in parquet.SUFFIXES:
+        table = parquet.read(path, decimal)
     elif suffix == ".npy":
         table = read_array(path)
     elif suffix in fields.READERS:
@@ -82,7 +79,7 @@ def text_options(given: dict[str, Any]) -> dict[str, Any]:
 
 def is_delimited(path: Path) -> bool:
     """Whether a file's name leaves it to be plain delimited text."""
-    others = (*_WORKBOOKS, *PARQUET, ".npy", *fields.READERS, *som_files.DATA_SUFFIXES)
+    others = (*_WORKBOOKS, *parquet.SUFFIXES, ".npy", *fields.READERS, *som_files.DATA_SUFFIXES)
     return path.is_file() and path.suffix.lower() not in others
 
 
@@ -123,31 +120,6 @@ def _defused(cells: pl.Series) -> pl.Series:
         text.is_not_null() & read_as(text, ".").is_null() & read_as(text, ",").is_null()
     )
     return cells.clone().scatter(risky, "'" + cells.gather(risky))
-
-
-def open_parquet(path: Path) -> tuple[pl.LazyFrame, int, int]:
-    """A Parquet file, unread, and its numbers of rows and columns."""
-    with _parquet_errors(path):
-        frame = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        return frame, frame.select(pl.len()).collect().item(), len(frame.collect_schema())
-
-
-def read_parquet(
-    path: Path, decimal: str | None, frame: pl.LazyFrame | None = None, rows: slice = _ALL
-) -> Table:
-    """Rows of a Parquet file, which may have been opened as `frame`."""
-    frame = open_parquet(path)[0] if frame is None else frame
-    with _parquet_errors(path):
-        cells = frame.slice(rows.start, rows.stop and rows.stop - rows.start).collect()
-    return Table(cells, str(path), decimal=decimal, first_row=rows.start)
-
-
-@contextlib.contextmanager
-def _parquet_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"{path} is not a readable Parquet file: {error}") from None
 
 
 def open_array(path: Path) -> Array:
