@@ -3,12 +3,14 @@
 The files need about 30 GB of free space under the temporary folder.
 """
 
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +41,6 @@ def write(path, count):
             every.sink_csv(path, float_precision=4)
         else:
             every.sink_parquet(path, row_group_size=GROUP)
-    return lambda: None
 
 
 def mapped(path, stop_after=None):
@@ -75,9 +76,9 @@ def files(card, suffix, count):
     with tempfile.TemporaryDirectory() as folder:
         path, times = Path(folder) / f"rows.{suffix}", []
         for size in (count // 10, count):
-            measure(
-                write, path, size
-            )  # In another process, whose memory the command cannot inherit.
+            # Written by another process, so that the command cannot inherit its peak memory.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                process.submit(write, path, size).result()
             seconds, peak = min(mapped(path) for _ in range(1 + (size < count)))
             times.append(seconds)
             print(

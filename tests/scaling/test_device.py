@@ -8,16 +8,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hebbkit as hk
 from hebbkit.core.chunks import Chunks
-from hebbkit.maps.device import DeviceRows
+from hebbkit.maps.device import DeviceRows, card_named
 
 
-@pytest.fixture(params=["roomy", "cramped", "float32 only"])
+@pytest.fixture(params=["float64", "float32 first", "cramped", "float32 only"])
 def device(request, torch, monkeypatch):
+    """Each kind of card: data-centre, consumer, small, and Apple's."""
+    name = "cuda" if torch.cuda.is_available() else "torch"
+    widest = torch.float32 if request.param == "float32 only" else torch.float64
+    card = card_named(name)._replace(widest=widest, screens=request.param != "float64")
+    monkeypatch.setattr(DeviceRows, "card", card)
     if request.param == "cramped":
         monkeypatch.setattr(DeviceRows, "_room", 300_000)
-    if request.param == "float32 only":  # As Apple's GPUs are.
-        monkeypatch.setattr(DeviceRows, "_widest", np.float32)
-    return "cuda" if torch.cuda.is_available() else "torch"
+    return name
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "correlation", "manhattan"])

@@ -68,15 +68,17 @@ def stepped(
     poll: Poll | None = None,
 ) -> tuple[Array, Array, Strays | None]:
     """A new codebook, the weight of rows behind each of its units or values, and any strays."""
-    moved, picks = codebook.copy(), poll and poll.rows
+    picks = poll and poll.rows
     if data.space.metric == "manhattan":
         assert isinstance(data, Rows)  # Medians do not add, so the rows are held.
-        found = data.winners(codebook)
+        found, moved = data.winners(codebook), codebook.copy()
         move_to_medians(data.X, found.units, data.weights, moved, spread, sigma, data.threads)
         counts = spread.smooth(data.hits(found.units, len(moved))[:, None].astype(float), sigma)
         return moved, counts, poll and Strays.among(data, found, picks, poll.size, len(moved))
+    if poll is None and (quick := data.whole_step(codebook, spread, sigma)):
+        return quick[0], quick[1], None
     count = partial(_tally, codebook, origin, poll.size if poll else 0)
-    tally = data.reduce(count, Tally.plus, picks)
+    tally, moved = data.reduce(count, Tally.plus, picks), codebook.copy()
     _move_to_means(sums := spread.smooth(tally.sums, sigma), origin, moved)
     return moved, sums[:, len(origin) :], tally.strays
 

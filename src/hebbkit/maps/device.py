@@ -1,15 +1,16 @@
 """The winner search and the sums on a GPU, through PyTorch.
 
-The device scores every unit in float32. A row whose two best scores are within rounding of each
-other, or that has no finite score, goes to the processor's exact search instead. That also serves
-the cases that are not written here: errors, and missing values under the other metrics.
+One matrix product scores every unit. Cards that are fast at float64 score in it. Others score in
+float32, and then settle the close calls in float64. The processor takes the rows that the product
+cannot serve: those with an infinite value or none at all, and those with missing values under the
+other metrics.
 """
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,14 @@ from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.checks import extra
 from hebbkit.core.errors import CellError, InputError
 from hebbkit.core.nearest import Winners, check_width
-from hebbkit.core.threads import spans
-from hebbkit.maps.rows import Rows, add_sums
+from hebbkit.core.threads import parallel_map, spans
+from hebbkit.maps.neighbourhood import Spread
+from hebbkit.maps.rows import Rows, Source, add_sums
 
-_ROOM = 2**30  # bytes, on a device that does not say how much it has free
-_MOST_SCORES = 2**28
+_ROOM = 2**30  # bytes, for small jobs and devices that do not say how much they have free
+_MOST_IN_FLIGHT = 2**28  # values
+_STAGED_VALUES = 2**20
+_FAST_AT_FLOAT64 = {(6, 0), (7, 0), (8, 0), (9, 0), (10, 0)}  # CUDA's data-centre cards
 
 
 def torch_device(name: object) -> Any:
@@ -46,152 +50,305 @@ def torch_device(name: object) -> Any:
     return torch.device(str(name))
 
 
+class Card(NamedTuple):
+    """A device, its widest float, and whether it should score in float32 first."""
+
+    target: Any
+    widest: Any
+    screens: bool
+
+    def put(self, values: Any, dtype: Any = None) -> Any:
+        """Values as a tensor on the device, by default of its widest float."""
+        import torch
+
+        values = np.require(values, None, ["C", "W"])
+        narrow = values.dtype == np.float64 and self.widest != torch.float64
+        tensor = torch.from_numpy(values.astype(np.float32) if narrow else values)
+        return tensor.to(self.target, non_blocking=self.target.type == "cuda").to(
+            dtype or self.widest
+        )
+
+    def fetch(self, tensor: Any) -> Array:
+        """A tensor as an array. Unless it is huge, it lands in pinned memory, which is quicker."""
+        import torch
+
+        pinned = self.target.type == "cuda" and tensor.numel() <= 2**22
+        out = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=pinned)
+        return np.asarray(out.copy_(tensor).numpy())
+
+
+@functools.cache
+def card_named(name: str) -> Card:
+    """What a device can do."""
+    target, torch = torch_device(name), extra("torch", "torch")
+    quick = target.type == "cuda" and torch.cuda.get_device_capability(target) in _FAST_AT_FLOAT64
+    return Card(target, torch.float32 if target.type == "mps" else torch.float64, not quick)
+
+
+class _Slab(NamedTuple):
+    """A stretch of `Space.standard` rows on the device."""
+
+    rows: slice
+    x: Any
+    holes: bool
+    unfit: Any
+    """Which of them the processor must search; None if there are none."""
+
+
+class _Units:
+    """A codebook on the device, about its centre and with the features weighted."""
+
+    def __init__(self, data: "DeviceRows", codebook: Array) -> None:
+        check_width(data.X, codebook)
+        card, space = data.card, data.space
+        self.manhattan, standard = space.metric == "manhattan", space.standard(codebook, 0)
+        self.raw = card.put(standard - data.shift if data.shift.any() else standard)
+        self.centre = self.raw.mean(0)
+        self.points, self.scale = self.raw - self.centre, 1.0
+        if card.screens or data.dtype != np.float32:  # Or else no square can leave the range.
+            self.scale = unit_scale(float(self.points.abs().max()), data.dtype)
+        plain = self.scale == 1 and (space.weights == 1).all()
+        self.factors = None if plain else card.put(space.factors * self.scale)
+        self.points = self.points if plain else self.points * self.factors
+
+    def centred(self, x: Any) -> Any:
+        """Rows in the same terms."""
+        return x - self.centre if self.factors is None else (x - self.centre).mul_(self.factors)
+
+    def scores(self, z: Any, holes: bool) -> Any:
+        """(rows, units): the distances, or their squares less a constant for each row."""
+        import torch
+
+        points = self.points.to(z.dtype)
+        if self.manhattan:
+            return torch.cdist(z, points, p=1)
+        if not holes:
+            return torch.addmm(points.square().sum(1), z, points.T, alpha=-2)
+        lifted = torch.cat([z.nan_to_num(), (~z.isnan()).to(z.dtype)], 1)
+        return lifted @ torch.cat([-2 * points, points.square()], 1).T
+
+
 @dataclass(frozen=True, eq=False)
 class DeviceRows(Rows):
     """Dense rows, copied to the device once if they fit, and otherwise a slab at a time."""
 
     def winners(self, codebook: Array, runners_up: bool = False) -> Winners:
-        found = [self._search(*slab, codebook, runners_up) for slab in self._slabs()]
-        return self._on_host(found)
+        units = _Units(self, codebook)
+        return _joined(
+            [
+                self._measured(slab, units, *self._search(slab, units, codebook, runners_up))
+                for slab in self._slabs()
+            ]
+        )
 
     def summed(self, codebook: Array, origin: Array, keep: bool) -> tuple[Array, Winners | None]:
-        total, found = None, []
-        for rows, x, holes in self._slabs():
-            result = self._search(rows, x, holes, codebook, False)
-            sums = self._sums(rows, x, holes, result[0][0], len(codebook), origin)
+        units, total, found = _Units(self, codebook), None, []
+        centre = self.card.put(origin - self.shift)
+        for slab in self._slabs():
+            best, exact = self._search(slab, units, codebook, False)
+            sums = self._sums(slab, best[0], len(codebook), centre).cpu().double().numpy()
             total = sums if total is None else add_sums(total, sums, len(origin))
-            found += [result] * keep
-        return np.asarray(total), self._on_host(found) if keep else None
+            found += [self._measured(slab, units, best, exact)] if keep else []
+        return np.asarray(total), _joined(found) if keep else None
 
-    @cached_property
-    def _target(self) -> Any:
-        return torch_device(self.device)
+    def whole_step(self, codebook: Array, spread: Spread, sigma: float) -> Any:
+        import torch
 
-    @cached_property
-    def _widest(self) -> Any:
-        """The widest float that the device has."""
-        return np.float32 if self._target.type == "mps" else np.float64
+        if len(self._stretches) > 1 or self.card.widest != torch.float64:
+            return None
+        (slab,), units, width = self._slabs(), _Units(self, codebook), codebook.shape[1]
+        best, _ = self._search(slab, units, codebook, False)
+        sums = spread.smooth(self._sums(slab, best[0], len(codebook), units.centre), sigma)
+        sums, counts = sums[:, :width], sums[:, width:]
+        moved = torch.where(counts > 0, torch.addcdiv(units.centre, sums, counts), units.raw)
+        return self.card.fetch(moved.to(getattr(torch, codebook.dtype.name))), self.card.fetch(
+            counts
+        )
 
-    @cached_property
-    def _shift(self) -> Array:
+    def samples(self, wanted: Iterable[Array | None]) -> Iterator[Source]:
+        """If the rows fit on the device, samples are gathered there."""
+        if len(self._stretches) > 1 or self.space.metric == "manhattan":
+            return super().samples(wanted)
+        about = self.X, None, self.space, self.threads, self.device, self
+        return (self if marks is None else _Sample(*about, self.index(marks)) for marks in wanted)
+
+    @property
+    def card(self) -> Card:
+        """The device."""
+        return card_named(self.device)
+
+    @functools.cached_property
+    def shift(self) -> Array:
         """Subtracted first where the device is narrower than the rows, so that offsets fit."""
-        narrowed = self.dtype.itemsize > np.dtype(self._widest).itemsize
-        first = self.space.standard(self.X[:1])[0]
-        return np.nan_to_num(first, posinf=0, neginf=0) if narrowed else np.zeros(len(first))
+        if self.dtype.itemsize <= self.card.widest.itemsize:
+            return np.zeros(self.X.shape[1])
+        sample = self.space.standard(self.X[:: 1 + len(self) // 64])
+        return np.asarray(np.median(np.nan_to_num(sample, posinf=0, neginf=0), axis=0))
 
-    @cached_property
+    @functools.cached_property
     def _room(self) -> int:
         import torch
 
-        if self._target.type != "cuda" or self.X.size < 2**20:
+        target = self.card.target
+        if target.type != "cuda" or len(self) * (self.X.shape[1] + 64) < 2**23:
             return _ROOM
-        spare = torch.cuda.memory_reserved(self._target) - torch.cuda.memory_allocated(self._target)
-        return int(torch.cuda.mem_get_info(self._target)[0] + spare) // 2
+        spare = torch.cuda.memory_reserved(target) - torch.cuda.memory_allocated(target)
+        return int(torch.cuda.mem_get_info(target)[0] + spare) // 2
 
-    @cached_property
-    def _resident(self) -> list[tuple[slice, Any, bool]]:
-        return []
+    @functools.cached_property
+    def _stretches(self) -> list[slice]:
+        row_bytes = self.X.shape[1] * (self.dtype.itemsize + 2) + 48
+        return spans(len(self), max(1, self._room // 2 // row_bytes))
 
-    def _slabs(self) -> Iterator[tuple[slice, Any, bool]]:
-        """Stretches of `Space.standard` rows on the device, and whether each has missing values."""
-        if self._resident:
-            yield from self._resident
-            return
-        row_bytes = self.X.shape[1] * self.dtype.itemsize + 48
-        slabs = spans(len(self), max(1, self._room // 2 // row_bytes))
-        for rows in slabs:
-            x = self._upload(self.X[rows])
-            slab = rows, x, bool(x.sum().isnan())
-            self._resident.extend([slab] * (len(slabs) == 1))
-            yield slab
+    @functools.cached_property
+    def _resident(self) -> _Slab:
+        return self._upload(self._stretches[0])
 
-    def _upload(self, rows: Array) -> Any:
+    def _slabs(self) -> Iterator[_Slab]:
+        return (
+            iter([self._resident])
+            if len(self._stretches) == 1
+            else map(self._upload, self._stretches)
+        )
+
+    def _blocks(self, count: int, values_per_row: int) -> list[slice]:
+        return spans(count, max(1, min(self._room // 32, _MOST_IN_FLIGHT) // values_per_row))
+
+    def _upload(self, rows: slice) -> _Slab:
+        """Threads fill pinned buffers, which the card reads several times faster than others."""
         import torch
 
-        dtype = min(self.dtype, np.dtype(self._widest))
-        out = torch.empty(rows.shape, dtype=getattr(torch, dtype.name), device=self._target)
-        for part in spans(len(rows), 1 + 2**22 // rows.shape[1]):
-            block = self.space.standard(rows[part])
-            block = block - self._shift if self._shift.any() else block
-            out[part] = torch.from_numpy(np.require(block, dtype, ["C", "W"]))
-        return out
+        X, (target, widest, _), shift = self.X[rows], self.card, self.shift
+        dtype = torch.float32 if self.dtype == np.float32 else widest
+        x, pinned = torch.empty(X.shape, dtype=dtype, device=target), target.type == "cuda"
 
-    def _put(self, values: Any, dtype: Any) -> Any:
+        def send(part: slice) -> None:
+            block = self.space.standard(X[part])
+            staged = torch.empty(block.shape, dtype=dtype, pin_memory=pinned)
+            np.copyto(staged.numpy(), block - shift if shift.any() else block, "same_kind")
+            x[part].copy_(staged, non_blocking=pinned)
+
+        parallel_map(send, spans(len(X), 1 + _STAGED_VALUES // X.shape[1]), min(self.threads, 8))
+        if math.isfinite(x.sum()):
+            return _Slab(rows, x, False, None)
+        unfit = ~x.isfinite().all(1)
+        if self.space.metric == "euclidean":
+            counted = self.card.put(self.space.weights > 0, torch.bool)
+            unfit = x.isinf().any(1) | ~(x.isfinite() & counted).any(1)
+        return _Slab(rows, x, True, unfit if unfit.any() else None)
+
+    def _search(self, slab: _Slab, units: _Units, codebook: Array, runners_up: bool) -> Any:
+        """The best unit of each row and perhaps the next, and what the processor found of some."""
         import torch
 
-        return torch.from_numpy(np.require(values, dtype, ["C", "W"])).to(self._target)
-
-    def _search(
-        self, rows: slice, x: Any, holes: bool, codebook: Array, runners_up: bool
-    ) -> tuple[Any, Any, float]:
-        """The (2, rows) best units; the distances to the first; and what to divide those by."""
-        import torch
-
-        check_width(self.X, codebook)
-        space, dtype = self.space, np.dtype(str(x.dtype).removeprefix("torch."))
-        points = self._put(space.standard(codebook, 0) - self._shift.astype(codebook.dtype), dtype)
-        centre, factors = points.mean(0), self._put(space.factors, dtype)
-        points = (points - centre) * factors
-        scale = unit_scale(float(points.abs().max()), dtype)
-        points, factors = (points * scale).float(), factors * scale
-        manhattan, lifted = space.metric == "manhattan", holes and space.metric == "euclidean"
-        norms, shares = points.square().sum(1), self._put(space.weights / space.weights.sum(), "f")
-        across = torch.cat([-2 * points, points.square()], 1).T if lifted else -2 * points.T
+        x, card, unfit = slab.x, self.card, slab.unfit
+        best = torch.empty((1 + runners_up, len(x)), dtype=torch.long, device=card.target)
         rounding = 4 * math.sqrt(x.shape[1] + 4) * float(np.finfo(np.float32).eps)
+        for part in self._blocks(len(x), len(codebook) + 6 * x.shape[1]):
+            z = units.centred(x[part])
+            if not card.screens:
+                best[:, part] = _lowest(units.scores(z, slab.holes), len(best))[1]
+                continue
+            lows, found = _lowest(units.scores(z.float(), slab.holes), 2)
+            level = lows[0] if units.manhattan else z.square().nansum(1) * 3 + lows[0].abs() * 2
+            close = ~(lows[1] - lows[0] > rounding * level)
+            best[:, part] = found[: len(best)]
+            if card.widest != torch.float64:
+                unfit = (
+                    torch.zeros_like(best[0], dtype=torch.bool) if unfit is None else unfit.clone()
+                )
+                unfit[part] |= close
+            elif len(close := close.nonzero()[:, 0]):
+                best[:, close + part.start] = _lowest(
+                    units.scores(z[close], slab.holes), len(best)
+                )[1]
+        if unfit is None or not len(numbers := unfit.nonzero()[:, 0].cpu().numpy()):
+            return best, None
+        try:
+            rows = self.take(numbers + slab.rows.start)
+            exact = self.space.winners(rows, codebook, self.threads, runners_up)
+        except CellError as error:
+            row = int(numbers[error.row]) + slab.rows.start
+            raise CellError(row, error.column, error.problem) from None
+        best[:, unfit] = card.put([exact.units, exact.runners_up][: len(best)], torch.long)
+        return best, (numbers, exact.distances)
 
-        units = torch.empty((2, len(x)), dtype=torch.long, device=self._target)
-        distances, sure = x.new_empty(len(x)).float(), torch.empty_like(units[0], dtype=torch.bool)
-        size = min(self._room // 16, _MOST_SCORES) // (len(points) + 6 * x.shape[1])
-        for part in spans(len(x), max(1, size)):
-            z = ((x[part] - centre) * factors).float()
-            if lifted:
-                known = (~z.isnan()).float()
-                z = torch.where(z.isnan(), 0, z)
-                scores = torch.cat([z, known], 1) @ across
-            else:
-                scores = torch.cdist(z, points, p=1) if manhattan else torch.addmm(norms, z, across)
-            low, best = scores.min(1)
-            next_low, second = scores.scatter_(1, best[:, None], math.inf).min(1)
-            level = low if manhattan else torch.linalg.vector_norm(z, dim=1).square() + norms[best]
-            gaps = z - points[best]
-            lengths = torch.linalg.vector_norm(gaps * known if lifted else gaps, 2 - manhattan, 1)
-            distances[part] = lengths / (known @ shares).sqrt() if lifted else lengths
-            sure[part] = (next_low - low > rounding * level) & distances[part].isfinite()
-            units[0, part], units[1, part] = best, second
-        if space.angular:
-            distances, scale = distances.square() / 2, scale**2
-
-        unsure = (~sure).nonzero()[:, 0]
-        if len(numbers := unsure.cpu().numpy() + rows.start):
-            try:
-                exact = space.winners(self.take(numbers), codebook, self.threads, runners_up)
-            except CellError as error:
-                raise CellError(int(numbers[error.row]), error.column, error.problem) from None
-            units[:, unsure] = self._put([exact.units, exact.runners_up], np.int64)
-            with np.errstate(over="ignore"):
-                distances[unsure] = self._put(exact.distances * scale, np.float32)
-        return units[: 1 + runners_up], distances, scale
-
-    def _sums(
-        self, rows: slice, x: Any, holes: bool, units: Any, n_units: int, origin: Array
-    ) -> Array:
+    def _measured(self, slab: _Slab, units: _Units, best: Any, exact: Any) -> Winners:
+        """The winners on the host, with their distances taken from differences."""
         import torch
 
-        width, centre = len(origin), self._put(origin - self._shift, self._widest)
-        weights = None if self.weights is None else self._put(self.weights[rows], self._widest)
-        sums = centre.new_zeros((n_units + 1, 2 * width if holes else width + 1))
-        for part in spans(len(x), max(1, min(self._room // 128, _MOST_SCORES) // width)):
+        space, x, lengths = self.space, slab.x, units.raw.new_empty(len(slab.x))
+        shares = self.card.put(space.weights / space.weights.sum()) if slab.holes else None
+        for part in self._blocks(len(x), 6 * x.shape[1]):
+            gaps = x[part] - units.raw[best[0, part]]
+            gaps = gaps if units.factors is None else gaps.mul_(units.factors)
+            known = 1 if shares is None else ((~gaps.isnan()).to(shares.dtype) @ shares).sqrt()
+            gaps = gaps if shares is None else gaps.nan_to_num_()
+            lengths[part] = torch.linalg.vector_norm(gaps, 2 - units.manhattan, 1) / known
+        distances, best = np.asarray(self.card.fetch(lengths), np.float64), self.card.fetch(best)
+        if units.scale != 1:
+            distances /= units.scale
+        distances = distances**2 / 2 if space.angular else distances
+        if exact:
+            distances[exact[0]] = exact[1]
+        return Winners(best[0], distances, best[-1], slab.holes)
+
+    def _sums(self, slab: _Slab, best: Any, n_units: int, centre: Any) -> Any:
+        import torch
+
+        x, width = slab.x, len(centre)
+        weights = None if self.weights is None else self.card.put(self.weights[slab.rows])
+        sums = centre.new_zeros((n_units + 1, 2 * width if slab.holes else width + 1))
+        for part in self._blocks(len(x), 4 * width):
             values = x[part] - centre
-            counts = (
-                (~values.isnan()).to(values.dtype) if holes else values.new_ones(len(values), 1)
-            )
-            values = torch.cat([values.nan_to_num_() if holes else values, counts], 1)
+            if slab.holes:
+                values = torch.cat([values.nan_to_num(), (~values.isnan()).to(values.dtype)], 1)
+            else:
+                values = torch.nn.functional.pad(values, (0, 1), value=1.0)
             if weights is not None:
                 values *= weights[part, None]
-            sums.index_add_(0, units[part] + 1, values)  # Row 0 takes the rows with no unit.
-        return np.asarray(sums[1:].cpu().numpy(), np.float64)
+            sums.index_add_(0, best[part] + 1, values)  # Row 0 takes the rows with no unit.
+        return sums[1:]
 
-    def _on_host(self, found: list[tuple[Any, Any, float]]) -> Winners:
-        units = np.hstack([units.cpu().numpy() for units, _, _ in found])
-        distances = np.hstack([d.cpu().numpy().astype(float) / scale for _, d, scale in found])
-        return Winners(units[0], distances, units[-1], True)
+
+@dataclass(frozen=True, eq=False)
+class _Sample(DeviceRows):
+    """Some of the rows of `X`, which are already on the device."""
+
+    whole: Any = None
+    picks: Any = None
+
+    def __len__(self) -> int:
+        return len(self.picks)
+
+    def take(self, rows: Array) -> Any:
+        return self.whole.take(self.picks[rows])
+
+    @functools.cached_property
+    def _room(self) -> int:
+        return int(self.whole._room)
+
+    @functools.cached_property
+    def _resident(self) -> _Slab:
+        import torch
+
+        (_, x, holes, unfit), picks = self.whole._resident, self.card.put(self.picks, torch.long)
+        return _Slab(slice(0, len(self)), x[picks], holes, None if unfit is None else unfit[picks])
+
+
+def _lowest(scores: Any, count: int) -> tuple[Any, Any]:
+    """The one or two least of each row's scores, and their places."""
+    import torch
+
+    low, best = scores.min(1)
+    if count == 1:
+        return low[None], best[None]
+    next_low, second = scores.scatter_(1, best[:, None], math.inf).min(1)
+    return torch.stack([low, next_low]), torch.stack([best, second])
+
+
+def _joined(found: list[Winners]) -> Winners:
+    if len(found) == 1:
+        return found[0]
+    units, distances, runners_up, holes = zip(*found, strict=True)
+    return Winners(np.hstack(units), np.hstack(distances), np.hstack(runners_up), any(holes))

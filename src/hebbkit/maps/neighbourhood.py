@@ -1,7 +1,7 @@
 """Competition on a grid: how strongly a winner's neighbours share in its learning."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.pieces import Piece
 from hebbkit.core.threads import spans
 from hebbkit.maps.grid import Grid
+
+T = TypeVar("T")
 
 _BLOCK = 256  # Sides longer than this are filtered a block at a time, so memory stays linear.
 
@@ -75,37 +77,44 @@ class Spread:
         x2 = self._x2[kinds, (kinds + np.arange(1 - rows, rows)) % period]
         return self.neighbourhood(self._y2[:, None] + x2, sigma)
 
-    def smooth(self, values: Array, sigma: float) -> Array:
-        """For each unit, the sum of every unit's `values` weighted by the neighbourhood."""
+    def smooth(self, values: T, sigma: float) -> T:
+        """For each unit, the sum of every unit's `values` weighted by the neighbourhood.
+
+        They may be an array or a PyTorch tensor.
+        """
         (rows, columns), period = self.grid.shape, self.grid.period
-        sheet = values.reshape(rows, -1)
-        total = None
+        sheet: Any = values
+        sheet, total = sheet.reshape(rows, -1), None
         for down, across in self.neighbourhood.factors(self._y2, self._x2, sigma):
             for source in range(period):
                 # Bring one kind of row to every row, then spread along the rows.
-                moved = _filter(down, sheet[source::period], source, period)
+                moved = _filter(down, sheet[source::period], _empty(sheet), source, period)
                 moved = moved.reshape(rows, columns, -1)
-                part = np.empty_like(moved)
+                part = _empty(moved)
                 for target in range(period):
                     kind = slice(target, None, period)
-                    _filter(across[source, target], moved[kind], out=part[kind])
-                total = part if total is None else np.add(total, part, out=total)
-        return np.zeros_like(values) if total is None else total.reshape(values.shape)
+                    _filter(across[source, target], moved[kind], part[kind])
+                if total is not None:
+                    part += total
+                total = part
+        return cast(T, (sheet * 0 if total is None else total).reshape(rows * columns, -1))
 
 
-def _filter(
-    weights: Array, values: Array, first: int = 0, step: int = 1, out: Array | None = None
-) -> Array:
+def _empty(like: Any) -> Any:
+    return np.empty(like.shape) if isinstance(like, np.ndarray) else like.new_empty(like.shape)
+
+
+def _filter(weights: Array, values: Any, out: Any, first: int = 0, step: int = 1) -> Any:
     """Filter along the last axis but one. `values` stand at ``first::step`` of the positions.
 
     ``weights[n - 1 + k]`` is the weight k positions after a source, on an axis of n positions.
     """
     n, size = (len(weights) + 1) // 2, weights.itemsize
-    matrix = np.ndarray((n, n), weights.dtype, weights, (n - 1) * size, (size, -size))[
-        :, first::step
-    ]
-    if out is None:
-        out = np.empty((*values.shape[:-2], n, values.shape[-1]))
+    matrix = np.ndarray((n, n), weights.dtype, weights, (n - 1) * size, (size, -size))
     for block in spans(n, _BLOCK):
-        np.matmul(matrix[block].copy(), values, out=out[..., block, :])
+        rows = matrix[block, first::step].copy()
+        if isinstance(values, np.ndarray):
+            np.matmul(rows, values, out=out[..., block, :])
+        else:
+            out[..., block, :] = values.new_tensor(rows) @ values
     return out

@@ -19,6 +19,7 @@ from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
 from hebbkit.core.nearest import Winners
 from hebbkit.core.threads import spans
+from hebbkit.maps.neighbourhood import Spread
 from hebbkit.maps.space import Space
 
 T = TypeVar("T")
@@ -59,6 +60,10 @@ class Source:
     def held(self, rng: np.random.Generator) -> "Rows":
         """All the rows in memory, or an even sample if they are too many."""
         raise NotImplementedError
+
+    def whole_step(self, codebook: Array, spread: Spread, sigma: float) -> Any:
+        """The new codebook and its smoothed counts, where the sums are best smoothed in place."""
+        return None
 
     def samples(self, wanted: Iterable[Array | None]) -> Iterator["Source"]:
         """The rows at each set of marks in turn, or all the rows for None."""
