@@ -152,3 +152,14 @@ def test_a_large_sparse_matrix_is_never_made_dense(rng):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200e6
+
+
+@pytest.mark.parametrize("dtype", ["f", "d"])
+def test_medians_of_many_rows_found_through_bins_are_the_same(rng, monkeypatch, dtype):
+    X = rng.standard_cauchy((20_000, 4)).astype(dtype)
+    X[:, 1], X[:, 2], X[::7, 3] = X[:, 1].round(), 3, np.nan
+    weights = rng.integers(0, 3, len(X))
+    som = hk.SOM((3, 4), metric="manhattan", algorithm="batch", n_epochs=3, random_state=0)
+    binned = som.fit(X, sample_weight=weights).codebook_
+    monkeypatch.setattr("hebbkit.maps.medians._MOST_BINS", 0)
+    assert (binned == som.fit(X, sample_weight=weights).codebook_).all()

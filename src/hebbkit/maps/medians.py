@@ -13,6 +13,7 @@ from hebbkit.maps.neighbourhood import Spread
 from hebbkit.maps.online import padded_stencil
 
 _PLACE = np.dtype([("count", "f8"), ("row", "i4"), ("column", "i4")])
+_FEWEST_BINS, _MOST_BINS = 256, 4096
 
 
 def move_to_medians(
@@ -29,23 +30,69 @@ def move_to_medians(
     reach = np.flatnonzero(stencil.any(axis=(0, 2))) - (rows - 1)
     counts = np.where(units >= 0, 1.0 if weights is None else weights, 0.0)
     units, X = np.maximum(units, 0), X.tocsc() if sparse.issparse(X) else X
-    places = np.empty(len(units), _PLACE)
-    (places["row"], places["column"]), places["count"] = np.divmod(units, columns), counts
-    whole = np.bincount(units, counts, rows * columns)
+    n_units, n_bins = rows * columns, min(len(units) // (4 * rows * columns), _MOST_BINS)
+
+    def placed(units: Array, counts: Array) -> tuple[Array, Array]:
+        places = np.empty(len(units), _PLACE)
+        (places["row"], places["column"]), places["count"] = np.divmod(units, columns), counts
+        return places, np.bincount(units, counts, n_units)
+
+    def medians(values: Array, places: Array, totals: Array, old: Array) -> Array:
+        order = np.argsort(values)[: np.count_nonzero(values == values)]  # NaN sorts last.
+        left, found = np.zeros((rows, columns + LANES)), old.reshape(rows, columns).copy()
+        _medians(frozen(values), order, places.take(order), totals, stencil, reach, left, found)
+        return found.ravel()
+
+    def from_all(values: Array, old: Array) -> Array:
+        known = values == values
+        totals = whole if known.all() else np.bincount(units, counts * known, n_units)
+        return medians(values, places, totals, old)
+
+    def from_bins(values: Array, old: Array) -> Array:
+        """Find the bin of each median. Only those bins' rows then need to be sorted."""
+        sample = values[:: 1 + len(values) // 2048]
+        low, high = np.quantile(np.nan_to_num(sample).astype(float), [0.01, 0.99])
+        bins, table = np.empty(len(values), np.int16), np.zeros((n_bins, n_units))
+        inside = np.zeros(n_bins, values.dtype)
+        _bin(values, units, counts, low, n_bins / (high - low or 1), bins, inside, table)
+        held, winners = np.divmod(np.flatnonzero(table), n_units)
+        lumps, totals = placed(winners, table[held, winners])
+        needed = np.zeros(n_bins + 1, bool)  # The last is for missing values.
+        needed[medians(held.astype(old.dtype), lumps, totals, 0 * old).astype(int)] = True
+        kept, rest = np.flatnonzero(needed[bins]), ~needed[held]
+        mixed = np.append(values[kept], inside[held[rest]]), np.append(places[kept], lumps[rest])
+        return medians(*mixed, totals, old)
 
     def update(features: slice) -> None:
         block = X[:, features]
         block = np.ascontiguousarray(block.toarray() if sparse.issparse(X) else block)
         for feature, values in enumerate(frozen(block.T, codebook.dtype), features.start):
-            known = values == values
-            totals = whole if known.all() else np.bincount(units, counts * known, rows * columns)
-            order = np.argsort(values)[: np.count_nonzero(known)]  # NaN sorts last.
-            left = np.zeros((rows, columns + LANES))
-            medians = codebook[:, feature].reshape(rows, columns).copy()
-            _medians(values, order, places.take(order), totals, stencil, reach, left, medians)
-            codebook[:, feature] = medians.ravel()
+            codebook[:, feature] = solve(values, codebook[:, feature])
 
+    places, whole = placed(units, counts)
+    solve = from_bins if n_bins >= max(4 * n_units, _FEWEST_BINS) else from_all
     parallel_map(update, spans(X.shape[1], max(1, min(16, 2**22 // X.shape[0]))), threads)
+
+
+@kernel
+def _bin(
+    values: Array,
+    units: Array,
+    counts: Array,
+    low: float,
+    scale: float,
+    bins: Array,
+    inside: Array,
+    table: Array,
+) -> None:
+    """Note each row's bin, one value `inside` each bin, and each bin's weight by winner."""
+    for row, value in enumerate(values):
+        at = len(table)
+        if value == value:
+            at = int(min(len(table) - 1, max(0.0, (value - low) * scale)))
+            inside[at] = value
+            table[at, units[row]] += counts[row]
+        bins[row] = at
 
 
 @kernel
