@@ -3,10 +3,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo lab test lint bench clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/hebbkit map --example wine --out build/demo --overwrite
+
+lab: $(VENV)/.has-lab
+	$(BIN)/hebbkit lab $(ARGS)
 
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest $(ARGS)

@@ -15,6 +15,7 @@ SUITES = (
     "features",
     "supervised",
     "cortex",
+    "lab",
     "scaling",
     "gpu",
 )

@@ -37,3 +37,16 @@ def test_similarity_measures():
     assert similarity.correlation(first, np.full(12, 0.1)) == 0
     with pytest.raises(InputError, match="12 and 1 units"):
         similarity.dot(first, [1])
+
+
+def test_points_have_their_shapes():
+    ring, triangle, ellipse = (
+        patterns.points(20_000, k, 0) for k in ("ring", "triangle", "ellipse")
+    )
+    assert np.percentile(np.hypot(*ring.T) ** 2, [0, 50, 100]) == pytest.approx(
+        [0.4, 0.7, 1], abs=0.01
+    )
+    assert triangle.mean(axis=0) == pytest.approx([0, -1 / 3], abs=0.01)
+    variances, axes = np.linalg.eigh(np.cov(ellipse.T))
+    assert np.sqrt(variances) == pytest.approx([0.2, 0.5], abs=0.01)
+    assert axes[1, 1] / axes[0, 1] == pytest.approx(3**-0.5, abs=0.02)

@@ -13,6 +13,7 @@ from .cortex.dominance import OcularDominance as OcularDominance
 from .cortex.orientation import ElasticNet as ElasticNet
 from .cortex.orientation import KohonenOrientation as KohonenOrientation
 from .cortex.ring import LateralRing as LateralRing
+from .cortex.sheet import KohonenSheet as KohonenSheet
 from .experiments.curves import recall_curve as recall_curve
 from .experiments.lesions import lesion as lesion
 from .features.competitive import MiniBatchCompetitive as MiniBatchCompetitive

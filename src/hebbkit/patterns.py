@@ -13,6 +13,7 @@ from hebbkit.core.checks import Seed
 from hebbkit.core.errors import InputError
 
 CODINGS = ("bipolar", "binary", "real")
+POINTS = ("colours", "square", "triangle", "ring", "ellipse", "clusters")
 
 
 def random(n: int, size: int, coding: str = "bipolar", random_state: Seed = None) -> Array:
@@ -63,6 +64,32 @@ def bars(side: int = 5, lines: int = 2) -> Array:
     checks.weight_count(math.comb(2 * side, checks.whole("lines", lines, 1, 2 * side)) * side**2)
     single = np.vstack([np.repeat(np.eye(side), side, axis=1), np.tile(np.eye(side), side)])
     return np.array([np.max(chosen, axis=0) for chosen in itertools.combinations(single, lines)])
+
+
+def points(n: int, kind: str = "square", random_state: Seed = None) -> Array:
+    """Points within about 1 of the origin, few enough in dimensions to watch a model learn them.
+
+    The kinds are "square", "triangle", "ring", "ellipse" (Gaussian, with its long axis at 30
+    degrees) and "clusters", in a plane; and "colours", in the unit cube.
+    """
+    rng, kind = checks.generator(random_state), checks.one_of("kind", kind, POINTS)
+    uniform = rng.random(_shape(n, 3))
+    if kind == "colours":
+        return uniform
+    u, v, w = uniform.T
+    turn, normal = np.exp(2j * np.pi * v), np.sqrt(-2 * np.log1p(-u))
+    if kind == "square":
+        z = 2 * (u + 1j * v) - 1 - 1j
+    elif kind == "triangle":
+        z = np.sqrt(u) * (2 * v - 1 - 2j) + 1j
+    elif kind == "ring":
+        z = np.sqrt(0.4 + 0.6 * u) * turn
+    elif kind == "ellipse":
+        z = normal * (0.5 * turn.real + 0.2j * turn.imag) * np.exp(1j * np.pi / 6)
+    else:
+        centres = np.array([0.85 + 0.5j, -0.35 + 0.55j, -0.85 - 0.5j, 0.35 - 0.55j])
+        z = centres[(4 * w).astype(int)] + 0.1 * normal * turn
+    return np.column_stack([z.real, z.imag])
 
 
 def patches(image: ArrayLike, side: int, n: int, random_state: Seed = None) -> Array:

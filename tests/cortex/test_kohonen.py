@@ -70,3 +70,13 @@ def test_lateral_connections_make_one_bubble_and_order_the_ring(rng, tmp_path):
     )
     assert np.mean(np.abs(offsets) <= 1.5) >= 0.9
     assert (activity > 0.5).sum(axis=1).mean() == pytest.approx(15, abs=1.5)
+
+
+@pytest.mark.parametrize("lattice", ["rect", "hex"])
+def test_a_step_of_the_sheet_is_an_online_update(lattice):
+    sheet = hk.KohonenSheet("colours", (4, 5), lattice=lattice, random_state=0).step(7)
+    som = hk.SOM((4, 5), lattice=lattice, algorithm="online", n_epochs=1, init=sheet.weights_)
+    sheet.step()
+    som.set_params(sigma_start=sheet.sigma_, sigma_end=sheet.sigma_)
+    som.set_params(learning_rate=sheet.rate_, learning_rate_end=sheet.rate_)
+    assert som.fit([sheet.stimulus_]).codebook_ == pytest.approx(sheet.weights_)

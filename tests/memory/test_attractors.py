@@ -204,3 +204,14 @@ def test_bidirectional_memory(tmp_path):
     assert result.n_sweeps.max() <= 5
     assert (np.diff(result.energy, axis=0) <= 0).all()
     np.testing.assert_array_equal(net.fit(X > 0, Y).recall(y=patterns.noisy(Y, 0.1, 2))[0], X > 0)
+
+
+def test_changes_flip_one_unit_at_a_time_and_each_lowers_the_energy():
+    stored = hk.patterns.random(12, 80, random_state=0)
+    net = hk.Hopfield(random_state=0).fit(stored)
+    result = net.settle(cues := hk.patterns.noisy(stored, 0.35, 1), record=True)
+    for cue in range(len(cues)):
+        states = result.changes(cue)
+        assert (states[[0, -1]] == [cues[cue], result.states[cue]]).all()
+        assert ((np.diff(states, axis=0) != 0).sum(axis=1) == 1).all()
+        assert (np.diff(net.energy(states)) < 0).all()

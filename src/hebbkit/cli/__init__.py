@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 import hebbkit
-from hebbkit.cli import apply, associate, complete, demo, features, maps, options, project, tlearn
+from hebbkit.cli import (
+    apply,
+    associate,
+    complete,
+    demo,
+    features,
+    lab,
+    maps,
+    options,
+    project,
+    tlearn,
+)
 from hebbkit.cli.console import fail, note
 from hebbkit.cli.running import with_address
 from hebbkit.core.errors import InputError
@@ -21,6 +32,7 @@ app.command("features")(features.features)
 app.command("tlearn", context_settings=options.OPEN)(tlearn.tlearn)
 app.add_typer(project.app, name="project")
 app.command("demo", context_settings=options.OPEN)(demo.demo)
+app.command("lab")(lab.lab)
 
 
 def _show_version(wanted: bool) -> None:

@@ -18,6 +18,15 @@ E = TypeVar("E", bound=BaseEstimator)
 P = ParamSpec("P")
 
 
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn estimator that, once fitted, shows a summary and a picture in Jupyter."""
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        from hebbkit.plot.display import summary
+
+        return {**super()._repr_mimebundle_(**options), **summary(self)}
+
+
 def as_rows(
     estimator: BaseEstimator, X: Any, *, reset: bool = False, accept_sparse: bool = False
 ) -> Array:

@@ -2,16 +2,14 @@
 
 from typing import Self
 
-from sklearn.base import BaseEstimator
-
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.estimator import all_or_nothing
+from hebbkit.core.estimator import Estimator, all_or_nothing
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.core.threads import serial_blas
 
 
-class Developing(BaseEstimator):  # type: ignore[misc]
+class Developing(Estimator):
     """A sheet of cortex that develops step by step. Settings may be changed between steps.
 
     Attributes
@@ -26,9 +24,9 @@ class Developing(BaseEstimator):  # type: ignore[misc]
     @all_or_nothing
     def start(self) -> Self:
         """Go back to the undeveloped sheet."""
+        self.n_steps_ = 0
         with serial_blas():
             self._begin()
-        self.n_steps_ = 0
         return self
 
     def step(self, count: int = 1) -> Self:

@@ -15,7 +15,7 @@ from hebbkit.core.chunks import Chunks, by_chunks, opened
 from hebbkit.core.constraints import unit_rows
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_rows
+from hebbkit.core.estimator import Estimator, all_or_nothing, as_rows
 from hebbkit.core.loop import LayerState, Recipe, Schedule, present, rehearse
 from hebbkit.core.order import Shuffled, Strided, stratified
 from hebbkit.core.progress import Callback, Progress
@@ -25,7 +25,7 @@ _WATCHED_STEPS = 200
 _CHUNK_VALUES = 2**24  # weights times patterns between checks for divergence and Ctrl-C
 
 
-class Encoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Encoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     """A transformer with a row of `components_` per output."""
 
     @property

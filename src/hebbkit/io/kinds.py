@@ -33,6 +33,7 @@ KINDS = {
     "profile/mexican-hat": "cortex.dominance.MexicanHat",
     "elastic-net": "cortex.orientation.ElasticNet",
     "kohonen-orientation": "cortex.orientation.KohonenOrientation",
+    "kohonen-sheet": "cortex.sheet.KohonenSheet",
     "lateral-ring": "cortex.ring.LateralRing",
     "competition/ring-bubble": "cortex.ring.RingBubble",
     "damage": "core.damage.Damage",

@@ -3,18 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing
+from hebbkit.core.estimator import Estimator, all_or_nothing
 from hebbkit.maps.som import SOM
 
 
-class _Labelled(BaseEstimator):  # type: ignore[misc]
+class _Labelled(Estimator):
     def __init__(
         self,
         shape: tuple[int, int] | None = None,

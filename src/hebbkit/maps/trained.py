@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.manifold import trustworthiness
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,7 +15,7 @@ from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
 from hebbkit.core.chunks import Chunks, by_chunks, opened, portable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import as_rows
+from hebbkit.core.estimator import Estimator, as_rows
 from hebbkit.core.nearest import Winners
 from hebbkit.core.threads import spans, thread_count
 from hebbkit.maps import clusters, measures
@@ -37,7 +37,7 @@ class Analysis(NamedTuple):
     """As the map sees them."""
 
 
-class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     """The answers of a map, apart from how it is trained. A row with no values has unit -1."""
 
     codebook_: Array

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from hebbkit.core import checks, chunks
 from hebbkit.core.arrays import Array, Data, float_type
@@ -21,7 +20,7 @@ from hebbkit.core.competition import (
 )
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_pairs, as_rows
+from hebbkit.core.estimator import Estimator, all_or_nothing, as_pairs, as_rows
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.core.rules import Delta, Rule, Willshaw
 from hebbkit.core.threads import parallel_map, spans, thread_count
@@ -34,7 +33,7 @@ from hebbkit.similarity import correlation
 OUTPUTS = ("auto", "linear", "threshold", "sign", "logistic", "k-winners")
 
 
-class PatternAssociator(Lesionable, BaseEstimator):  # type: ignore[misc]
+class PatternAssociator(Lesionable, Estimator):
     """One layer of synapses that learns to answer each cue with its target.
 
     Under Hebb's rule one presentation is enough, and all pairs share the same weights:

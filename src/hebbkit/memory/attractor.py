@@ -6,13 +6,12 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats
+from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats
 from hebbkit.memory.coding import cues_to_bipolar, to_bipolar
 from hebbkit.similarity import correlation
 
@@ -37,6 +36,8 @@ class Settling:
         With ``record=True``, the states from the cue on.
     energy : ndarray of shape (sweeps + 1, cues), or None
         Their energies.
+    orders : ndarray of shape (sweeps, units), or None
+        The order in which each recorded sweep visited the units, if it took them in turn.
     """
 
     states: Array
@@ -45,6 +46,21 @@ class Settling:
     n_sweeps: Array
     trajectory: Array | None = None
     energy: Array | None = None
+    orders: Array | None = None
+
+    def changes(self, cue: int = 0) -> Array:
+        """One cue's states, from itself on: after each unit's change, or else after each sweep."""
+        if self.trajectory is None:
+            raise InputError("Settle with record=True to keep the changes.")
+        path = self.trajectory[:, cue]
+        if self.orders is None:
+            return path[: 1 + self.n_sweeps[cue]]
+        states = [path[0]]
+        for before, after, order in zip(path, path[1:], self.orders, strict=False):
+            for unit in order[(before != after)[order]]:
+                states.append(states[-1].copy())
+                states[-1][unit] = after[unit]
+        return np.array(states)
 
 
 def settle(
@@ -87,7 +103,7 @@ def in_step(
     return sweep
 
 
-class Autoassociator(Lesionable, BaseEstimator):  # type: ignore[misc]
+class Autoassociator(Lesionable, Estimator):
     """A memory that completes its own patterns.
 
     Attributes
@@ -195,6 +211,7 @@ class Autoassociator(Lesionable, BaseEstimator):  # type: ignore[misc]
             result.n_sweeps,
             None if path is None else self._decode(path.astype(states.dtype)),
             None if path is None else np.stack([self._energy(step) for step in path]),
+            result.orders,
         )
 
 

@@ -4,14 +4,13 @@ import dataclasses
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats, as_pairs
+from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats, as_pairs
 from hebbkit.memory.attractor import Settling, in_step, settle
 from hebbkit.memory.coding import cues_to_bipolar, to_bipolar
 from hebbkit.memory.hopfield import sign_or_keep
@@ -19,7 +18,7 @@ from hebbkit.memory.wiring import dense
 from hebbkit.similarity import correlation
 
 
-class BidirectionalMemory(Lesionable, BaseEstimator):  # type: ignore[misc]
+class BidirectionalMemory(Lesionable, Estimator):
     """Two layers of -1/+1 units that recall each other through one matrix, ``W = sum(y x^T)``.
 
     Recall alternates ``y = sign(W x)`` and ``x = sign(W^T y)``, which never raises ``-y W x``, so

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, frozen
@@ -12,7 +11,7 @@ from hebbkit.core.competition import TopK
 from hebbkit.core.constraints import unit_rows
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats
+from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.kernels.winners import top_k
 from hebbkit.memory.attractor import in_step, settle
@@ -40,7 +39,7 @@ PATHWAYS = {
 }
 
 
-class Hippocampus(Lesionable, BaseEstimator):  # type: ignore[misc]
+class Hippocampus(Lesionable, Estimator):
     """Stores sparse 0/1 episodes in one trial each, and recalls them from fragments.
 
     In storage, the dentate gyrus makes similar episodes less alike, and its mossy fibres pick a

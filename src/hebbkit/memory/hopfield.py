@@ -1,5 +1,6 @@
 """Hopfield's attractor network."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -99,7 +100,7 @@ class Hopfield(Autoassociator):
         rng = checks.generator(self.random_state)
         # Only the fields' signs matter, so float32 will do. Within its rounding, a field is zero.
         outgoing, states = frozen(self.weights_.T, np.float32), states.astype(np.float32)
-        tie = zero_field(outgoing)
+        tie, orders = zero_field(outgoing), []
 
         def noise(rows: Array) -> Array:
             shape = len(rows), states.shape[1] if temperature else 0
@@ -123,15 +124,18 @@ class Hopfield(Autoassociator):
                     _sweep(outgoing, tie, order, free, rows[s], jitter[s], states, fields, flips[s])
 
                 parallel_map(part, spans(len(rows), 1 + 2**17 // len(order)), thread_count())
+                if record and flips.any():
+                    orders.append(order)
                 return flips > 0
 
             return sweep
 
         sweep = in_step(states, free, together) if synchronous else in_turn()
         exact = not temperature
-        return settle(
+        result = settle(
             states, sweep, self.max_sweeps, cycles=synchronous and exact, stops=exact, record=record
         )
+        return replace(result, orders=np.array(orders)) if orders else result
 
 
 def projector(patterns: Array) -> Array:

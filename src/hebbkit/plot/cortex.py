@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from scipy.ndimage import zoom
 
 from hebbkit.core.arrays import Array
 from hebbkit.cortex import measures
 from hebbkit.plot.canvas import axes_or_new
+from hebbkit.views.cortex import enlarged, preferred_degrees
 
 
 def dominance(model: Any, ax: Axes | None = None) -> Axes:
     """Ocular dominance from a model or an array: white is the left eye, and black the right."""
     ax, values = axes_or_new(ax), np.asarray(getattr(model, "dominance_", model))
     ax.imshow(
-        _smooth(values, hasattr(model, "dominance_")),
+        enlarged(values, hasattr(model, "dominance_")),
         "gray",
         vmin=-1,
         vmax=1,
@@ -40,11 +40,11 @@ def orientation(
     """
     ax, wrap = axes_or_new(ax), hasattr(model, "orientation_")
     z = measures.as_field(getattr(model, "orientation_", model))
-    angles = np.degrees(np.angle(_smooth(z, wrap))) / 2 % 180
+    angles = preferred_degrees(z, wrap)
     image = ax.imshow(angles, cmap, vmin=0, vmax=180, extent=_extent(z), interpolation_stage="rgba")
     if borders is not None:
         ax.contour(
-            _smooth(np.asarray(borders), wrap),
+            enlarged(np.asarray(borders), wrap),
             [0],
             colors="black",
             linewidths=1.1,
@@ -92,11 +92,6 @@ def conditioning(model: Any, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="trial", ylabel="associative strength")
     ax.legend(frameon=False)
     return ax
-
-
-def _smooth(values: Array, wrap: bool) -> Array:
-    factor, mode = max(1, 320 // max(values.shape)), "grid-wrap" if wrap else "nearest"
-    return np.asarray(zoom(values, factor, order=1, mode=mode, grid_mode=True))
 
 
 def _extent(values: Array) -> tuple[float, float, float, float]:

@@ -120,7 +120,8 @@ def render(
         label=label,
         command=command,
         data=payload,
-        bokeh=Resources(mode="inline", components=["bokeh"], log_level="warn").render_js(),
+        # Only the inline scripts: an imported Bokeh extension, such as Panel, adds linked ones.
+        bokeh=Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw,
         script=script,
         divs=divs,
     )

@@ -6,12 +6,11 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing
+from hebbkit.core.estimator import Estimator, all_or_nothing
 
 MAX_TRIALS = 1_000_000
 
@@ -45,7 +44,7 @@ def parse_design(design: str) -> list[tuple[int, str, float]]:
     return trials
 
 
-class RescorlaWagner(BaseEstimator):  # type: ignore[misc]
+class RescorlaWagner(Estimator):
     """Cues share the prediction of an outcome: ``dV = salience (outcome - sum of V present)``.
 
     A design is phases such as ``10 A+, 50 AB+``. ``+`` is reinforced, ``+(0.5)`` by that much, and

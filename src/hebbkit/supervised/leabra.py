@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, frozen
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats, as_pairs
+from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats, as_pairs
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.supervised import leabra_kernels as kernels
 
@@ -26,7 +25,7 @@ class Trace(NamedTuple):
     inhibition: Array
 
 
-class Leabra(BaseEstimator):  # type: ignore[misc]
+class Leabra(Estimator):
     """Layers of point neurons with feedback, which learn from two phases of settling.
 
     In the minus phase only the input is clamped; in the plus phase, the target too. Weights follow

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, frozen
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats
+from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats
 from hebbkit.core.order import Shuffled, Strided
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.supervised.architecture import Architecture
@@ -35,7 +34,7 @@ class Stretch(NamedTuple):
     """(sweeps, copies, nodes asked for)"""
 
 
-class Network(Lesionable, BaseEstimator):  # type: ignore[misc]
+class Network(Lesionable, Estimator):
     """Nodes in any wiring, trained pattern by pattern. One pattern is a *sweep*.
 
     With no hidden nodes, backpropagation is the delta rule. Targets of NaN are don't-cares. Nodes

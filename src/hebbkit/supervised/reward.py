@@ -6,16 +6,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import lfilter
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats
+from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats
 
 
-class ActionValues(BaseEstimator):  # type: ignore[misc]
+class ActionValues(Estimator):
     """Epsilon-greedy learners of ``Q += rate (reward - Q)``, any number of them side by side.
 
     Parameters
@@ -93,7 +92,7 @@ class ActionValues(BaseEstimator):  # type: ignore[misc]
         return self
 
 
-class TemporalDifference(BaseEstimator):  # type: ignore[misc]
+class TemporalDifference(Estimator):
     """TD(lambda): learn ``V = w . x`` from ``delta_t = r_t + discount V_t - V_(t-1)``.
 
     After Sutton (1988).

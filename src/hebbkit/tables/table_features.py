@@ -5,19 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.chunks import Chunks, by_chunks, opened
-from hebbkit.core.estimator import all_or_nothing
+from hebbkit.core.estimator import Estimator, all_or_nothing
 from hebbkit.core.progress import Callback
 from hebbkit.features.pca import HebbianPCA
 from hebbkit.tables.columns import Columns, beside
 from hebbkit.tables.table import as_table
 
 
-class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class TableFeatures(TransformerMixin, Estimator):  # type: ignore[misc]
     """Any of the feature detectors, with its columns and scaling: what `hebbkit features` saves.
 
     Parameters

@@ -40,7 +40,7 @@ class Project:
     def open(cls, name: str | os.PathLike[str]) -> Self:
         """Read NAME.cf."""
         root = Path(re.sub(r"(?i)\.cf$", "", os.fspath(name)))
-        return cls(root, parse_cf(*_text(_find(root, ".cf"))))
+        return cls(root, parse_cf(*_text(beside(root, ".cf"))))
 
     @classmethod
     def create(
@@ -63,7 +63,7 @@ class Project:
     def inputs(self, novel: Path | None = None) -> Array:
         """The patterns of NAME.data, or of a `novel` data file."""
         return numbers.parse_data(
-            *_text(novel or _find(self.root, ".data")), self.configuration.architecture.n_inputs
+            *_text(novel or beside(self.root, ".data")), self.configuration.architecture.n_inputs
         )
 
     def targets(self, novel: Path | None = None, count: int | None = None) -> Array:
@@ -82,7 +82,7 @@ class Project:
 
     def beside(self, novel: Path | None, suffix: str) -> Path:
         """The project's file with this suffix, or the one that goes with a novel data file."""
-        return _find(novel.with_suffix("") if novel else self.root, suffix)
+        return beside(novel.with_suffix("") if novel else self.root, suffix)
 
     def network(self, weights: str | os.PathLike[str] | None = None, **settings: Any) -> Network:
         """A `Network` that is ready to run, with fresh weights or those of a .wts file."""
@@ -203,7 +203,7 @@ class Run:
         return [list(wiring.outputs)] * self.verify + [configuration.selected] * self.probe
 
 
-def _find(root: Path, suffix: str) -> Path:
+def beside(root: Path, suffix: str) -> Path:
     """NAME + suffix, in whatever letter case a copy from DOS left it."""
     path = Path(f"{root}{suffix}")
     if path.exists() or not path.parent.is_dir():

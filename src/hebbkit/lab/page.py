@@ -1,0 +1,201 @@
+"""One browser tab: a room, its controls, and the loop that plays it."""
+
+import asyncio
+import base64
+import io
+import logging
+import time
+from collections.abc import Callable, Coroutine, Mapping
+from functools import partial
+from typing import Any
+
+import panel as pn
+from markupsafe import Markup
+
+from hebbkit.core.errors import InputError
+from hebbkit.lab import drawing
+from hebbkit.lab.components import STYLE, Editor, Stage, Upload
+from hebbkit.lab.form import HALF, STRETCHED, WHOLE, Form, flowing
+from hebbkit.lab.room import MOST_BYTES, Files, Room, require_small
+from hebbkit.lab.rooms import ROOMS
+
+_SECONDS_UNTIL_BUSY = 0.4
+_CODE = Markup('<pre class="python" tabindex="0">{}</pre>')
+_TOO_LONG = Markup(
+    "<p>These settings are too long for the link. Save the exercise to share them.</p>"
+)
+
+
+class Page:
+    """Work on the room is done in a thread, one job at a time, so the page stays alive.
+
+    The next frame waits until the browser has painted the last, so none can pile up.
+    """
+
+    def __init__(self, room: Room, opening: Callable[[], None], query: Mapping[str, str]) -> None:
+        self.room, self._opening, self._query = room, opening, query
+        self._lock, self._painted = asyncio.Lock(), asyncio.Event()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._run: object | None = None
+        self._opened = False
+        self.stage = Stage(self._heard, busy=True, margin=0, **STRETCHED)
+        self.code = Stage(margin=0, **STRETCHED)
+        self.form = Form(self._changed)
+        self.form.show(room.form(), room.values, "")
+        self.play = _button("Play", self._toggle, color="primary")
+
+    def view(self) -> Any:
+        """The whole page."""
+        room, source = self.room, drawing.TEMPLATES.get_template("page.html")
+        transport = pn.Row(
+            self.play,
+            _button("Step", lambda: self._do(lambda: room.ready().step())),
+            _button("Reset", lambda: self._do(room.reset)),
+        )
+        files = flowing(width=WHOLE + 9)
+        for name in room.downloads():
+            files.append(self._download(name, name, room.downloads()[name], WHOLE))
+        files.append(self._download("Save exercise", f"{room.name}.json", room.exercise, HALF))
+        files.append(self._upload("Open exercise", room.open_exercise, HALF))
+        upload = [
+            self._upload(title, room.upload, WHOLE, multiple=True)
+            for title in [room.uploads]
+            if title
+        ]
+        page = source.render(
+            room=room,
+            rooms=ROOMS.values(),
+            lesson=Markup(drawing.lesson(room)),
+            style=Markup(STYLE),
+        )
+        roots = {
+            "transport": transport,
+            "controls": pn.Column(*upload, self.form.side, pn.Spacer(height=8), files),
+            "stage": self.stage,
+            # An editor that is added later needs its class to have been sent with the page.
+            "editors": pn.Column(self.form.wide, Editor(visible=False), **STRETCHED),
+            "code": self.code,
+        }
+        return pn.Template(page, items=roots)
+
+    def close(self, _: object) -> None:
+        """Stop all work, since the tab has gone."""
+        self._run = None
+        self._painted.set()
+        self.room.interrupt()
+        self.room.close()
+
+    def _open(self) -> None:
+        self.room.reset()
+        self._opening()
+        if self._query:
+            self.room.follow(self._query)
+
+    def _heard(self, message: Mapping[str, Any]) -> None:
+        if "key" in message:
+            key, _, argument = str(message["key"]).partition(" ")
+            self._do(partial(self.room.press, key, argument), stop=False)
+        elif not self._opened:  # Nothing runs until a page of our own origin has connected.
+            self._opened = True
+            self._do(self._open)
+        elif message["painted"] == self.stage.frame:
+            self._painted.set()
+
+    def _changed(self, name: str, value: Any) -> None:
+        def change() -> None:
+            self.form.heard(name, value)
+            self.room.change({name: value})
+
+        self._do(change, stop=not self.room.form()[name].live)
+
+    def _toggle(self) -> None:
+        if self._run:
+            self._stop()
+        else:
+            self._run, self.play.label = object(), "Stop"
+            self._spawn(self._playing(self._run))
+
+    def _stop(self) -> None:
+        self._run, self.play.label = None, "Play"
+        self.room.interrupt()
+
+    async def _playing(self, run: object) -> None:
+        while self._run is run:
+            due = time.monotonic() + 1 / self.room.pace
+            more = await self._act(lambda: self._run is run and self.room.ready().play())
+            if not more and self._run is run:
+                self._stop()
+            await self._painted.wait()
+            await asyncio.sleep(due - time.monotonic())
+
+    def _do(self, work: Callable[[], Any], stop: bool = True) -> None:
+        if stop:
+            self._stop()
+        self._spawn(self._act(work))
+
+    def _spawn(self, job: Coroutine[Any, Any, Any]) -> None:
+        self._tasks.add(task := asyncio.create_task(job))
+        task.add_done_callback(self._tasks.discard)
+
+    async def _act(self, work: Callable[[], Any]) -> Any:
+        """Do some work and show the outcome. Returns the work's result, or None if it failed."""
+        room, loop = self.room, asyncio.get_running_loop()
+        async with self._lock:
+            busy = loop.call_later(_SECONDS_UNTIL_BUSY, partial(self.stage.param.update, busy=True))
+            result, message = await asyncio.to_thread(_attempt, work)
+            shown, problem = await asyncio.to_thread(_attempt, partial(_shown, room))
+            busy.cancel()
+            html, code, query = shown or (self.stage.html, self.code.html, self.stage.query)
+            self._painted.clear()
+            self.form.show(room.form(), room.values, message := message or problem)
+            self.code.html = code
+            self.stage.param.update(
+                html=html, query=query, message=message, busy=False, frame=self.stage.frame + 1
+            )
+            autoplay, room.autoplay = room.autoplay, False
+        if autoplay and not self._run:
+            self._toggle()
+        return None if message else result
+
+    def _upload(self, title: str, take: Callable[[Files], Any], width: int, **more: Any) -> Upload:
+        def receive(message: Mapping[str, Any]) -> None:
+            require_small(message["size"])
+            take({name: base64.b64decode(text) for name, text in message["files"]})
+
+        def heard(message: Mapping[str, Any]) -> None:
+            self._do(partial(receive, message))
+
+        return Upload(heard, title=title, limit=MOST_BYTES, width=width, margin=(3, 4), **more)
+
+    def _download(self, label: str, name: str, make: Callable[[], bytes], width: int) -> Any:
+        async def content() -> io.BytesIO | None:
+            data = await self._act(make)
+            return None if data is None else io.BytesIO(data)
+
+        label = label if label != name else f"Download {name}"
+        return pn.widgets.FileDownload(
+            callback=content, filename=name, label=label, width=width, margin=(3, 4)
+        )
+
+
+def _button(label: str, clicked: Callable[[], None], **style: Any) -> Any:
+    return pn.widgets.Button(
+        label=label, on_click=lambda _: clicked(), width=76, margin=(3, 4), **style
+    )
+
+
+def _shown(room: Room) -> tuple[str, str, str]:
+    query, whole = room.link()
+    code = _CODE.format(room.python()) + ("" if whole else _TOO_LONG)
+    return drawing.stage(room), str(code), query
+
+
+def _attempt(work: Callable[[], Any]) -> tuple[Any, str]:
+    """The result, or a message for the page."""
+    try:
+        return work(), ""
+    except InputError as error:
+        return None, str(error)
+    except Exception as error:
+        logging.getLogger(__name__).exception("A room failed.")
+        return None, f"That did not work ({type(error).__name__}: {error})."
