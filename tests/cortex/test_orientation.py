@@ -33,7 +33,7 @@ def test_kohonens_form_equals_the_plain_rule(rng):
 
 
 def fixed(width, n_steps):
-    return ElasticNet(width_start=width, width_end=width, n_steps=n_steps, random_state=0).fit()
+    return ElasticNet(sigma_start=width, sigma_end=width, n_steps=n_steps, random_state=0).fit()
 
 
 def test_columns_appear_below_the_critical_width():

@@ -180,6 +180,7 @@ def test_the_pa_exercise(tab):
 
 def test_a_mistake_in_a_project_is_marked_at_its_line(tab):
     tab.visit("tlearn")
+    assert tab.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     good = (BUNDLED / "pa.cf").read_text()
     tab.type(".cf", bad := good.replace("i1-i6", "i1-i9"))
     tab.sees(".numbered mark", "8")

@@ -49,13 +49,20 @@ def associate(
     decimal: o.Decimal = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Learn to answer each cue with its target, and show the weights and the recall."""
     from hebbkit.core.checks import generator
     from hebbkit.io.patterns import in_order, read_patterns
 
     o.require_free([save] if save else [], overwrite)
-    reading = {"separator": separator, "decimal": decimal, "header": header, "encoding": encoding}
+    reading = {
+        "separator": separator,
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
     X, Y = read_patterns(cues, **reading), read_patterns(targets, **reading)
     if len(X.values) != len(Y.values):
         raise InputError(

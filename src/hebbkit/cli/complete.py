@@ -40,6 +40,7 @@ def complete(
     decimal: o.Decimal = None,
     header: o.Header = None,
     encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Store patterns or images in an attractor memory, and complete damaged cues."""
     import numpy as np
@@ -54,7 +55,13 @@ def complete(
     from hebbkit.tables.table import default_names, unique_names
 
     folder = o.results_folder(out, f"{stored.resolve().stem}-recall", RESULTS, overwrite)
-    reading = {"separator": separator, "decimal": decimal, "header": header, "encoding": encoding}
+    reading = {
+        "separator": separator,
+        "decimal": decimal,
+        "header": header,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
 
     def read(path: Path, shape: tuple[int, int] | None = None) -> "Patterns":
         if not path.is_dir():

@@ -57,8 +57,8 @@ class FeatureMap(Developing):
 class ElasticNet(FeatureMap):
     """Durbin and Mitchison's (1990) map: stimuli pull on units, and neighbours on each other.
 
-    Each stimulus shares a pull of 1 among the units within about `width` of it. Columns appear
-    once the width falls below ``sqrt(v - tension - tension ln(v / tension))``, where v is a
+    Each stimulus shares a pull of 1 among the units within about sigma of it. Columns appear
+    once sigma falls below ``sqrt(v - tension - tension ln(v / tension))``, where v is a
     feature's variance. Stimuli lie on a grid, 2 apart. The default values are a reconstruction.
 
     Parameters
@@ -71,7 +71,7 @@ class ElasticNet(FeatureMap):
         The eyes' distance from zero; 0 leaves them out. sqrt(6) matches the orientations.
     n_orientations : int
     tension, learning_rate : float
-    width_start, width_end : float
+    sigma_start, sigma_end : float
     n_steps : int
     random_state : int, Generator or RandomState, optional
     """
@@ -85,8 +85,8 @@ class ElasticNet(FeatureMap):
         n_orientations: int = 8,
         tension: float = 0.6,
         learning_rate: float = 0.25,
-        width_start: float = 2.2,
-        width_end: float = 1.4,
+        sigma_start: float = 2.2,
+        sigma_end: float = 1.4,
         n_steps: int = 400,
         random_state: checks.Seed = None,
     ) -> None:
@@ -96,8 +96,8 @@ class ElasticNet(FeatureMap):
         self.n_orientations = n_orientations
         self.tension = tension
         self.learning_rate = learning_rate
-        self.width_start = width_start
-        self.width_end = width_end
+        self.sigma_start = sigma_start
+        self.sigma_end = sigma_end
         self.n_steps = n_steps
         self.random_state = random_state
 
@@ -124,7 +124,7 @@ class ElasticNet(FeatureMap):
         if rate * (1 + 8 * tension) >= 2:
             raise InputError("The net is unstable unless learning_rate (1 + 8 tension) is below 2.")
         width = self._annealed(
-            *(checks.real("Each width", w, above=0.3) for w in (self.width_start, self.width_end))
+            *(checks.real("Each sigma", w, above=0.3) for w in (self.sigma_start, self.sigma_end))
         )
         side, places = len(weights), len(weights) // _SPACING
         window = min(places, math.ceil(2 * _REACH * width / _SPACING))

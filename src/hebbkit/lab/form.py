@@ -11,8 +11,10 @@ from hebbkit.lab.room import Values
 from hebbkit.lab.settings import Choice, Number, Setting, Switch, Text
 
 WHOLE, HALF = 246, 119
-# Without the least width, a row would be as wide as its parts.
-STRETCHED: dict[str, Any] = {"sizing_mode": "stretch_width", "min_width": WHOLE}
+STRETCHED: dict[str, Any] = {
+    "sizing_mode": "stretch_width",
+    "stylesheets": [":host { min-width: 0 !important; }"],  # Panel adds up the parts' widths.
+}
 _MARGIN = (3, 4)
 _WIDE_EDITOR = 8  # lines from which an editor goes under the stage
 _HEADING = {"font-weight": "600", "padding-top": "6px"}

@@ -76,7 +76,7 @@ class Tlearn(Room):
             "novel": Text("Novel .data", "", 8, LONGEST_FILE, live=True),
             "reset": file(".reset", 8),
             "names": Text(".names", "", 8, LONGEST_FILE, live=True),
-            "wts": file(".wts", 0),
+            "wts": file(".wts", 8),
         }
 
     def preset(self, leader: Any) -> Values:
