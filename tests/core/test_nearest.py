@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,11 @@ from hebbkit.core import nearest as search
 from hebbkit.core.arrays import frozen
 
 DTYPES = st.sampled_from([np.float32, np.float64])
+ROUTES = [  # With no screen, screened, and sifted first.
+    {"_FEW_VALUES": 10**8},
+    {"_FEW_VALUES": 0, "_LEAST_SIFTED": 10**8},
+    {"_FEW_VALUES": 0, "_LEAST_SIFTED": 0, "_WIDEST_SIFTED": 10**8},
+]
 
 
 def assert_exact(X, codebook, threads=1):
@@ -22,7 +28,11 @@ def assert_exact(X, codebook, threads=1):
     np.testing.assert_array_equal(both.units, order[:, 0])
     np.testing.assert_array_equal(both.runners_up, order[:, min(1, len(codebook) - 1)])
     np.testing.assert_allclose(both.distances, table.min(axis=1), rtol=1e-12)
-    np.testing.assert_array_equal(search.nearest(X, codebook, threads).units, order[:, 0])
+    for route in ROUTES:
+        with mock.patch.multiple(search, **route):
+            found = search.nearest(X, codebook, threads)
+        np.testing.assert_array_equal(found.units, order[:, 0])
+        np.testing.assert_array_equal(found.distances, both.distances)
 
 
 @given(st.integers(1, 120), st.integers(1, 100), st.integers(1, 70), DTYPES, st.integers(0, 99))
@@ -44,8 +54,9 @@ def test_tight_clusters_far_apart_and_far_from_the_origin(rng, dtype, gap):
 
 
 @pytest.mark.parametrize(("dtype", "power"), [("f4", 100), ("f4", -100), ("f8", 900), ("f8", -900)])
-def test_any_scale(rng, dtype, power):
-    X, codebook = rng.normal(size=(200, 5)).astype(dtype), rng.normal(size=(40, 5)).astype(dtype)
+@pytest.mark.parametrize("n", [2, 200, 2000])
+def test_any_scale(rng, dtype, power, n):
+    X, codebook = rng.normal(size=(n, 5)).astype(dtype), rng.normal(size=(40, 5)).astype(dtype)
     plain = search.nearest(X, codebook)
     scaled = search.nearest(np.ldexp(X, power), np.ldexp(codebook, power))
     np.testing.assert_array_equal(scaled.units, plain.units)
@@ -71,8 +82,9 @@ def test_wide_data_are_exact_whichever_screen_is_chosen(rng, dtype, rank, projec
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
-def test_a_bad_cell_is_named(rng, bad):
-    X = rng.normal(size=(100, 3))
+@pytest.mark.parametrize("n", [100, 2000])
+def test_a_bad_cell_is_named(rng, bad, n):
+    X = rng.normal(size=(n, 3))
     X[71, 2] = bad
     with pytest.raises(InputError, match=r"Row 71 .* column 2"):
         search.nearest(X, X[:5])
@@ -96,7 +108,7 @@ def test_kernels_also_work_without_wide_vectors(tmp_path):
 import numpy as np, hebbkit as hk
 from hebbkit.core.kernels.simd import LANES
 from scipy.spatial.distance import cdist
-X = np.random.default_rng(0).normal(size=(500, 21))
+X = np.random.default_rng(0).normal(size=(1500, 21))
 som = hk.SOM((7, 19), algorithm="online", n_epochs=2).fit(X)
 assert LANES == 16 and (som.labels_ == cdist(X, som.codebook_).argmin(1)).all()
 assert som.topographic_error(X) < 0.6

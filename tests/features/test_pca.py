@@ -183,3 +183,12 @@ def test_bad_input_and_constant_data():
         HebbianPCA(2, learning_rate=5).fit(X[:100])
     for rule in RECIPES:
         assert not HebbianPCA(rule=rule).fit(np.ones((9, 3))).transform(np.ones((1, 3))).any()
+
+
+def test_infomax_on_wide_rows_follows_the_plain_gradient(rng):
+    X, steps = rng.normal(size=(8, 30)), []
+    model = hk.InfoMax(3, noise=0.5, max_steps=5, random_state=0)
+    model.fit(X, callback=lambda progress: steps.append(progress.weights))
+    W, C = steps[-2], np.cov(X.T, bias=True)
+    W = W + 0.1 * np.linalg.inv(W @ C @ W.T + 0.5 * np.eye(3)) @ W @ C
+    assert model.components_ == pytest.approx(W / np.linalg.norm(W, axis=1, keepdims=True))

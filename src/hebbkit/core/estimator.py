@@ -17,6 +17,8 @@ from hebbkit.core.errors import InputError
 E = TypeVar("E", bound=BaseEstimator)
 P = ParamSpec("P")
 
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """A scikit-learn estimator that, once fitted, shows a summary and a picture in Jupyter."""
@@ -35,6 +37,11 @@ def as_rows(
     With `reset`, record its width and column names; otherwise check them against those of `fit`.
     Missing and infinite values are left for the caller, whose first pass may find them for free.
     """
+    if _is_plain(X) and "feature_names_in_" not in vars(estimator):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if vars(estimator).get("n_features_in_") == X.shape[1]:
+            return cast(Array, X)
     if not reset:
         check_is_fitted(estimator)
     options = {"ensure_all_finite": False, "accept_sparse": accept_sparse and "csr"}
@@ -55,7 +62,7 @@ def as_pairs(estimator: BaseEstimator, X: Any, y: Any, *, reset: bool) -> tuple[
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     cues = as_rows(estimator, X, reset=reset, accept_sparse=True)
     options = {"ensure_all_finite": False, "accept_sparse": "csr", "ensure_2d": False}
-    targets = _real(check_array(_numeric(y), input_name="y", **options))
+    targets = y if _is_plain(y) else _real(check_array(_numeric(y), input_name="y", **options))
     flat = targets.ndim == 1
     targets = targets[:, None] if flat else targets
     if cues.shape[0] != targets.shape[0]:
@@ -72,6 +79,11 @@ def unmasked(X: Any) -> Any:
     return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X
 
 
+def _is_plain(X: Any) -> bool:
+    """Whether scikit-learn's checks, which take longer than a row does, would change nothing."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS
+
+
 def _numeric(X: Any) -> Any:
     X = held(X)
     return X.as_numbers() if hasattr(X, "as_numbers") else unmasked(X)
@@ -81,7 +93,7 @@ def _real(rows: Any) -> Array:
     if sparse.issparse(rows):
         rows = sparse.csr_array(rows, copy=not rows.has_canonical_format)
         rows.sum_duplicates()
-    known = rows.dtype.kind in "biu" or rows.dtype in (np.float32, np.float64)
+    known = rows.dtype.kind in "biu" or rows.dtype in _FLOATS
     return cast(Array, rows if known else rows.astype(np.float64))
 
 

@@ -25,18 +25,22 @@ from hebbkit.core.kernels.nearest import (
     add_rows,
     centre_rows,
     find_centre,
+    measure_all,
     search,
 )
 from hebbkit.core.kernels.panels import TILE, all_distances, padded, to_panels
+from hebbkit.core.kernels.sift import buffers, scorers, sift
 from hebbkit.core.kernels.simd import LANES
 from hebbkit.core.threads import parallel_map, serial_blas, spans
 
 # Costs are counted in the multiply-adds of a matrix product, about 10**11 a second on one core.
-_LEAST_TASK = 2e7
+_LEAST_TASK = 8e6
 _MOST_TASK = 1e9
 _WORTH_PROJECTING = 1e9
 _AXIS_COUNTS = (16, 32, 64)
 _TRIAL_ROWS = 48
+_FEW_VALUES = 2**13  # rows times weights, below which a screen costs more to build than it saves
+_LEAST_SIFTED, _WIDEST_SIFTED = 1000, 64
 _TASK_VALUES = 2**21  # Bounds the copy that a task makes of rows of another type or layout.
 _SCRATCH_VALUES = 2**16  # Scores in flight stay in the level 2 cache.
 
@@ -75,15 +79,22 @@ def nearest(
     n_rows, ranks = X.shape[0], 2 if runners_up and len(codebook) > 1 else 1
     codebook = frozen(codebook, float_type(X, codebook))
     units, distances = np.empty((n_rows, ranks), np.intp), np.empty(n_rows)
+    if ranks == 1 and (n_rows <= 2 or n_rows * codebook.size <= _FEW_VALUES):
+        rows = frozen(prepare(X), codebook.dtype)
+        if measure_all(rows, codebook, units, distances):
+            return Winners(units[:, 0], distances, units[:, 0])
     trial = prepare(X[:: max(1, n_rows // _TRIAL_ROWS)])
     holes = importance is not None and bool(np.isnan(trial).any())
 
     def search_all(count: int, divide: Callable[[float], Sequence[Any]], shares: Any) -> None:
         screen, cost = _choose_screen(count, trial, codebook, ranks, shares)
+        plain = ranks == 1 and shares is None and not len(screen.axes)
+        sifts = plain and count >= _LEAST_SIFTED and X.shape[1] <= _WIDEST_SIFTED
+        find = functools.partial(_sift_then_run, scorers(screen)) if sifts else _run
 
         def run(task: Any) -> None:
             outputs = units[task], distances[task]
-            _run(prepare(X[task]), screen, *outputs)
+            find(prepare(X[task]), screen, *outputs)
             if not isinstance(task, slice):
                 units[task], distances[task] = outputs
 
@@ -186,6 +197,18 @@ def _run(X: Array, screen: Screen, units: Array, distances: Array) -> int:
         len(screen.bias),
     )
     return search(frozen(X, screen.codebook.dtype), screen, scratch, units, distances)
+
+
+def _sift_then_run(
+    scoring: tuple[Array, Array], X: Array, screen: Screen, units: Array, distances: Array
+) -> None:
+    X = frozen(X, screen.codebook.dtype)
+    close = np.empty(len(X), np.intp)
+    close = close[: sift(X, screen, *scoring, *buffers(X.shape[1]), units, distances, close)]
+    if len(close):
+        outputs = units[close], distances[close]
+        _run(X[close], screen, *outputs)
+        units[close], distances[close] = outputs
 
 
 @functools.lru_cache(maxsize=16)

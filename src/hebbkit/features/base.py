@@ -19,7 +19,7 @@ from hebbkit.core.estimator import Estimator, all_or_nothing, as_rows
 from hebbkit.core.loop import LayerState, Recipe, Schedule, present, rehearse
 from hebbkit.core.order import Shuffled, Strided, stratified
 from hebbkit.core.progress import Callback, Progress
-from hebbkit.core.threads import spans
+from hebbkit.features.centring import of_centred
 
 _WATCHED_STEPS = 200
 _CHUNK_VALUES = 2**24  # weights times patterns between checks for divergence and Ctrl-C
@@ -138,12 +138,7 @@ class LayerBase(Lesionable, Encoder):
 
     def _by_blocks(self, X: Data, answer: Callable[[Array], Array]) -> Array:
         """(rows, units): a function of centred rows, which are converted a few at a time."""
-        checks.require_finite(rows := as_rows(self, X))
-        out = np.empty((len(rows), len(self.weights_)), float_type(rows))
-        mean = self.mean_.astype(out.dtype)
-        for block in spans(len(rows), max(256, 2**17 // rows.shape[1])):
-            out[block] = answer(rows[block] - mean)
-        return out
+        return of_centred(as_rows(self, X), self.mean_, len(self.weights_), answer)
 
     def _parts(self, X: Chunks) -> Chunks:
         as_rows(self, X.head(), reset=True)

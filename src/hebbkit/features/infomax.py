@@ -8,9 +8,10 @@ from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.constraints import Orthonormal, unit_rows
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats
+from hebbkit.core.estimator import all_or_nothing, as_floats, as_rows
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.features.base import Encoder
+from hebbkit.features.centring import of_centred
 
 CONSTRAINTS = ("orthonormal", "unit-length", "total")
 
@@ -75,27 +76,27 @@ class InfoMax(Encoder):
         centred = (rows - self.mean_) / np.sqrt(len(rows))
         variance = float(np.vdot(centred, centred)) / rows.shape[1] or 1.0
         self.noise_ = variance if self.noise is None else checks.real("noise", self.noise, above=0)
-        # C as one factor or two, whichever is smaller.
-        factors = [centred.T @ centred] if rows.shape[1] <= len(rows) else [centred.T, centred]
         weights = _constrained(
             checks.generator(self.random_state).standard_normal((count, rows.shape[1])), constraint
         )
         n_steps = checks.whole("max_steps", self.max_steps)
+        variances, axes = _eigenbasis(centred, weights)
+        weights = weights @ axes
         for step in range(1, n_steps + 1):
-            hebbian, old = np.linalg.multi_dot([weights, *factors]), weights
+            hebbian, old = weights * variances, weights
             gradient = np.linalg.solve(hebbian @ weights.T + self.noise_ * np.eye(count), hebbian)
             weights = _constrained(weights + rate * gradient, constraint)
-            stop = callback and callback(Progress(step, n_steps, step / n_steps, weights))
+            stop = callback and callback(Progress(step, n_steps, step / n_steps, weights @ axes.T))
             if stop or np.abs(weights - old).max() < 1e-8:
                 break
-        self.components_ = weights.astype(rows.dtype)
+        self.components_ = (weights @ axes.T).astype(rows.dtype)
         self.information_ = self.information(X)
         return self
 
     def transform(self, X: Data) -> Array:
         """(rows, n_components): the outputs, before noise."""
-        rows = as_floats(self, X, "X")
-        return np.asarray((rows - self.mean_) @ self.components_.T, rows.dtype)
+        rows, weights = as_rows(self, X), self.components_
+        return of_centred(rows, self.mean_, len(weights), lambda centred: centred @ weights.T)
 
     def information(self, X: Data) -> float:
         """Bits per pattern that the noisy outputs carry about rows like these."""
@@ -108,6 +109,16 @@ class InfoMax(Encoder):
     def score(self, X: Data, y: object = None) -> float:
         """`information`, for model selection."""
         return self.information(X)
+
+
+def _eigenbasis(centred: Array, start: Array) -> tuple[Array, Array]:
+    """Variances and axes (columns) that make C diagonal, and span all that the weights reach."""
+    if centred.shape[1] <= len(centred) + len(start):
+        return np.linalg.eigh(centred.T @ centred)
+    basis, coordinates = np.linalg.qr(np.vstack([centred, start]).T)
+    rows = coordinates[:, : len(centred)]
+    variances, turn = np.linalg.eigh(rows @ rows.T)
+    return variances, basis @ turn
 
 
 def _constrained(weights: Array, constraint: str) -> Array:

@@ -79,7 +79,7 @@ def stepped(
         return quick[0], quick[1], None
     count = partial(_tally, codebook, origin, poll.size if poll else 0)
     tally, moved = data.reduce(count, Tally.plus, picks), codebook.copy()
-    _move_to_means(sums := spread.smooth(tally.sums, sigma), origin, moved)
+    _move_to_means(sums := spread.smooth(tally.sums, sigma, data.threads), origin, moved)
     return moved, sums[:, len(origin) :], tally.strays
 
 

@@ -1,10 +1,9 @@
 """Clusters of units, and summaries of rows by unit or cluster."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
@@ -16,6 +15,9 @@ from hebbkit.core.errors import InputError
 from hebbkit.core.moments import Moments
 from hebbkit.core.nearest import nearest, unit_sums
 from hebbkit.core.threads import serial_blas
+
+if TYPE_CHECKING:  # A map that makes no table is spared its time and memory.
+    import polars as pl
 
 STATISTICS = ("mean", "median", "min", "max", "std", "sum", "count", "mode")
 MOST_CHOSEN = 12
@@ -71,6 +73,8 @@ def _silhouette(table: Array, labels: Array, weights: Array, members: Array) -> 
 
 def summarise(groups: Array, values: Any, n_groups: int, statistic: str = "mean") -> Array:
     """A statistic of `values` in each group but -1; NaN or None where it has none."""
+    import polars as pl
+
     column = (
         values
         if isinstance(values, pl.Series)
@@ -121,8 +125,10 @@ class Profile(NamedTuple):
         sums, counts, sizes = (a + b for a, b in zip(self[:3], other[:3], strict=True))
         return Profile(sums, counts, sizes, list(map(Moments.plus, self.spreads, other.spreads)))
 
-    def table(self, names: Sequence[str]) -> pl.DataFrame:
+    def table(self, names: Sequence[str]) -> "pl.DataFrame":
         """A row per cluster and feature, with the features that set each cluster apart first."""
+        import polars as pl
+
         with np.errstate(invalid="ignore"):
             means, overall = (
                 self.sums / self.counts,

@@ -325,6 +325,10 @@ class _Sample(DeviceRows):
         return self.whole.take(self.picks[rows])
 
     @functools.cached_property
+    def shift(self) -> Array:
+        return np.asarray(self.whole.shift)
+
+    @functools.cached_property
     def _room(self) -> int:
         return int(self.whole._room)
 

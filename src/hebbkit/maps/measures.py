@@ -115,7 +115,7 @@ def project(X: Any, units: Array, codebook: Array, grid: Grid, space: Space, thr
     for part in spans(len(starts), 1 + 2**18 // points.shape[1]):
         edges = (points[ends[part]] - points[starts[part]]) * scale
         edges *= scale / np.maximum(np.vecdot(edges, edges), 1e-200)[:, None]
-        np.add.at(readers, starts[part], directions[part, :, None] * edges[:, None])
+        _add_readers(frozen(starts[part]), frozen(directions[part]), edges, readers)
     readers, out = np.linalg.pinv(normal) @ readers, np.empty((len(units), 2))
 
     def place(rows: slice) -> None:
@@ -125,6 +125,14 @@ def project(X: Any, units: Array, codebook: Array, grid: Grid, space: Space, thr
 
     parallel_map(place, tasks(X.shape, 50 * X.shape[1], threads), threads)
     return np.asarray(out + grid.positions[units])
+
+
+@kernel
+def _add_readers(units: Array, directions: Array, edges: Array, readers: Array) -> None:
+    for edge, unit in enumerate(units):
+        for axis in range(2):
+            for j in range(edges.shape[1]):
+                readers[unit, axis, j] += directions[edge, axis] * edges[edge, j]
 
 
 @kernel

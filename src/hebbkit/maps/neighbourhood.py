@@ -7,11 +7,12 @@ import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.pieces import Piece
-from hebbkit.core.threads import spans
+from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.grid import Grid
 
 T = TypeVar("T")
 
+_TASK = 2**22  # multiply-adds
 _BLOCK = 256  # Sides longer than this are filtered a block at a time, so memory stays linear.
 
 
@@ -77,7 +78,7 @@ class Spread:
         x2 = self._x2[kinds, (kinds + np.arange(1 - rows, rows)) % period]
         return self.neighbourhood(self._y2[:, None] + x2, sigma)
 
-    def smooth(self, values: T, sigma: float) -> T:
+    def smooth(self, values: T, sigma: float, threads: int = 1) -> T:
         """For each unit, the sum of every unit's `values` weighted by the neighbourhood.
 
         They may be an array or a PyTorch tensor.
@@ -88,12 +89,12 @@ class Spread:
         for down, across in self.neighbourhood.factors(self._y2, self._x2, sigma):
             for source in range(period):
                 # Bring one kind of row to every row, then spread along the rows.
-                moved = _filter(down, sheet[source::period], _empty(sheet), source, period)
+                moved = _filter(down, sheet[source::period], _empty(sheet), threads, source, period)
                 moved = moved.reshape(rows, columns, -1)
                 part = _empty(moved)
                 for target in range(period):
                     kind = slice(target, None, period)
-                    _filter(across[source, target], moved[kind], part[kind])
+                    _filter(across[source, target], moved[kind], part[kind], threads)
                 if total is not None:
                     part += total
                 total = part
@@ -104,7 +105,9 @@ def _empty(like: Any) -> Any:
     return np.empty(like.shape) if isinstance(like, np.ndarray) else like.new_empty(like.shape)
 
 
-def _filter(weights: Array, values: Any, out: Any, first: int = 0, step: int = 1) -> Any:
+def _filter(
+    weights: Array, values: Any, out: Any, threads: int, first: int = 0, step: int = 1
+) -> Any:
     """Filter along the last axis but one. `values` stand at ``first::step`` of the positions.
 
     ``weights[n - 1 + k]`` is the weight k positions after a source, on an axis of n positions.
@@ -114,7 +117,18 @@ def _filter(weights: Array, values: Any, out: Any, first: int = 0, step: int = 1
     for block in spans(n, _BLOCK):
         rows = matrix[block, first::step].copy()
         if isinstance(values, np.ndarray):
-            np.matmul(rows, values, out=out[..., block, :])
+            _multiply(rows, values, out[..., block, :], threads)
         else:
             out[..., block, :] = values.new_tensor(rows) @ values
     return out
+
+
+def _multiply(matrix: Array, values: Array, out: Array, threads: int) -> None:
+    """``out = matrix @ values``, in pieces that depend only on the sizes."""
+    if (count := len(matrix) * values.size // _TASK) < 2:
+        np.matmul(matrix, values, out=out)
+        return
+    length = values.shape[-1] if values.ndim == 2 else len(values)
+    parts = spans(length, -(-length // min(count, 16)))
+    pieces = [(slice(None), part) if values.ndim == 2 else part for part in parts]
+    parallel_map(lambda at: np.matmul(matrix, values[at], out=out[at]), pieces, threads)

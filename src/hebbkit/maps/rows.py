@@ -29,6 +29,7 @@ class Source:
     """Rows, wherever they are."""
 
     space: Space
+    threads: int
 
     def __len__(self) -> int:
         raise NotImplementedError

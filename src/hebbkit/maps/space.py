@@ -4,6 +4,7 @@ Training, prediction and every measure go through one `Space`, so they cannot di
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -65,16 +66,13 @@ class Space:
 
     def embed(self, rows: Any, blank: float = np.nan) -> Array:
         """Dense rows between which plain distances are this space's."""
-        if not self.angular and (self.weights == 1).all():
-            return _dense(rows)
-        return self._convert(rows, self.factors, blank)
+        return _dense(rows) if self._plain else self._convert(rows, self.factors, blank)
 
     def winners(self, X: Any, codebook: Array, threads: int, runners_up: bool = False) -> Winners:
         """Each row's nearest unit; -1 for a row with no values, or with no direction."""
         if self.metric == "manhattan" or self._stays_sparse(X):
             return self._winners_by_table(X, codebook, threads, runners_up)
-        shares = self.weights / self.weights.sum()
-        found = nearest(X, self.embed(codebook, 0), threads, runners_up, shares, self.embed)
+        found = nearest(X, self.embed(codebook, 0), threads, runners_up, self._shares, self.embed)
         if not self.angular:
             return found
         np.square(found.distances, out=found.distances)
@@ -90,6 +88,9 @@ class Space:
 
     def table(self, X: Any, codebook: Array, threads: int) -> Array:
         """(rows, units): every distance."""
+        usual = self._plain and self.metric == "euclidean" and not sparse.issparse(X)
+        if usual and np.isfinite(X.max()) and np.isfinite(X.min()):
+            return distance_table(X, codebook, threads)
         measure, out = (
             self._measurer(X, codebook),
             np.empty((X.shape[0], len(codebook)), float_type(X, codebook)),
@@ -133,6 +134,14 @@ class Space:
         weights, factors = frozen(self.weights, rows.dtype), frozen(factors, rows.dtype)
         _convert(rows, weights, factors, kind, float(blank), out)
         return out
+
+    @cached_property
+    def _plain(self) -> bool:
+        return not self.angular and bool((self.weights == 1).all())
+
+    @cached_property
+    def _shares(self) -> Array:
+        return np.asarray(self.weights / self.weights.sum())
 
     def _stays_sparse(self, X: Any) -> bool:
         """Other metrics, and missing values, go through a few dense rows at a time."""
@@ -184,7 +193,7 @@ class Space:
                     out := np.empty((len(x), len(units)), dtype),
                 )
                 if missing.any():
-                    known = ~missing @ (self.weights / self.weights.sum())
+                    known = ~missing @ self._shares
                     out /= np.where(known > 0, known, np.nan)[:, None]
                 out = (out if manhattan else np.sqrt(out)) / scale
             return out**2 / 2 if self.angular else out

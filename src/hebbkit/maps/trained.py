@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.manifold import trustworthiness
 from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
@@ -23,6 +21,9 @@ from hebbkit.maps.census import Reference
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.rows import rows_on
 from hebbkit.maps.space import Space
+
+if TYPE_CHECKING:
+    import polars as pl
 
 T = TypeVar("T")
 
@@ -115,6 +116,8 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
 
         It is measured on at most 2,000 rows.
         """
+        from sklearn.manifold import trustworthiness
+
         rows = self._rows(X)
         rows = rows[:: -(-rows.shape[0] // 2000)]
         rows = rows[(units := self._winners(rows).units) >= 0]
@@ -183,7 +186,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         """The clusters of units, with -1 for -1."""
         return np.asarray(np.append(self.unit_clusters_, -1)[units])
 
-    def cluster_profile(self, X: Data) -> pl.DataFrame:
+    def cluster_profile(self, X: Data) -> "pl.DataFrame":
         """What sets each cluster apart: its means, in standard deviations from the overall ones."""
         check_is_fitted(self)
         self.unit_clusters_  # noqa: B018 (found once, before the parts share it)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from numpy.typing import ArrayLike
 from scipy.cluster import hierarchy
 
@@ -18,6 +20,7 @@ from hebbkit.views.networks import backward, layout, source_names
 
 _MOST_LINES, _MOST_LABELS, _MOST_SQUARES, _MOST_LEAVES = 20_000, 80, 1_000_000, 5000
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+_MOST_LEGIBLE = 200  # labels
 _GREY = "#8d949c"
 
 
@@ -121,9 +124,8 @@ def cluster_tree(
     if not 2 <= len(rows) <= _MOST_LEAVES:
         raise InputError(f"A tree needs 2 to {_MOST_LEAVES:,} different items; got {len(rows):,}.")
     tree = hierarchy.linkage(rows, "average")
-    hierarchy.dendrogram(
-        tree, ax=ax, labels=labels, orientation="left", link_color_func=lambda _: "C0"
-    )
+    options = {"orientation": "left", "no_labels": len(rows) > _MOST_LEGIBLE}
+    hierarchy.dendrogram(tree, ax=ax, labels=labels, link_color_func=lambda _: "C0", **options)
     ax.set_xlabel("distance")
     return ax
 
@@ -142,7 +144,7 @@ def projection(
     axes, spreads = principal_axes(centred, min(rows.shape), passes=1)
     points = centred @ axes[list(components)].T
     ax.scatter(points[:, 0], points[:, 1], s=14)
-    for point, label in zip(points[:200], labels, strict=False):
+    for point, label in zip(points[:_MOST_LEGIBLE], labels, strict=False):
         ax.annotate(label, point, xytext=(4, 3), textcoords="offset points")
     shares = spreads**2 / (np.sum(spreads**2) or 1)
     x, y = (f"component {c + 1} ({shares[c]:.0%} of the variance)" for c in components)
@@ -163,8 +165,11 @@ def _by_name(vectors: ArrayLike, names: Sequence[str] | None) -> tuple[Array, li
 
 
 def _squares(ax: Axes, places: Array, sides: Array) -> None:
-    squares = places[:, None] + np.abs(sides)[:, None, None] * _CORNERS
-    ax.add_collection(PolyCollection(squares, facecolors=np.where(sides > 0, "white", "black")))
+    squares = places[:, None] + np.abs(sides)[:, None, None] * _CORNERS[[0, 1, 2, 3, 0]]
+    for colour, own in (("white", squares[sides > 0]), ("black", squares[sides < 0])):
+        codes = np.tile([Path.MOVETO, *[Path.LINETO] * 3, Path.CLOSEPOLY], len(own))
+        path = Path(own.reshape(-1, 2), codes)  # One path is far quicker than one for each square.
+        ax.add_artist(PathPatch(path, facecolor=colour, linewidth=0, snap=False))
 
 
 def _frame(ax: Axes, places: Array) -> Axes:

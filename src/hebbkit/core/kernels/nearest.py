@@ -35,8 +35,8 @@ from hebbkit.core.kernels.simd import (
 
 HOLE = np.float32(1)
 _FAR = np.float32(np.inf)
-_SAFE_NORM = 1e30  # Beyond it, float32 scores may have overflowed.
-_UNDERFLOW = 1e-30
+SAFE_NORM = 1e30  # Beyond it, float32 scores may have overflowed.
+UNDERFLOW = 1e-30
 
 
 class Screen(NamedTuple):
@@ -98,7 +98,7 @@ def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: 
         multiply(features, n_rows, screen.panels, screen.bias, scores, lows)
 
         for row in range(n_rows):
-            if not norms[row, 0] < _SAFE_NORM:
+            if not norms[row, 0] < SAFE_NORM:
                 norms[row, 0] = norms[row, 1] = 0
                 _admit_all(scores[row], lows[row], len(screen.codebook))
         for rank in range(ranks):
@@ -108,7 +108,7 @@ def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: 
                 lows[row, unit % LANES] = _FAR
             for row in range(n_rows):
                 prefetch_row(X, start + n_rows + row)
-                squares[row, rank] = _measure(rows[row], screen, best[row, rank])
+                squares[row, rank] = measure(rows[row], screen, best[row, rank])
         for row in range(n_rows):
             measured += _check_rivals(
                 rows[row], screen, norms[row], scores[row], best[row], squares[row]
@@ -189,17 +189,39 @@ def _squared_length(x: Array, count: int) -> float:
 
 
 @inline
-def _measure(x: Array, screen: Screen, unit: int) -> float:
+def measure(x: Array, screen: Screen, unit: int) -> float:
     """The scaled squared distance, from differences taken in float64."""
-    scale = double(splat(screen.scale[0]))
+    return _square(x, screen.codebook, unit, screen.scale[0], len(screen.importance) > 0)
+
+
+@inline
+def _square(x: Array, codebook: Array, unit: int, factor: float, holes: bool) -> float:
+    scale = double(splat(factor))
     squares = zeros(scale)
     for j in range(0, len(x), LANES):
-        w = load_first(screen.codebook, unit * len(x) + j, len(x) - j)
+        w = load_first(codebook, unit * len(x) + j, len(x) - j)
         difference = (double(load_first(x, j, len(x) - j)) - double(w)) * scale
-        if len(screen.importance):
+        if holes:
             difference = if_nan(difference, zeros(scale), difference)
         squares = fma(difference, difference, squares)
     return float(total(squares))
+
+
+@kernel
+def measure_all(X: Array, codebook: Array, units: Array, distances: Array) -> bool:
+    """The search with no screen, for a few rows. It gives up on NaN, overflow and underflow."""
+    for row in range(len(X)):
+        least = np.inf
+        for unit in range(len(codebook)):
+            square = _square(X[row], codebook, unit, 1.0, False)
+            if not square < np.inf:
+                return False
+            if square < least:
+                least, units[row, 0] = square, unit
+        if least < 1e-200:
+            return False
+        distances[row] = np.sqrt(least)
+    return True
 
 
 @inline
@@ -217,7 +239,7 @@ def _check_rivals(
     """Measure each unit that could displace one of `best`, and keep those in order of `squares`."""
     last = len(best) - 1
     _order(best, squares, last)
-    offset = norms[0] - screen.slack * norms[1] - _UNDERFLOW
+    offset = norms[0] - screen.slack * norms[1] - UNDERFLOW
     limit = splat(np.float32(squares[last] - offset))
     measured = 0
     for first in range(0, len(scores), LANES):
@@ -227,7 +249,7 @@ def _check_rivals(
             rivals &= rivals - 1
             if unit >= len(screen.codebook):
                 break
-            square = _measure(x, screen, unit)
+            square = measure(x, screen, unit)
             measured += 1
             if (square, unit) < (squares[last], best[last]):
                 squares[last], best[last] = square, unit

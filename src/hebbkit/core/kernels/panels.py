@@ -56,21 +56,28 @@ def from_panels(panels: Array, n_units: int) -> Array:
 
 
 @inline
+def tile_products(rows: Array, row: int, panels: Array, panel: int, start: Any) -> Any:
+    """`start` plus one panel's dot products with each of `TILE` rows, as that many vectors."""
+    n_features, width, flat = panels.shape[1], rows.shape[1], rows.flat
+    a = b = c = d = e = f = start
+    for j in range(n_features):
+        weights, at = load(panels, (panel * n_features + j) * LANES), row * width + j
+        a = fma(splat(flat[at]), weights, a)
+        b = fma(splat(flat[at + width]), weights, b)
+        c = fma(splat(flat[at + 2 * width]), weights, c)
+        d = fma(splat(flat[at + 3 * width]), weights, d)
+        e = fma(splat(flat[at + 4 * width]), weights, e)
+        f = fma(splat(flat[at + 5 * width]), weights, f)
+    return a, b, c, d, e, f
+
+
+@inline
 def multiply(rows: Array, n_rows: int, panels: Array, bias: Array, out: Array, lows: Array) -> None:
     """``out = bias + rows @ weights.T``, also keeping each row's lane-wise minimum in `lows`."""
-    n_features, width, out_width = panels.shape[1], rows.shape[1], out.shape[1]
-    flat = rows.flat
+    out_width = out.shape[1]
     for panel in range(panels.shape[0]):
         for row in range(0, n_rows, TILE):
-            a = b = c = d = e = f = load(bias, panel * LANES)
-            for j in range(n_features):
-                weights, at = load(panels, (panel * n_features + j) * LANES), row * width + j
-                a = fma(splat(flat[at]), weights, a)
-                b = fma(splat(flat[at + width]), weights, b)
-                c = fma(splat(flat[at + 2 * width]), weights, c)
-                d = fma(splat(flat[at + 3 * width]), weights, d)
-                e = fma(splat(flat[at + 4 * width]), weights, e)
-                f = fma(splat(flat[at + 5 * width]), weights, f)
+            a, b, c, d, e, f = tile_products(rows, row, panels, panel, load(bias, panel * LANES))
             at = row * out_width + panel * LANES
             _put(a, out, at, lows, row)
             _put(b, out, at + out_width, lows, row + 1)

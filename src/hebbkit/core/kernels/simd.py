@@ -74,6 +74,10 @@ class _Emitter:
     def lesser(self, a: Any, b: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered("<", a, b), a, b)
 
+    def zipped(self, a: Any, b: Any, first: int) -> Any:
+        picks = [first + lane // 2 + lane % 2 * LANES for lane in range(LANES)]
+        return self.builder.shuffle_vector(a, b, ir.VectorType(_I32, LANES)(picks))
+
     def fold(self, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
         while (half := vector.type.count // 2) > 0:
             picks = (list(range(half)), list(range(half, 2 * half)))
@@ -186,6 +190,24 @@ def maximum(e: _Emitter, a: Any, b: Any) -> Any:
 def if_nan(e: _Emitter, vector: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where `vector` is NaN, and `otherwise` in the rest."""
     return e.builder.select(e.builder.fcmp_unordered("uno", vector, vector), then, otherwise)
+
+
+@_gives_vector
+def if_less(e: _Emitter, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where ``a < b``, and `otherwise` in the rest."""
+    return e.builder.select(e.builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+@_gives_vector
+def zip_low(e: _Emitter, a: Any, b: Any) -> Any:
+    """The first halves of two vectors, interleaved."""
+    return e.zipped(a, b, 0)
+
+
+@_gives_vector
+def zip_high(e: _Emitter, a: Any, b: Any) -> Any:
+    """The second halves of two vectors, interleaved."""
+    return e.zipped(a, b, LANES // 2)
 
 
 @_gives_vector
