@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo lab test lint bench clean
+.PHONY: demo lab test test-oldest lint docs bench clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/hebbkit map --example wine --out build/demo --overwrite
@@ -13,6 +13,15 @@ lab: $(VENV)/.has-lab
 
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest $(ARGS)
+
+# The same, with each dependency at the lowest version that pyproject.toml allows.
+test-oldest:
+	mkdir -p build
+	grep -oE '[A-Za-z0-9-]+(\[[a-z,]+\])?>=[0-9.]+' pyproject.toml | sed -E 's/\[.*\]//; s/>=/==/' > build/oldest.txt
+	PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt $(MAKE) test VENV=build/oldest
+
+docs: $(VENV)/.has-docs
+	$(BIN)/zensical build --strict --clean
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
