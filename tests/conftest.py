@@ -11,7 +11,7 @@ from hebbkit.core import chunks
 
 settings.register_profile(
     "quick",
-    max_examples=60,
+    max_examples=int(os.environ.get("HEBBKIT_EXAMPLES", 60)),
     derandomize=True,
     deadline=None,
     database=None,

@@ -10,7 +10,7 @@ from .core.progress import Progress as Progress
 from .core.rules import LocalRule as LocalRule
 from .core.rules import Rule as Rule
 from .cortex.dominance import OcularDominance as OcularDominance
-from .cortex.orientation import ElasticNet as ElasticNet
+from .cortex.elastic import ElasticNet as ElasticNet
 from .cortex.orientation import KohonenOrientation as KohonenOrientation
 from .cortex.ring import LateralRing as LateralRing
 from .cortex.sheet import KohonenSheet as KohonenSheet

@@ -10,6 +10,7 @@ from hebbkit import Architecture, InputError, Network
 from hebbkit.core.errors import FileWarning
 from hebbkit.io.tlearn import numbers
 from hebbkit.io.tlearn.configuration import Configuration, format_cf, parse_cf
+from hebbkit.io.tlearn.project import BUNDLED, Project
 
 HEAD = "NODES:\nnodes = 4\ninputs = 3\noutputs = 1\noutput node is 4\nCONNECTIONS:\ngroups = 1\n"
 CF = HEAD + (
@@ -180,3 +181,12 @@ def test_what_is_ignored_or_assumed_is_said():
         parse_cf(HEAD + "1 from 2 = fixed one-to-one SPECIAL:", "x")
     with pytest.raises(InputError, match="cut short"):
         numbers.parse_wts(WTS[:-20], "x", WIRING)
+
+
+def test_a_created_project_reads_back():
+    letters = Project.open(BUNDLED / "letters")
+    Project.create("copy", letters.configuration, letters.inputs(), letters.targets(), [0, 5])
+    copy = Project.open("copy")
+    assert (copy.targets() == letters.targets()).all()
+    assert copy.resets() == [0, 5]
+    assert (copy.network(random_state=0).weights_ == letters.network(random_state=0).weights_).all()

@@ -32,9 +32,27 @@ def piece(name: str, value: object, kind: type[P], named: Mapping[str, P]) -> P:
     return value if isinstance(value, kind) else named[one_of(name, value, named)]
 
 
+def instance(name: str, value: Any, kind: Any, wanted: str) -> Any:
+    """`value`, which must be None or of this kind."""
+    if value is None or isinstance(value, kind):
+        return value
+    raise InputError(f"{name} must be {wanted}; got {value!r:.80}.")
+
+
+def several(value: Any) -> list[Any]:
+    """A setting that takes a list, where one item stands for a list of one, and None for none."""
+    if value is None:
+        return []
+    return list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+
+
 def whole(name: str, value: object, at_least: int = 1, at_most: float = math.inf) -> int:
     """`value`, which must be a whole number within the bounds."""
-    if isinstance(value, Integral) and at_least <= int(value) <= at_most:
+    if (
+        isinstance(value, Integral)
+        and not isinstance(value, bool)
+        and at_least <= int(value) <= at_most
+    ):
         return int(value)
     bounds = f"from {at_least} to {at_most:,}" if at_most < math.inf else f"of {at_least} or more"
     raise InputError(f"{name} must be a whole number {bounds}; got {value!r}.")
@@ -79,6 +97,12 @@ def require_bounded(weights: Array, advice: str = "Lower the rate or scale the p
     """Raise an error, rather than keep weights that have overflowed."""
     if _first_not_finite(weights) is not None:
         raise DivergenceError(f"Learning diverged: the weights grew without bound. {advice}")
+
+
+def require_no_overflow(result: Array) -> None:
+    """Raise an error, rather than answer with what has overflowed."""
+    if _first_not_finite(result) is not None:
+        raise InputError(f"These values overflow {result.dtype} on the way. Scale them down.")
 
 
 def _first_not_finite(X: Array, allow_missing: bool = False) -> tuple[int, int] | None:

@@ -1,22 +1,15 @@
 """Orientation maps by dimension reduction: a sheet folds to cover position, orientation and eye."""
 
-import functools
 import math
 
 import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
-from hebbkit.core.kernels.simd import LANES, fma, load, load_first, splat, store, store_first, zeros
-from hebbkit.core.threads import parallel_map, spans, thread_count
 from hebbkit.cortex.development import Developing
 from hebbkit.maps.neighbourhood import Gaussian
 from hebbkit.maps.online import NEGLIGIBLE
-
-_SPACING = 2  # of the stimuli, in lattice units
-_REACH = 4.5  # in widths, where the Gaussian is 4e-5
 
 
 class FeatureMap(Developing):
@@ -52,114 +45,6 @@ class FeatureMap(Developing):
     def _shape(self) -> tuple[int, int, int]:
         side = checks.whole("side", self.side, 8, 1024)
         return side, side, 4 + bool(checks.real("eye", self.eye))
-
-
-class ElasticNet(FeatureMap):
-    """Durbin and Mitchison's (1990) map: stimuli pull on units, and neighbours on each other.
-
-    Each stimulus shares a pull of 1 among the units within about sigma of it. Columns appear
-    once sigma falls below ``sqrt(v - tension - tension ln(v / tension))``, where v is a
-    feature's variance. Stimuli lie on a grid, 2 apart. The default values are a reconstruction.
-
-    Parameters
-    ----------
-    side : int
-        Even.
-    selectivity : float
-        The radius r of the ring of orientations, whose variance is r^2 / 2.
-    eye : float
-        The eyes' distance from zero; 0 leaves them out. sqrt(6) matches the orientations.
-    n_orientations : int
-    tension, learning_rate : float
-    sigma_start, sigma_end : float
-    n_steps : int
-    random_state : int, Generator or RandomState, optional
-    """
-
-    def __init__(
-        self,
-        side: int = 64,
-        *,
-        selectivity: float = 12**0.5,
-        eye: float = 0.0,
-        n_orientations: int = 8,
-        tension: float = 0.6,
-        learning_rate: float = 0.25,
-        sigma_start: float = 2.2,
-        sigma_end: float = 1.4,
-        n_steps: int = 400,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.side = side
-        self.selectivity = selectivity
-        self.eye = eye
-        self.n_orientations = n_orientations
-        self.tension = tension
-        self.learning_rate = learning_rate
-        self.sigma_start = sigma_start
-        self.sigma_end = sigma_end
-        self.n_steps = n_steps
-        self.random_state = random_state
-
-    def _begin(self) -> None:
-        if self._shape()[0] % _SPACING:
-            raise InputError(f"side must be even; got {self.side}.")
-        self.weights_ = checks.generator(self.random_state).normal(0, 0.1, self._shape())
-
-    def _features(self) -> Array:
-        count = checks.whole("n_orientations", self.n_orientations, 3, 64)
-        ring = checks.real("selectivity", self.selectivity) * np.exp(
-            2j * np.pi * np.arange(count) / count
-        )
-        if self.weights_.shape[2] == 4:
-            return np.column_stack([ring.real, ring.imag])
-        return np.array([(z.real, z.imag, sign * self.eye) for z in ring for sign in (1, -1)])
-
-    def _advance(self) -> None:
-        weights, features = self.weights_, self._features()
-        rate, tension = (
-            checks.real("learning_rate", self.learning_rate, above=0),
-            checks.real("tension", self.tension, above=0),
-        )
-        if rate * (1 + 8 * tension) >= 2:
-            raise InputError("The net is unstable unless learning_rate (1 + 8 tension) is below 2.")
-        width = self._annealed(
-            *(checks.real("Each sigma", w, above=0.3) for w in (self.sigma_start, self.sigma_end))
-        )
-        side, places = len(weights), len(weights) // _SPACING
-        window = min(places, math.ceil(2 * _REACH * width / _SPACING))
-        size = window * len(features)
-        # Bands of units are fixed, so the sums do not depend on the threads.
-        bands, threads = spans(side, max(16, side // 4)), thread_count()
-        factors = np.empty((side, side, 2 * window + len(features)), np.float32)
-
-        def coverage(band: slice) -> Array:
-            sums = np.zeros((places, places + window, len(features)), np.float32)
-            _cover(
-                weights, features, width, band.start, band.stop, factors, np.zeros(size, "f"), sums
-            )
-            return sums
-
-        sums = functools.reduce(np.add, parallel_map(coverage, bands, threads))
-        sums[:, :window] += sums[:, places:]
-        sums[:, places:] = sums[:, :window]
-        shares, pull = 1 / np.maximum(sums, np.float32(1e-30)), np.empty_like(weights)
-
-        def attract(band: slice) -> None:
-            _attract(
-                weights,
-                features,
-                band.start,
-                band.stop,
-                factors,
-                shares,
-                np.zeros((2, size + LANES), "f"),
-                pull,
-            )
-
-        parallel_map(attract, bands, threads)
-        self.weights_ = np.empty_like(weights)
-        _relax(weights, pull, rate * _SPACING**2 / len(features), rate * tension, self.weights_)
 
 
 class KohonenOrientation(FeatureMap):
@@ -235,140 +120,6 @@ class KohonenOrientation(FeatureMap):
             rate,
             drift,
         )
-
-
-@inline
-def _first_place(position: float, window: int) -> int:
-    """The first of the `window` stimulus places nearest to a position, before wrapping."""
-    return math.ceil(position / _SPACING - window / 2)
-
-
-@inline
-def _add_scaled(a: Array, i: int, factor: float, b: Array, j: int, length: int) -> None:
-    """``a[i:] += factor * b[j:]``, for `length` numbers."""
-    whole, scale = length - length % LANES, splat(factor)
-    for k in range(0, whole, LANES):
-        store(a, i + k, fma(scale, load(b, j + k), load(a, i + k)))
-    i, j, rest = i + whole, j + whole, length - whole
-    store_first(a, i, fma(scale, load_first(b, j, rest), load_first(a, i, rest)), rest)
-
-
-@kernel
-def _cover(
-    weights: Array,
-    features: Array,
-    width: float,
-    top: int,
-    bottom: int,
-    factors: Array,
-    row_pull: Array,
-    sums: Array,
-) -> None:
-    """Add each unit's Gaussian to the stimuli near it. It is a product of three `factors`."""
-    places, count, falloff = len(sums), len(features), -0.5 / width**2
-    window, curve = len(row_pull) // count, math.exp(2 * falloff * _SPACING**2)
-    for row in range(top, bottom):
-        for column in range(len(weights)):
-            w, own = weights[row, column], factors[row, column]
-            for axis, position in enumerate((column + w[0], row + w[1])):
-                gap = _first_place(position, window) * _SPACING - position
-                value, ratio = (
-                    math.exp(falloff * gap**2),
-                    math.exp(falloff * _SPACING * (2 * gap + _SPACING)),
-                )
-                for k in range(window):
-                    own[axis * window + k], value, ratio = value, value * ratio, ratio * curve
-            for f in range(count):
-                square = 0.0
-                for k in range(features.shape[1]):
-                    square += (features[f, k] - w[2 + k]) ** 2
-                own[2 * window + f] = np.exp(np.float32(max(falloff * square, -50)))
-            for k in range(window):
-                for f in range(count):
-                    row_pull[k * count + f] = own[k] * own[2 * window + f]
-            left, line = (
-                _first_place(column + w[0], window) % places,
-                _first_place(row + w[1], window) % places,
-            )
-            for k in range(window):
-                _add_scaled(
-                    sums,
-                    (line * sums.shape[1] + left) * count,
-                    own[window + k],
-                    row_pull,
-                    0,
-                    len(row_pull),
-                )
-                line = line + 1 if line + 1 < places else 0
-
-
-@kernel
-def _attract(
-    weights: Array,
-    features: Array,
-    top: int,
-    bottom: int,
-    factors: Array,
-    shares: Array,
-    columns: Array,
-    pull: Array,
-) -> None:
-    """Sum ``share * Gaussian * (stimulus - unit)`` over the stimuli near each unit."""
-    places, count = len(shares), len(features)
-    window = (factors.shape[2] - count) // 2
-    for row in range(top, bottom):
-        for column in range(len(weights)):
-            w, own, out = weights[row, column], factors[row, column], pull[row, column]
-            left, first = _first_place(column + w[0], window), _first_place(row + w[1], window)
-            for j in range(0, window * count, LANES):  # Down the columns, plain and times the step.
-                plain, stepped, line = zeros(shares), zeros(shares), first % places
-                for k in range(window):
-                    values = load_first(
-                        shares,
-                        (line * shares.shape[1] + left % places) * count + j,
-                        window * count - j,
-                    )
-                    plain = fma(splat(own[window + k]), values, plain)
-                    stepped = fma(splat(own[window + k] * np.float32(k)), values, stepped)
-                    line = line + 1 if line + 1 < places else 0
-                store(columns, j, plain)
-                store(columns, columns.shape[1] + j, stepped)
-            mass = across = down = 0.0
-            for k in range(2, len(w)):
-                out[k] = 0
-            for f in range(count):
-                plain_sum = across_sum = down_sum = np.float32(0)
-                for k in range(window):
-                    value = own[k] * columns[0, k * count + f]
-                    plain_sum, across_sum = plain_sum + value, across_sum + value * np.float32(k)
-                    down_sum += own[k] * columns[1, k * count + f]
-                likeness = own[2 * window + f]
-                mass, across, down = (
-                    mass + likeness * plain_sum,
-                    across + likeness * across_sum,
-                    down + likeness * down_sum,
-                )
-                for k in range(2, len(w)):
-                    out[k] += likeness * plain_sum * (features[f, k - 2] - w[k])
-            out[0] = _SPACING * across + mass * (left * _SPACING - column - w[0])
-            out[1] = _SPACING * down + mass * (first * _SPACING - row - w[1])
-
-
-@kernel
-def _relax(weights: Array, pull: Array, gain: float, tension: float, out: Array) -> None:
-    side = len(weights)
-    for row in range(side):
-        for column in range(side):
-            below, right = (row + 1) % side, (column + 1) % side
-            for k in range(weights.shape[2]):
-                w = weights[row, column, k]
-                around = (
-                    weights[row - 1, column, k]
-                    + weights[below, column, k]
-                    + weights[row, column - 1, k]
-                    + weights[row, right, k]
-                )
-                out[row, column, k] = w + gain * pull[row, column, k] + tension * (around - 4 * w)
 
 
 @inline

@@ -77,9 +77,10 @@ class LateralRing(LayerBase):
             checks.real("Each rate", r, 0, 1) for r in (self.learning_rate, self.learning_rate_end)
         )
         count = self._default_updates()
-        recipe = Recipe(
-            Dot(), RingBubble(self.tuning, self.inhibition), Competitive(), UnitLength()
+        bubble = RingBubble(
+            checks.real("tuning", self.tuning), checks.real("inhibition", self.inhibition)
         )
+        recipe = Recipe(Dot(), bubble, Competitive(), UnitLength())
         return recipe, Schedule(first, horizon=count, fall=(last / first) ** (1 / count))
 
     def _default_updates(self) -> int:

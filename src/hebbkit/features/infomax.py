@@ -74,7 +74,10 @@ class InfoMax(Encoder):
         checks.weight_count(count * max(count, rows.shape[1]))
         self.mean_ = rows.mean(axis=0, dtype=np.float64)
         centred = (rows - self.mean_) / np.sqrt(len(rows))
-        variance = float(np.vdot(centred, centred)) / rows.shape[1] or 1.0
+        variance = float(np.vdot(centred, centred)) / rows.shape[1]
+        if centred.any() and not 1e-280 < variance < 1e280:
+            raise InputError("The variance of X is too far from 1 to work with. Rescale it.")
+        variance = variance or 1.0
         self.noise_ = variance if self.noise is None else checks.real("noise", self.noise, above=0)
         weights = _constrained(
             checks.generator(self.random_state).standard_normal((count, rows.shape[1])), constraint

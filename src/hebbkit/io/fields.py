@@ -13,6 +13,7 @@ from hebbkit.core import checks
 from hebbkit.core.errors import InputError
 from hebbkit.tables.table import Table, as_table, unique_names
 
+MAX_COLUMNS = 100_000
 MAX_CELLS = 1_000_000_000
 
 
@@ -24,13 +25,12 @@ def read_fcs(path: Path, which: str | None = None) -> Table:
         with warnings.catch_warnings(action="ignore"):
             sets = flowio.read_multiple_data_sets(str(path), ignore_offset_error=True)
         data = sets[int(which or 1) - 1]
-        events = data.as_array()
+        events, channels = data.as_array(), list(zip(data.pnn_labels, data.pns_labels, strict=True))
+        if len(channels) != events.shape[1]:
+            raise ValueError("its channels do not match its events.")
     except Exception as error:  # A damaged file fails in many ways.
         raise InputError(f"{path} is not a readable FCS file: {error}") from None
-    names = unique_names(
-        marker.strip() or channel
-        for channel, marker in zip(data.pnn_labels, data.pns_labels, strict=True)
-    )
+    names = unique_names(marker.strip() or channel for channel, marker in channels)
     cells = pl.DataFrame(events, names, orient="row")
     clocks = [
         name
@@ -108,6 +108,7 @@ def read_libsvm(path: Path, _: str | None = None) -> Table:
         )
     except (ValueError, OverflowError) as error:
         raise InputError(f"{path} is not a readable libsvm file: {error}") from None
+    checks.whole("The number of columns", X.shape[1], 1, MAX_COLUMNS)
     checks.whole("The number of cells", X.shape[0] * X.shape[1], 1, MAX_CELLS)
     table = dataclasses.replace(as_table(X.toarray()), source=str(path))
     cells = table.cells.with_columns(label=y) if labelled else table.cells

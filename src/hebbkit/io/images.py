@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps
 
 from hebbkit.core.errors import InputError
 from hebbkit.io.patterns import Patterns
@@ -41,5 +41,5 @@ def _grey(path: Path) -> Image.Image:
             paper = Image.new("RGBA", image.size, "white")
             grey = Image.alpha_composite(paper, image.convert("RGBA")).convert("L")
             return Image.fromarray(np.asarray(grey, np.float32) / 255)
-    except (UnidentifiedImageError, Image.DecompressionBombError, OSError, ValueError) as error:
+    except Exception as error:  # A damaged file fails in many ways.
         raise InputError(f"{path} is not a readable image: {error}") from None

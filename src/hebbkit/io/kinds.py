@@ -31,7 +31,7 @@ KINDS = {
     "ocular-dominance": "cortex.dominance.OcularDominance",
     "profile/bell": "cortex.dominance.Bell",
     "profile/mexican-hat": "cortex.dominance.MexicanHat",
-    "elastic-net": "cortex.orientation.ElasticNet",
+    "elastic-net": "cortex.elastic.ElasticNet",
     "kohonen-orientation": "cortex.orientation.KohonenOrientation",
     "kohonen-sheet": "cortex.sheet.KohonenSheet",
     "lateral-ring": "cortex.ring.LateralRing",

@@ -16,11 +16,10 @@ from hebbkit.core.checks import one_of
 from hebbkit.core.errors import InputError
 from hebbkit.io import fields, parquet, som_files
 from hebbkit.io.delimited import collect, read_delimited
+from hebbkit.io.fields import MAX_COLUMNS
 from hebbkit.io.layout import HEAD, Record, find_layout
 from hebbkit.tables.numbers import read_as, tidy
 from hebbkit.tables.table import Table, as_table, unique_names
-
-MAX_COLUMNS = 100_000
 
 _ALL = slice(0, None)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

@@ -173,7 +173,10 @@ def add_sums(a: Array, b: Array, width: int) -> Array:
 
 def checked_weights(name: str, given: Any, count: int, part: bool = False) -> Array:
     """`count` weights as floats: none negative, and unless of a `part`, not all zero."""
-    weights = np.asarray(given, np.float64)
+    try:
+        weights = np.asarray(given, np.float64)
+    except (ValueError, TypeError):
+        raise InputError(f"{name} must be numbers; got {given!r:.80}.") from None
     if weights.shape != (count,):
         raise InputError(f"{name} must have shape ({count},); got {weights.shape}.")
     if not (np.isfinite(weights).all() and weights.min() >= 0 and (part or weights.any())):

@@ -64,7 +64,10 @@ class MapSettings(TrainedMap):
     def _balanced(self, space: Space, survey: Survey) -> Space:
         """The space in which each block's share of the spread is its share of the weight."""
         groups, shares = np.zeros(len(space.weights), int), [1.0]
-        for columns, weight in self.blocks or ():
+        for block in checks.several(self.blocks):
+            if len(pair := checks.several(block)) != 2:
+                raise InputError(f"Each block must be (columns, weight); got {block!r:.80}.")
+            columns, weight = checks.several(pair[0]), pair[1]
             if groups[features := self._features(columns)].any():
                 raise InputError("A column is in two blocks.")
             groups[features] = len(shares)

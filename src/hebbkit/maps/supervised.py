@@ -56,7 +56,7 @@ class _Labelled(Estimator):
         """Average `values`, which go in `columns`, over each unit's labelled rows."""
         given = {"shape": self.shape, "random_state": self.random_state}
         som = (
-            clone(self.som or SOM())
+            clone(checks.instance("som", self.som, SOM, "a SOM") or SOM())
             .set_params(**{k: v for k, v in given.items() if v is not None})
             .fit(X)
         )

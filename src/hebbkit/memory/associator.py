@@ -271,7 +271,12 @@ class PatternAssociator(Lesionable, Estimator):
         dtype, width = float_type(cues, values), cues.shape[1]
         whole = cues.dtype == dtype or cues.size <= chunks.MOST_HELD  # Or converting would copy it.
         parts = [cues] if whole else Chunks.of(cues, 1 + chunks.PART_VALUES // width).sources
-        return joined([self._wiring.net_input(values, p.astype(dtype, copy=False)) for p in parts])
+        with np.errstate(over="ignore", invalid="ignore"):
+            net = joined(
+                [self._wiring.net_input(values, p.astype(dtype, copy=False)) for p in parts]
+            )
+        checks.require_no_overflow(net)
+        return np.asarray(net)
 
     def _shaped(self, outputs: Array) -> Array:
         return outputs[:, 0] if self._flat else outputs

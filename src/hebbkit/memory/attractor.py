@@ -203,6 +203,7 @@ class Autoassociator(Lesionable, Estimator):
             states[free] = 0
         states[:, self._silent()], free[:, self._silent()] = 0, False
         result = self._settle(states, free, record)
+        checks.require_no_overflow(result.states)
         path = result.trajectory
         return Settling(
             self._decode(result.states.astype(states.dtype, copy=False)),

@@ -171,6 +171,7 @@ class Hippocampus(Lesionable, Estimator):
         active = max(1, round(float(episodes.sum(axis=1).mean())))
         for layer in ("entorhinal", "output"):
             sizes[layer], self._winners[layer] = episodes.shape[1], active
+        checks.instance("fan_in", self.fan_in, Mapping, "a number for each pathway")
         given = {checks.one_of("A pathway", k, PATHWAYS): v for k, v in (self.fan_in or {}).items()}
         rng = checks.generator(self.random_state)
         self._wiring: dict[str, Diluted] = {}

@@ -96,7 +96,9 @@ class Hopfield(Autoassociator):
 
     def _settle(self, states: Array, free: Array, record: bool) -> Settling:
         synchronous = checks.one_of("update", self.update, UPDATES) == "synchronous"
-        temperature = self.temperature and checks.real("temperature", self.temperature, above=0)
+        temperature = (
+            0.0 if self.temperature == 0 else checks.real("temperature", self.temperature, 0)
+        )
         rng = checks.generator(self.random_state)
         # Only the fields' signs matter, so float32 will do. Within its rounding, a field is zero.
         outgoing, states = frozen(self.weights_.T, np.float32), states.astype(np.float32)

@@ -88,8 +88,9 @@ class RescorlaWagner(Estimator):
             return self.fit(design)
         trials, before = parse_design(design), self._log[-1][0] if self._log else 0
         cues = sorted({cue for _, present, _ in trials for cue in present})
+        salience = checks.instance("salience", self.salience, Mapping, "a rate for each cue")
         rates = {
-            c: checks.share(f"The rate of {c}", (self.salience or {}).get(c, self.learning_rate))
+            c: checks.share(f"The rate of {c}", (salience or {}).get(c, self.learning_rate))
             for c in cues
         }
         strengths, log = dict.fromkeys(cues, 0.0) | self.strengths_, list(self._log)

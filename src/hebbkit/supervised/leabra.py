@@ -158,11 +158,13 @@ class Leabra(Estimator):
         return _activities(y)
 
     def _begin(self, inputs: Array, targets: Array) -> None:
-        hidden = [checks.whole("A hidden layer's size", size, 2) for size in self.hidden]
+        hidden = [
+            checks.whole("A hidden layer's size", size, 2) for size in checks.several(self.hidden)
+        ]
         middle = (
             [max(1, round(size / 4)) for size in hidden]
             if self.n_winners is None
-            else list(self.n_winners)
+            else checks.several(self.n_winners)
         )
         if len(middle) != len(hidden):
             raise InputError(f"n_winners needs one number for each of {len(hidden)} hidden layers.")

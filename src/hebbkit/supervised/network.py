@@ -21,6 +21,7 @@ from hebbkit.supervised.plan import Plan, by_link, lay_out, make_plan
 from hebbkit.supervised.sweep import Memory, Scratch, Settings, enforce, run_sweeps
 
 MAX_UNROLL = 1000
+_MOST_PASSES = 10**8  # Each leaves a number in `errors_`.
 _STRETCH_LINKS = 10**8  # links times sweeps between checks for divergence and Ctrl-C
 
 
@@ -139,7 +140,7 @@ class Network(Lesionable, Estimator):
         """Learn `n_sweeps` from fresh weights."""
         rows = self._begin_for(X, y)
         count = max(5000, 20 * len(rows)) if self.n_sweeps is None else self.n_sweeps
-        return self._learn(X, y, resets, checks.whole("n_sweeps", count, 0), callback)
+        return self._learn(X, y, resets, count, callback)
 
     @all_or_nothing
     def partial_fit(
@@ -280,7 +281,9 @@ class Network(Lesionable, Estimator):
         if not isinstance(wiring, Architecture):
             low, high = np.nanmin(targets), np.nanmax(targets)
             kind = "linear" if low < -1 or high > 1 else "bipolar" if low < 0 else "logistic"
-            wiring = Architecture.layered(rows.shape[1], *wiring, targets[0].size, output=kind)
+            wiring = Architecture.layered(
+                rows.shape[1], *checks.several(wiring), targets[0].size, output=kind
+            )
         self._begin(wiring, flat=targets.ndim == 1)
         return rows
 
@@ -306,6 +309,7 @@ class Network(Lesionable, Estimator):
         self, X: Data, y: Data, resets: Sequence[int], count: int, callback: Callback | None
     ) -> Self:
         rows, before = len(self._inputs(X)), self.n_sweeps_
+        checks.whole("n_sweeps", count, 0, _MOST_PASSES * rows)
         pauses = [max(1, count // 200)] if callback else []
         totals = np.zeros(count // rows + 1)
         for stretch in self.sweeps(X, y, resets, count, pauses=pauses):

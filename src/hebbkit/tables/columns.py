@@ -63,9 +63,10 @@ class Columns:
         """Choose and measure the columns of tables in one pass, which measures the parts too."""
         checks.one_of("scale", scale, SCALES)
         cofactor, head = checks.real("cofactor", cofactor, above=0), as_table(parts.head())
-        encoded = find_all(head, encode or ())
+        encoded = find_all(head, encode)
         stated = stated_roles(head, columns, exclude) | dict.fromkeys(encoded, ENCODED)
         numeric = [name for name, role in stated.items() if role in (None, LEARNED)]
+        checks.instance("transforms", transforms, str | Mapping, "a name, or names by column")
         everywhere = isinstance(transforms, str)
         wanted: Any = dict.fromkeys(numeric, transforms) if everywhere else transforms or {}
         kinds = {

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from hebbkit.core.checks import several
 from hebbkit.core.errors import InputError
 from hebbkit.tables.evidence import Evidence
 from hebbkit.tables.table import Table
@@ -19,7 +20,7 @@ def stated_roles(
     table: Table, columns: Sequence[object] | None, exclude: Sequence[object] | None
 ) -> dict[str, str | None]:
     """For each column in order, the role that the user or file gives it, or None."""
-    excluded = find_all(table, exclude or ())
+    excluded = find_all(table, exclude)
     chosen = None if columns is None else find_all(table, columns)
 
     def role(name: str) -> str | None:
@@ -58,9 +59,9 @@ def assign_roles(
     return settled_roles(stated, evidence, table.source, need)
 
 
-def find_all(table: Table, names: Sequence[object]) -> set[str]:
+def find_all(table: Table, names: Sequence[object] | None) -> set[str]:
     """The table's own names for one column or several."""
-    return {table.find(name) for name in ([names] if isinstance(names, str) else names)}
+    return {table.find(name) for name in several(names)}
 
 
 def _evident_role(name: str, found: Evidence) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
+from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.chunks import Chunks, by_chunks, opened
 from hebbkit.core.estimator import Estimator, all_or_nothing
@@ -57,6 +58,7 @@ class TableFeatures(TransformerMixin, Estimator):  # type: ignore[misc]
             parts, self.columns, self.exclude, self.scale, allow_missing=False
         )
         rows = parts.then(self.table_.matrix) if isinstance(X, Chunks) else self.table_.matrix(X)
+        checks.instance("model", self.model, Estimator, "a feature detector")
         self.model_ = HebbianPCA() if self.model is None else clone(self.model)
         self.model_.fit(rows, callback=callback)
         return self

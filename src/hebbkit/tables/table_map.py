@@ -213,7 +213,7 @@ class TableMap(SOM):
         self.table_, parts = Columns.learn(
             parts,
             self.columns,
-            [*_listed(self.exclude), *_listed(self._weight_column)],
+            [*checks.several(self.exclude), *checks.several(self._weight_column)],
             self.scale,
             encode=self.encode,
             transforms=self.transforms,
@@ -230,10 +230,6 @@ class TableMap(SOM):
         if isinstance(weights, str):
             weights = (table := as_table(X)).numbers(table.find(weights)).to_numpy()
         return super()._row_weights(X, weights, count, part)
-
-
-def _listed(names: Sequence[str] | None) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names or []
 
 
 def _results(columns: dict[str, Array]) -> dict[str, Array]:
