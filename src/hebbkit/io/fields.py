@@ -2,6 +2,8 @@
 
 import dataclasses
 import io
+import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from hebbkit.tables.table import Table, as_table, unique_names
 
 MAX_COLUMNS = 100_000
 MAX_CELLS = 1_000_000_000
+
+_OPEN_NETCDF = "import sys, netCDF4; netCDF4.Dataset(sys.argv[1])"
 
 
 def read_fcs(path: Path, which: str | None = None) -> Table:
@@ -44,6 +48,10 @@ def read_fcs(path: Path, which: str | None = None) -> Table:
 def read_netcdf(path: Path, variable: str | None = None) -> Table:
     """A row for each step along a variable's first dimension, and a column for each grid point."""
     netcdf = checks.extra("netCDF4", "netcdf")
+    # A damaged header can crash the C library, so another process opens the file first.
+    probe = [sys.executable, "-P", "-c", _OPEN_NETCDF, path.absolute()]
+    if subprocess.run(probe, capture_output=True).returncode not in (0, 1):
+        raise InputError(f"{path} is not a readable NetCDF file: its header is damaged.")
     try:
         with netcdf.Dataset(path.absolute()) as data:
             fields = {
@@ -72,7 +80,9 @@ def read_netcdf(path: Path, variable: str | None = None) -> Table:
                         )
                     ]
                 )
-    except (OSError, RuntimeError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # A damaged file fails in many ways.
         raise InputError(f"{path} is not a readable NetCDF file: {error}") from None
     if values.ndim > 2 and grid[-2][0] < grid[-2][-1]:  # North at the top.
         values, grid[-2] = values[..., ::-1, :], grid[-2][::-1]

@@ -142,5 +142,6 @@ def _errors(source: object) -> Iterator[None]:
         pl.exceptions.PanicException,
         pa.ArrowException,
         OSError,
+        UnicodeError,
     ) as error:
         raise InputError(f"{source} is not a readable Parquet file: {error}") from None

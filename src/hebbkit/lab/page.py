@@ -32,25 +32,27 @@ class Page:
     The next frame waits until the browser has painted the last, so none can pile up.
     """
 
-    def __init__(self, room: Room, opening: Callable[[], None], query: Mapping[str, str]) -> None:
-        self.room, self._opening, self._query = room, opening, query
+    def __init__(
+        self, room: Room, opening: Callable[[], None], loop: asyncio.AbstractEventLoop
+    ) -> None:
+        self.room, self._opening, self._loop = room, opening, loop
         self._lock, self._painted = asyncio.Lock(), asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._run: object | None = None
         self._opened = False
-        self.stage = Stage(self._heard, busy=True, margin=0, **STRETCHED)
+        self.stage = Stage(self._on_loop(self._heard), busy=True, margin=0, **STRETCHED)
         self.code = Stage(margin=0, **STRETCHED)
-        self.form = Form(self._changed)
+        self.form = Form(self._on_loop(self._changed))
         self.form.show(room.form(), room.values, "")
-        self.play = _button("Play", self._toggle, color="primary")
+        self.play = self._button("Play", self._toggle, color="primary")
 
     def view(self) -> Any:
         """The whole page."""
         room, source = self.room, drawing.TEMPLATES.get_template("page.html")
         transport = pn.Row(
             self.play,
-            _button("Step", lambda: self._do(lambda: room.ready().step())),
-            _button("Reset", lambda: self._do(room.reset)),
+            self._button("Step", lambda: self._do(lambda: room.ready().step())),
+            self._button("Reset", lambda: self._do(room.reset)),
         )
         files = flowing(width=WHOLE + 9)
         for name in room.downloads():
@@ -81,15 +83,13 @@ class Page:
     def close(self, _: object) -> None:
         """Stop all work, since the tab has gone."""
         self._run = None
-        self._painted.set()
+        self._loop.call_soon_threadsafe(self._painted.set)
         self.room.interrupt()
         self.room.close()
 
-    def _open(self) -> None:
-        self.room.reset()
-        self._opening()
-        if self._query:
-            self.room.follow(self._query)
+    def _on_loop(self, handler: Callable[..., None]) -> Callable[..., Any]:
+        """Panel may call from any thread, but the page's state belongs to the event loop."""
+        return partial(self._loop.call_soon_threadsafe, handler)
 
     def _heard(self, message: Mapping[str, Any]) -> None:
         if "key" in message:
@@ -97,7 +97,7 @@ class Page:
             self._do(partial(self.room.press, key, argument), stop=False)
         elif not self._opened:  # Nothing runs until a page of our own origin has connected.
             self._opened = True
-            self._do(self._open)
+            self._do(self._opening)
         elif message["painted"] == self.stage.frame:
             self._painted.set()
 
@@ -139,7 +139,7 @@ class Page:
 
     async def _act(self, work: Callable[[], Any]) -> Any:
         """Do some work and show the outcome. Returns the work's result, or None if it failed."""
-        room, loop = self.room, asyncio.get_running_loop()
+        room, loop = self.room, self._loop
         async with self._lock:
             busy = loop.call_later(_SECONDS_UNTIL_BUSY, partial(self.stage.param.update, busy=True))
             result, message = await asyncio.to_thread(_attempt, work)
@@ -165,11 +165,15 @@ class Page:
         def heard(message: Mapping[str, Any]) -> None:
             self._do(partial(receive, message))
 
-        return Upload(heard, title=title, limit=MOST_BYTES, width=width, margin=(3, 4), **more)
+        return Upload(
+            self._on_loop(heard), title=title, limit=MOST_BYTES, width=width, margin=(3, 4), **more
+        )
 
     def _download(self, label: str, name: str, make: Callable[[], bytes], width: int) -> Any:
         async def content() -> io.BytesIO | None:
-            data = await self._act(make)
+            data = await asyncio.wrap_future(
+                asyncio.run_coroutine_threadsafe(self._act(make), self._loop)
+            )
             return None if data is None else io.BytesIO(data)
 
         label = label if label != name else f"Download {name}"
@@ -177,11 +181,9 @@ class Page:
             callback=content, filename=name, label=label, width=width, margin=(3, 4)
         )
 
-
-def _button(label: str, clicked: Callable[[], None], **style: Any) -> Any:
-    return pn.widgets.Button(
-        label=label, on_click=lambda _: clicked(), width=76, margin=(3, 4), **style
-    )
+    def _button(self, label: str, clicked: Callable[[], None], **style: Any) -> Any:
+        click = self._on_loop(lambda _: clicked())
+        return pn.widgets.Button(label=label, on_click=click, width=76, margin=(3, 4), **style)
 
 
 def _shown(room: Room) -> tuple[str, str, str]:

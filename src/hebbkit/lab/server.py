@@ -5,7 +5,6 @@ import signal
 import socket
 import webbrowser
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -34,9 +33,16 @@ def serve(file: Path | None, port: int, browser: bool, announce: Callable[[str],
 
     def session(name: str) -> Any:
         room = ROOMS[name]()
-        opening = partial(getattr(room, method), files) if files and name == first else lambda: None
         query = {k: v[-1].decode(errors="replace") for k, v in pn.state.session_args.items()}
-        pages.add(page := Page(room, opening, query))
+
+        def opening() -> None:
+            room.reset()
+            if files and name == first:
+                getattr(room, method)(files)
+            if query:
+                room.follow(query)
+
+        pages.add(page := Page(room, opening, server.io_loop.asyncio_loop))
         pn.state.on_session_destroyed(page.close)
         return page.view()
 
