@@ -49,7 +49,7 @@ def read_netcdf(path: Path, variable: str | None = None) -> Table:
     """A row for each step along a variable's first dimension, and a column for each grid point."""
     netcdf = checks.extra("netCDF4", "netcdf")
     # A damaged header can crash the C library, so another process opens the file first.
-    probe = [sys.executable, "-P", "-c", _OPEN_NETCDF, path.absolute()]
+    probe = [sys.executable, "-P", "-c", _OPEN_NETCDF, str(path.absolute())]
     if subprocess.run(probe, capture_output=True).returncode not in (0, 1):
         raise InputError(f"{path} is not a readable NetCDF file: its header is damaged.")
     try:
