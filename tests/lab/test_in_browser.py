@@ -57,6 +57,9 @@ def test_settings_past_their_limits_are_refused(tab):
     expect(tab.alert).to_have_text("Rows must be a whole number from 1 to 40; got 100000.")
     tab.type("Columns", "101")
     expect(tab.alert).to_contain_text("from 2 to 100; got 101")
+    expect(tab.page.get_by_label("Columns")).to_have_value("14")
+    tab.page.wait_for_timeout(300)
+    assert "got 101" in tab.alert.inner_text()
 
 
 def test_the_attractor_settles_and_takes_a_drawing_from_keys_and_mouse(tab):

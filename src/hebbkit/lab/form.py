@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import panel as pn
@@ -15,6 +16,7 @@ STRETCHED: dict[str, Any] = {
     "sizing_mode": "stretch_width",
     "stylesheets": [":host { min-width: 0 !important; }"],  # Panel adds up the parts' widths.
 }
+_ECHO = ContextVar("echo", default=False)  # Whether a change came from the room, not the user.
 _MARGIN = (3, 4)
 _WIDE_EDITOR = 8  # lines from which an editor goes under the stage
 _HEADING = {"font-weight": "600", "padding-top": "6px"}
@@ -36,7 +38,9 @@ class Form:
             self._build(settings, values)
         for name, widget in self._widgets.items():
             if values[name] != self._known[name]:
+                token = _ECHO.set(True)
                 widget.value = self._known[name] = values[name]
+                _ECHO.reset(token)
             if isinstance(widget, Editor):
                 place = re.match(rf"{re.escape(widget.title)}, line (\d+): (.*)", message)
                 line, text = (int(place[1]), place[2]) if place else (0, "")
@@ -65,7 +69,7 @@ class Form:
 
     def _watched(self, name: str, setting: Setting, value: Any) -> Any:
         def report(event: Any) -> None:
-            if event.new is not self._known[name] and event.new is not None:
+            if not _ECHO.get() and event.new is not None:
                 self._changed(name, event.new)
 
         if (widget := _widget(setting, value)) is not None:

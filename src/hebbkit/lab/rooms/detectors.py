@@ -10,7 +10,7 @@ from hebbkit.features.layer import COMPETITIONS, CONSTRAINTS, MATCHES
 from hebbkit.lab.room import Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting
 
-N_POINTS, _PER_FRAME, _DRAWN, _TRAIL = 3000, 10, 500, 400
+N_POINTS, _PER_FRAME, _DRAWN, _TRAIL = 3000, 15, 500, 400
 _PIECES = ("match", "competition", "rule", "constraint")
 _MODELS = {
     "Oja's detectors": ("ellipse", 2, "dot", "none", "oja", "none"),
