@@ -55,7 +55,8 @@ def orthogonal(n: int, size: int, coding: str = "real", random_state: Seed = Non
 
 def exemplars(prototype: ArrayLike, n: int, noise: float, random_state: Seed = None) -> Array:
     """`n` copies of a pattern, each with its own `noisy` changes."""
-    return noisy(np.tile(prototype, (checks.whole("n", n), 1)), noise, random_state)
+    count, _ = _shape(n, np.size(prototype))
+    return noisy(np.tile(prototype, (count, 1)), noise, random_state)
 
 
 def bars(side: int = 5, lines: int = 2) -> Array:

@@ -22,3 +22,9 @@ def test_settings_reach_the_demo(hebbkit):
         assert film.n_frames > 10
     assert "Did you mean '--side'" in hebbkit("demo colours --sid 5", 1)
     assert "Did you mean 'colours'" in hebbkit("demo colors", 1)
+
+
+def test_a_count_out_of_range_is_refused(hebbkit):
+    assert "n_patterns must be a whole number from 1" in hebbkit(
+        "demo eigenvector --n-patterns 0", 1
+    )

@@ -4,9 +4,11 @@ Each module has a ``run`` function, whose keyword parameters are its settings an
 It returns an `Outcome`. This catalogue imports none of them, so listing is instant.
 """
 
+import functools
 import importlib
+import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hebbkit.core.errors import InputError, suggest
 
@@ -62,12 +64,29 @@ TOPICS: dict[str, dict[str, str]] = {
     },
 }
 
+MOST_TIMES_THE_DEFAULT = 1000
+
 DEMOS = {name: summary for demos in TOPICS.values() for name, summary in demos.items()}
 
 
 def find(name: str) -> Callable[..., "Outcome"]:
-    """The ``run`` function of a demo."""
+    """The ``run`` function of a demo, which refuses a count below 1 or far above its default."""
     if name not in DEMOS:
         hint = suggest(name, DEMOS) or " `hebbkit demo` lists them."
         raise InputError(f"There is no demo {name!r}.{hint}")
-    return importlib.import_module(f"{__name__}.{name.replace('-', '_')}").run  # type: ignore[no-any-return]
+    from hebbkit.core.checks import whole
+
+    run: Callable[..., Outcome] = importlib.import_module(
+        f"{__name__}.{name.replace('-', '_')}"
+    ).run
+    parameters = inspect.signature(run).parameters
+
+    @functools.wraps(run)
+    def checked(**settings: Any) -> "Outcome":
+        for setting, value in settings.items():
+            default = parameters[setting].default if setting in parameters else None
+            if isinstance(default, int) and setting != "seed":
+                whole(setting, value, 1, MOST_TIMES_THE_DEFAULT * default)
+        return run(**settings)
+
+    return checked

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hebbkit.core import checks
 from hebbkit.core.arrays import Array
 from hebbkit.cortex.magnification import measured_exponent, predicted_exponent, settled_chain
 from hebbkit.demos.outcome import Finding, Outcome
@@ -10,6 +11,7 @@ from hebbkit.plot.canvas import panels
 
 def run(seed: int = 0, steepness: float = 3.0, n_steps: int = 20_000) -> Outcome:
     """Settle chains on an input whose density rises exponentially. Nothing here is random."""
+    checks.real("steepness", steepness, above=0.1, at_most=20)
 
     def density(x: Array) -> Array:
         return np.asarray(np.exp(steepness * x))
