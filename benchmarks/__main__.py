@@ -10,6 +10,7 @@ from benchmarks.harness import Scorecard
 SUITES = (
     "maps",
     "options",
+    "awkward",
     "startup",
     "memory",
     "features",

@@ -32,13 +32,16 @@ def first_sigma(shape):
     return math.ceil(min(shape) / 2) / 2
 
 
-def fastersom(name, device="cpu"):
+def fastersom_of(shape, **settings):
     import fastersom
 
-    X, shape = WORKLOADS[name].load(), WORKLOADS[name].shape
     start = first_sigma(shape)
     final = start * (1 / start) ** (10 / 9)  # Its last epoch stops one step short of sigma_final.
-    som = fastersom.SOM(*shape, init="sample", sigma_final=final, random_state=0, device=device)
+    return fastersom.SOM(*shape, init="sample", sigma_final=final, random_state=0, **settings)
+
+
+def fastersom(name, **settings):
+    X, som = WORKLOADS[name].load(), fastersom_of(WORKLOADS[name].shape, **settings)
     return lambda: np.asarray(som.fit(X).weights_)
 
 
@@ -112,7 +115,7 @@ def run(card, options):
         if workload.updates:
             _online(card, name, X, options.quick)
     if len(large) == 4:
-        card.at_least("auto / fastersom, geometric mean", statistics.geometric_mean(large), 12)
+        card.at_least("auto / fastersom, geometric mean", statistics.geometric_mean(large), 20)
 
 
 def _show(label, timing: Timing, X=None, shape=None, note=""):
@@ -132,7 +135,7 @@ def _batch(card, name, X, quick):
     if not quick:
         _show("XPySom", measure(xpysom, name), X, shape)
     timings = {}
-    for algorithm, target in (("auto", 7 if is_large else 2), ("batch", 2 if is_large else 1)):
+    for algorithm, target in (("auto", 10 if is_large else 2), ("batch", 2 if is_large else 1)):
         label = f"{name} {algorithm}"
         timing = timings[algorithm] = measure(ours, name, algorithm=algorithm)
         qe, te = _show(f"hebbkit {algorithm}", timing, X, shape)

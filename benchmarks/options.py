@@ -7,7 +7,7 @@ import numpy as np
 
 import hebbkit as hk
 from benchmarks.harness import measure
-from benchmarks.maps import first_sigma
+from benchmarks.maps import fastersom
 from benchmarks.startup import shell
 from benchmarks.workloads import WORKLOADS
 
@@ -28,17 +28,6 @@ def option(name, kind):
     )
     weights = rng.uniform(0.5, 2, len(X)) if kind == "sample weights" else None
     return lambda: som.fit(X, sample_weight=weights).codebook_
-
-
-def manhattan_peer(name):
-    import fastersom
-
-    X, shape = WORKLOADS[name].load(), WORKLOADS[name].shape
-    final = first_sigma(shape) * (1 / first_sigma(shape)) ** (10 / 9)
-    som = fastersom.SOM(
-        *shape, init="sample", sigma_final=final, metric="manhattan", random_state=0
-    )
-    return lambda: np.asarray(som.fit(X).weights_).reshape(-1, X.shape[1])
 
 
 def documents():
@@ -89,7 +78,7 @@ def run(card, options):
             books = card.compare(
                 f"{name}, Manhattan / fastersom",
                 measure(option, name, "manhattan"),
-                measure(manhattan_peer, name),
+                measure(fastersom, name, metric="manhattan"),
                 3,
             )
             _quality(
@@ -119,6 +108,7 @@ def run(card, options):
 
 
 def _quality(card, label, books, X, shape, metric):
+    books = (np.reshape(book, (-1, X.shape[1])) for book in books)
     ours, theirs = (
         hk.SOM.from_codebook(book, shape, lattice="rect", metric=metric).assess(X) for book in books
     )
