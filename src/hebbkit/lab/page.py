@@ -6,6 +6,7 @@ import io
 import logging
 import time
 from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -39,7 +40,7 @@ class Page:
         self._lock, self._painted = asyncio.Lock(), asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._run: object | None = None
-        self._opened = False
+        self._opened, self._document = False, pn.state.curdoc
         self.stage = Stage(self._on_loop(self._heard), busy=True, margin=0, **STRETCHED)
         self.code = Stage(margin=0, **STRETCHED)
         self.form = Form(self._on_loop(self._changed))
@@ -82,8 +83,8 @@ class Page:
 
     def close(self, _: object) -> None:
         """Stop all work, since the tab has gone."""
-        self._run = None
-        self._loop.call_soon_threadsafe(self._painted.set)
+        for task in list(self._tasks):
+            self._loop.call_soon_threadsafe(task.cancel)
         self.room.interrupt()
         self.room.close()
 
@@ -112,11 +113,13 @@ class Page:
         if self._run:
             self._stop()
         else:
-            self._run, self.play.label = object(), "Stop"
+            self._run = object()
+            self._update(partial(self.play.param.update, label="Stop"))
             self._spawn(self._playing(self._run))
 
     def _stop(self) -> None:
-        self._run, self.play.label = None, "Play"
+        self._run = None
+        self._update(partial(self.play.param.update, label="Play"))
         self.room.interrupt()
 
     async def _playing(self, run: object) -> None:
@@ -141,21 +144,40 @@ class Page:
         """Do some work and show the outcome. Returns the work's result, or None if it failed."""
         room, loop = self.room, self._loop
         async with self._lock:
-            busy = loop.call_later(_SECONDS_UNTIL_BUSY, partial(self.stage.param.update, busy=True))
+            waiting = partial(self.stage.param.update, busy=True)
+            busy = loop.call_later(_SECONDS_UNTIL_BUSY, self._update, waiting)
             result, message = await asyncio.to_thread(_attempt, work)
             shown, problem = await asyncio.to_thread(_attempt, partial(_shown, room))
             busy.cancel()
-            html, code, query = shown or (self.stage.html, self.code.html, self.stage.query)
             self._painted.clear()
-            self.form.show(room.form(), room.values, message := message or problem)
-            self.code.html = code
-            self.stage.param.update(
-                html=html, query=query, message=message, busy=False, frame=self.stage.frame + 1
-            )
+            message = message or problem
+            await asyncio.wrap_future(self._update(partial(self._show, shown, message)))
             autoplay, room.autoplay = room.autoplay, False
         if autoplay and not self._run:
             self._toggle()
         return None if message else result
+
+    def _show(self, shown: tuple[str, str, str] | None, message: str) -> None:
+        html, self.code.html, query = shown or (self.stage.html, self.code.html, self.stage.query)
+        self.form.show(self.room.form(), self.room.values, message)
+        self.stage.param.update(html=html, query=query, message=message, busy=False)
+        self.stage.frame += 1
+
+    def _update(self, change: Callable[[], object]) -> Future[None]:
+        """Change the page under Bokeh's lock. Panel's route around it can strand a message."""
+        document, done = self._document, Future[None]()
+
+        def apply() -> None:
+            document.hold("combine")
+            try:
+                change()
+            finally:
+                document.unhold()
+                if not done.cancelled():
+                    done.set_result(None)
+
+        document.add_next_tick_callback(apply)
+        return done
 
     def _upload(self, title: str, take: Callable[[Files], Any], width: int, **more: Any) -> Upload:
         def receive(message: Mapping[str, Any]) -> None:
