@@ -7,6 +7,7 @@ import logging
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -30,7 +31,7 @@ _TOO_LONG = Markup(
 class Page:
     """Work on the room is done in a thread, one job at a time, so the page stays alive.
 
-    The next frame waits until the browser has painted the last, so none can pile up.
+    The next frame is worked out while the browser paints the last, but is not sent until it has.
     """
 
     def __init__(
@@ -128,7 +129,6 @@ class Page:
             more = await self._act(lambda: self._run is run and self.room.ready().play())
             if not more and self._run is run:
                 self._stop()
-            await self._painted.wait()
             await asyncio.sleep(due - time.monotonic())
 
     def _do(self, work: Callable[[], Any], stop: bool = True) -> None:
@@ -149,6 +149,9 @@ class Page:
             result, message = await asyncio.to_thread(_attempt, work)
             shown, problem = await asyncio.to_thread(_attempt, partial(_shown, room))
             busy.cancel()
+            if self._run:
+                with suppress(TimeoutError):  # A hidden tab paints nothing.
+                    await asyncio.wait_for(self._painted.wait(), 1)
             self._painted.clear()
             message = message or problem
             await asyncio.wrap_future(self._update(partial(self._show, shown, message)))
