@@ -1,20 +1,12 @@
-"""A small fitted model of every kind, and a question for each.
-
-`python -m tests.zoo` stores them for the current format. Stored files are never rewritten.
-"""
+"""A small fitted model of every kind, and a question for each."""
 
 import pkgutil
-from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 
 import hebbkit as hk
 from hebbkit.core.pieces import Piece
 from hebbkit.io.kinds import KINDS
-from hebbkit.io.models import FORMAT
-
-STORED = Path(__file__).parent / "stored_models"
 
 # Made without a generator, whose stream a later NumPy may change.
 X = np.sin(np.arange(40 * 6).reshape(40, 6) ** 2.0) * [3, 2, 1, 1, 1, 1]
@@ -103,11 +95,3 @@ ZOO = {
     "mini-batch": (lambda: seeded(hk.MiniBatchCompetitive, 3).fit(X), transforms),
     "pieces": (pieces, lambda model: len(model.init)),
 }
-
-if __name__ == "__main__":
-    (folder := STORED / f"format-{FORMAT}").mkdir(parents=True, exist_ok=True)
-    for name, (build, ask) in ZOO.items():
-        if not (path := folder / f"{name}.safetensors").exists():
-            hk.save(model := build(), path)
-            answer = np.array(ask(model), float, ndmin=1, order="C")
-            safetensors.numpy.save_file({"answer": answer}, path.with_suffix(".answer"))

@@ -8,15 +8,29 @@ from numpy.testing import assert_allclose
 
 import hebbkit as hk
 from hebbkit.io.kinds import KINDS
-from tests.zoo import STORED, ZOO
+from tests.stored import MODELS, STORED, answers
+from tests.zoo import ZOO
 
 FILES = sorted(STORED.glob("*/*.safetensors"))
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_stored_model_answers_as_it_did(path):
+def short(path):
+    return f"{path.parent.name}/{path.stem}"
+
+
+@pytest.mark.parametrize("path", [path for path in FILES if path.stem in ZOO], ids=short)
+def test_a_stored_model_answers_its_own_question_as_it_did(path):
     answer = safetensors.numpy.load_file(path.with_suffix(".answer"))["answer"]
     assert_allclose(ZOO[path.stem][1](hk.load(path)), answer, rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("path", FILES, ids=short)
+def test_a_stored_model_answers_and_goes_on_learning_as_it_did(path):
+    wanted = safetensors.numpy.load_file(path.with_suffix(".answers"))
+    found = answers(path.stem, hk.load(path))
+    single = "float32" in path.stem or path.stem == "mini-batch"
+    for question, answer in wanted.items():
+        assert_allclose(found[question], answer, 1e-5, 1e-4 if single else 1e-7, err_msg=question)
 
 
 def test_every_kind_is_stored():
@@ -27,8 +41,15 @@ def test_every_kind_is_stored():
     assert stored == KINDS.keys()
 
 
-@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.parametrize("name", MODELS)
 def test_a_new_model_comes_back_whole(name):
-    build, ask = ZOO[name]
-    hk.save(model := build(), "model")
-    assert_allclose(ask(hk.load("model")), ask(model), rtol=1e-12)
+    hk.save(model := MODELS[name](), "model")
+    found, wanted = answers(name, hk.load("model")), answers(name, model)
+    assert found.keys() == wanted.keys()
+    for question, answer in wanted.items():
+        assert_allclose(found[question], answer, rtol=1e-12, err_msg=question)
+
+
+def test_the_pieces_come_back_whole():
+    hk.save(model := MODELS["pieces"](), "model")
+    assert hk.load("model").init == model.init
