@@ -88,3 +88,22 @@ def test_netcdf(rng):
     assert (table.image, table.cells["time"][1]) == ((2, 3), "2000-01-02 00:00:00")
     np.testing.assert_array_equal(table.cells["z 20 5"], heights[:, 1, 1])
     assert hk.TableMap().fit(table).roles_["z 10 0"] == "empty"
+
+
+@pytest.mark.parametrize("names", [None, [f"a rather long name {n}" for n in range(784)]])
+def test_som_pak_lines_stay_within_its_limit(rng, names):
+    X = rng.normal(size=(12, 784)) * 10.0 ** rng.integers(-3, 3, 784)
+    som_files.write_data(X, "x.dat", names)
+    hk.write_codebook(hk.SOM.from_codebook(X, (3, 4)), "m.cod")
+    for path in ("x.dat", "m.cod"):
+        assert max(map(len, Path(path).read_text().splitlines())) < 9999
+    np.testing.assert_allclose(hk.read_table("x.dat").as_numbers(), X, rtol=1e-5)
+    np.testing.assert_allclose(hk.read_codebook("m.cod").codebook_, X, rtol=1e-5)
+    with pytest.warns(UserWarning, match="too many for SOM_PAK"):
+        som_files.write_data(np.tile(X, 3), "wide.dat")
+
+
+def test_esom_winners_join_to_the_rows_by_key(hebbkit):
+    hebbkit("map --example iris --export esom --out m")
+    keys, winners = (np.loadtxt(f"m/{name}", comments="%")[:, 0] for name in ("rows.lrn", "map.bm"))
+    np.testing.assert_array_equal(keys, winners)

@@ -9,19 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hebbkit import InputError, TableMap, read_table
-from hebbkit.io.tables import write_csv
+from hebbkit.io.writing import write_csv
 
 CLEAN = "site,kg,mm\nSão,1.5,1200\nOslo,-2.25,980\nLima,3,15400\n"
 VALUES = [[1.5, 1200], [-2.25, 980], [3, 15400]]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="t.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, **options)
-
-    return read
 
 
 FORMS = {

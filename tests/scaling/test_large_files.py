@@ -11,7 +11,8 @@ from polars.testing import assert_frame_equal
 
 import hebbkit as hk
 from hebbkit.core import chunks
-from hebbkit.io.streams import scan_table
+from hebbkit.core.chunks import Chunks
+from hebbkit.io.tables import scan_table
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def frame(blobs):
 def whole_and_parts(path, monkeypatch, **options):
     whole = scan_table(path, **options)
     monkeypatch.setattr(chunks, "PART_VALUES", 5000)
-    parts = scan_table(path, in_parts=True, **options)
+    parts = scan_table(path, in_parts=Chunks, **options)
     assert len(parts.sources) > 5
     return whole, parts
 
@@ -110,8 +111,10 @@ def test_parquet_parts_in_any_order(frame, monkeypatch, rng, group):
         assert_frame_equal(parts.load(parts.sources[number]).cells, wanted)
     assert_frame_equal(pl.concat(part.cells for part in parts), frame)
     Path("t.parquet").write_bytes(Path("t.parquet").read_bytes()[:-99])
-    with pytest.raises(hk.InputError, match="not a readable Parquet file"):
+    with pytest.raises(hk.InputError, match="has changed since it was opened"):
         list(parts)
+    with pytest.raises(hk.InputError, match="not a readable Parquet file"):
+        parts.load(parts.sources[0])
 
 
 def test_several_files_and_arrays(hebbkit, blobs, small_parts):
@@ -152,3 +155,21 @@ def test_a_checkpoint_notices_an_edited_file(blobs, small_parts):
     os.utime("t.parquet", (0, 0))
     with pytest.raises(hk.InputError, match="other data"):
         hk.SOM(random_state=0).fit("t.parquet", checkpoint="run")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_lazy_labels_notice_a_changed_file(blobs, small_parts, suffix):
+    getattr(pl.DataFrame(blobs), f"write_{suffix}")(f"t.{suffix}")
+    som = hk.SOM((3, 3)).fit(f"t.{suffix}")
+    getattr(pl.DataFrame(blobs[::-1]), f"write_{suffix}")(f"t.{suffix}")
+    with pytest.raises(hk.InputError, match="has changed since it was opened"):
+        _ = som.labels_
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(("cell", "width"), [("7", 50), ("long " * 2000, 1)], ids=["short", "long"])
+def test_parts_are_small_whatever_the_cells_width(small_parts, suffix, cell, width):
+    frame = pl.DataFrame({"x": np.arange(400) / 2} | {f"c{n}": [cell] * 400 for n in range(width)})
+    getattr(frame, f"write_{suffix}")(f"t.{suffix}")
+    sizes = [len(part) * width * (16 + len(cell)) for part in scan_table(f"t.{suffix}")]
+    assert max(sizes) < 20 * chunks.PART_VALUES

@@ -18,7 +18,7 @@ from hebbkit.core.chunks import Chunks
 from hebbkit.io import som_files
 from hebbkit.io.images import read_images
 from hebbkit.io.patterns import read_patterns
-from hebbkit.io.streams import scan_table
+from hebbkit.io.tables import scan_table
 from hebbkit.io.tlearn.project import BUNDLED
 from hebbkit.io.tlearn.symbols import Lexicon
 from hebbkit.lab.rooms import ROOMS
@@ -60,7 +60,7 @@ def mapped(path):
 
 
 def streamed(path):
-    parts = scan_table(path, in_parts=True)
+    parts = scan_table(path, in_parts=Chunks)
     assert sum(map(len, parts if isinstance(parts, Chunks) else [parts])) > 0
 
 

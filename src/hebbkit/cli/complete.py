@@ -50,9 +50,9 @@ def complete(
     from hebbkit.core.atomic import staged
     from hebbkit.io.images import read_images
     from hebbkit.io.patterns import in_order, read_patterns
-    from hebbkit.io.tables import write_csv
+    from hebbkit.io.writing import write_csv
     from hebbkit.plot.canvas import panels
-    from hebbkit.tables.table import default_names, unique_names
+    from hebbkit.tables.names import default_names, unique_names
 
     folder = o.results_folder(out, f"{stored.resolve().stem}-recall", RESULTS, overwrite)
     reading = {

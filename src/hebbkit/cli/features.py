@@ -46,7 +46,7 @@ def features(
 ) -> None:
     """Learn components or codes from a table, and write them with figures."""
     from hebbkit.core.atomic import staged
-    from hebbkit.io.tables import write_csv
+    from hebbkit.io.writing import write_csv
     from hebbkit.plot.canvas import panels
     from hebbkit.tables.roles import LEARNED, assign_roles
 

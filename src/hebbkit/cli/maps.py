@@ -97,7 +97,7 @@ def map_table(
     size, picture = sides(shape, "--shape"), sides(image, "--image")
 
     from hebbkit.core.atomic import staged
-    from hebbkit.io.tables import write_csv
+    from hebbkit.io.writing import write_csv
     from hebbkit.reports.digest import digest
     from hebbkit.reports.page import MAX_UNITS, render
 

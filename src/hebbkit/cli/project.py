@@ -192,7 +192,7 @@ def translate(
     from hebbkit.io.text import read_text
     from hebbkit.io.tlearn.numbers import format_patterns, parse_data
 
-    table, text = _lexicon(lexicon), read_text(file)[0]
+    table, text = _lexicon(lexicon), read_text(file)
     if not reverse:
         sys.stdout.write(format_patterns(table.vectors_of(text.split())))
         return
@@ -210,7 +210,7 @@ def _vectors(path: Path) -> "Array":
     from hebbkit.io.text import read_text
     from hebbkit.io.tlearn.numbers import parse_vectors
 
-    return parse_vectors(read_text(path)[0], str(path))
+    return parse_vectors(read_text(path), str(path))
 
 
 def _names(path: Path | None) -> list[str] | None:
@@ -218,14 +218,14 @@ def _names(path: Path | None) -> list[str] | None:
 
     if path is None:
         return None
-    return [line.strip() for line in read_text(path)[0].split("\n") if line.strip()]
+    return [line.strip() for line in read_text(path).split("\n") if line.strip()]
 
 
 def _lexicon(path: Path) -> Any:
     from hebbkit.io.text import read_text
     from hebbkit.io.tlearn.symbols import Lexicon
 
-    return Lexicon.parse(read_text(path)[0], str(path))
+    return Lexicon.parse(read_text(path), str(path))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What the commands that learn from a table share."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,38 +36,46 @@ def read_all(
 ) -> tuple[Any, "Table"]:
     """The table or `Chunks` of an example or files, and its first rows. Says how it read."""
     from hebbkit.core.chunks import Chunks
-    from hebbkit.io.streams import scan_table
+    from hebbkit.core.cluster import DaskChunks
+    from hebbkit.io.tables import scan_table
 
     if example:
         from hebbkit.io.examples import example_table
 
         return described(table := example_table(example)), table
     paths = [file.absolute() if scheduler else file for file in files or ()]
-    found = scan_table(*paths, in_parts=bool(scheduler), **options)
+    found = scan_table(*paths, in_parts=DaskChunks if scheduler else None, **options)
     if not isinstance(found, Chunks):
         return described(found), found
     head, names = found.head(), some([str(file) for file in files or ()], 3)
     size = f"{found.starts[-1]:,} rows, " if found.lengths else ""
     count = f"{len(found.sources):,} part{'s' * (len(found.sources) > 1)}"
-    say(" ".join([f"{names}: {size}{len(head.names):,} columns, read in {count}.", *head.notes]))
-    if scheduler:
-        from hebbkit.core.cluster import DaskChunks
-
-        found = DaskChunks.of_chunks(found)
+    say(" ".join([f"{names}: {size}{len(head.names):,} columns, read in {count}.", *_notes(head)]))
     return found, head
 
 
 def described(table: "Table") -> "Table":
     """Say what a table holds and how it was read."""
     size = f"{table.source}: {len(table):,} rows, {len(table.names):,} columns."
-    say(" ".join([size, *table.notes]))
+    say(" ".join([size, *_notes(table)]))
     return table
+
+
+def _notes(table: "Table") -> list[str]:
+    """What the reader decided, and what was made of the marks in numbers."""
+    from hebbkit.tables.table import TEXT_TYPES
+
+    text = [name for name, dtype in table.cells.schema.items() if dtype in TEXT_TYPES]
+    commas = [] if table.decimal else [n for n in text if table.decimal_mark(n) == ","]
+    return [*table.notes, *[f"Decimal commas in {some(commas)}."] * bool(commas)]
 
 
 def describe_columns(columns: "Columns", scale: str) -> None:
     """Say what was done with each column."""
     how = {"standard": "standardised", "robust": "scaled by their quartiles", "none": "unscaled"}
     say(f"Learned from {len(columns.names):,} columns, {how[scale]}: {some(columns.names)}")
+    if units := [f"{name} ({unit})" for name, unit in columns.units.items() if unit]:
+        say(f"Units: {some(units)}")
     for labels, verb in ((columns.transforms, "Transformed"), (columns.roles, "Carried along")):
         for kind in dict.fromkeys(labels.values()):
             names = some([name for name in labels if labels[name] == kind])
@@ -83,8 +92,15 @@ def describe_fit(model: "TableMap", found: "Digest") -> None:
     fit, missing = found.fit, found.missing
     if missing.any():
         pairs = zip(model.table_.sources, missing, strict=True)
-        counts = {name: f"{name} ({count:,})" for name, count in pairs if count}
-        say(f"Missing cells, left out of distances: {some(list(counts.values()))}")
+        counts = {name: count - found.unseen.get(name, Counter()).total() for name, count in pairs}
+        if listed := [f"{name} ({count:,})" for name, count in counts.items() if count]:
+            say(f"Missing cells, left out of distances: {some(listed)}")
+    for name, unseen in found.unseen.items():
+        categories = some([repr(category) for category, _ in unseen.most_common() if category])
+        say(
+            f"Categories of {name} that the model has not seen, left out of distances in "
+            f"{unseen.total():,} rows: {categories}"
+        )
     if unplaced := fit.n_rows - fit.hits.sum():
         say(f"{unplaced:,} rows have no usable value, and get unit -1.")
     rows, columns = model.grid_.shape

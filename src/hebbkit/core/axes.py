@@ -28,5 +28,7 @@ def principal_axes(centred: Array, count: int, passes: int, spare: int = 0) -> t
         mixture = centred @ basis
     variances, rotation = np.linalg.eigh(mixture.T @ mixture / len(centred))
     axes = (basis @ rotation).T[::-1][:count]
-    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
+    # Two standardised columns always tie, so the first of the largest decides, and not rounding.
+    is_largest = np.abs(axes) >= (1 - 1e-4) * np.abs(axes).max(axis=1, keepdims=True)
+    signs = np.sign(axes[np.arange(len(axes)), is_largest.argmax(axis=1)])
     return axes * signs[:, None], np.sqrt(np.maximum(variances[::-1][:count], 0))

@@ -10,6 +10,7 @@ import dataclasses
 import functools
 import itertools
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -20,7 +21,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core.arrays import Array
-from hebbkit.core.errors import CellError, InputError
+from hebbkit.core.errors import CellError, FileWarning, InputError
 from hebbkit.core.threads import spans, thread_count
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ MOST_HELD = 2**25
 _MOST_IN_FLIGHT = 4
 
 
-def filled(part: Any) -> Any:
+def filled(part: T) -> T | None:
     """The part, or None if it has no rows. No function is called on None."""
     return part if length(part) else None
 
@@ -54,12 +55,15 @@ class Chunks:
         The rows in each part, if known.
     stamp : str, optional
         Something that changes when the rows do, and is cheaper than reading them.
+    require_unchanged : function, optional
+        Called before each pass. It raises an error if the rows are no longer what they were.
     """
 
     sources: Sequence[Any]
     load: Callable[[Any], Any] = filled
     lengths: Sequence[int] | None = None
     stamp: str | None = None
+    require_unchanged: Callable[[], None] | None = None
 
     remote: ClassVar[bool] = False
 
@@ -160,6 +164,8 @@ class Chunks:
         return joined(list(self.map(_take, divided(rows, self.starts))))
 
     def _jobs(self, extras: Any) -> Iterator[tuple[Any, ...]]:
+        if self.require_unchanged:
+            self.require_unchanged()
         starts = self.starts[:-1].tolist() if self.lengths else [None] * len(self.sources)
         return zip(starts, self.sources, *extras, strict=True)
 
@@ -170,9 +176,15 @@ class Chunks:
 def opened(X: Any) -> Any:
     """`Chunks` for what should not be held in memory; a table for a small file; or else `X`."""
     if isinstance(X, str | os.PathLike):
-        from hebbkit.io.streams import scan_table
+        from hebbkit.io.tables import scan_table
 
-        return scan_table(X)
+        found = scan_table(X)
+        for note in (found.head() if isinstance(found, Chunks) else found).notes:
+            if note.startswith(("Skipped", "Took")):  # The caller never sees the table's notes.
+                warnings.warn(f"{X}: {note}", FileWarning, stacklevel=3)
+        return found
+    if hasattr(X, "sink_csv"):  # a Polars LazyFrame
+        return X.collect()
     if hasattr(X, "__dask_graph__"):
         from hebbkit.core.cluster import DaskChunks
 
@@ -185,7 +197,7 @@ def opened(X: Any) -> Any:
 
 def held(X: Any) -> Any:
     """`X`, or the table in the file that it names, for a call that needs every row at once."""
-    X = opened(X) if isinstance(X, str | os.PathLike) else X
+    X = opened(X) if isinstance(X, str | os.PathLike) or hasattr(X, "sink_csv") else X
     if isinstance(X, Chunks):
         raise InputError(
             "These rows are too many to hold at once, which this call needs. Pass a sample of "

@@ -33,11 +33,6 @@ class DaskChunks(Chunks):
         lengths = None if np.isnan(X.shape[0]) else X.chunks[0]
         return cls(list(X.to_delayed().ravel()), lengths=lengths)
 
-    @classmethod
-    def of_chunks(cls, chunks: Chunks) -> Self:
-        """The same parts, loaded by the workers. Files must have the same paths there."""
-        return cls(chunks.sources, chunks.load, chunks.lengths, chunks.stamp)
-
     def map(self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
         """As for `Chunks`. Results come back a few per core at a time, since they may be large."""
         dask, tasks = extra("dask", "dask"), self._tasks(function, *extras)

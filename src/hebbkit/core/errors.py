@@ -27,6 +27,10 @@ class FileWarning(UserWarning):
     """Part of a file was ignored or read in a way that its author may not expect."""
 
 
+class UnseenCategoryWarning(UserWarning):
+    """New rows hold a category that was not among those that the model learned."""
+
+
 def suggest(word: object, known: Iterable[str]) -> str:
     """A sentence proposing the spelling that was probably meant, or nothing."""
     spellings = {name.casefold(): name for name in known}

@@ -1,189 +1,219 @@
 """CSV and its relatives. Every cell is read as text, and every line is accounted for."""
 
 import codecs
+import collections
 import contextlib
-import csv
-import dataclasses
-import io
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from hebbkit.core.arrays import Array
+from hebbkit.core import chunks
 from hebbkit.core.errors import InputError
-from hebbkit.io.layout import HEAD, Record, find_layout, require_width, usual_width
-from hebbkit.io.text import decode, read_text
+from hebbkit.io import records
+from hebbkit.io.footers import find_footer
+from hebbkit.io.formats import Temporary
+from hebbkit.io.layout import HEAD, Layout, Record, find_layout, ragged, usual_width
+from hebbkit.io.options import (
+    Contents,
+    File,
+    Options,
+    Part,
+    require_few_columns,
+    rows_per_part,
+    size_of,
+)
+from hebbkit.io.text import characters
+from hebbkit.tables.numbers import kinds
 from hebbkit.tables.table import Table
 
 # In a tie the earlier one wins: commas also occur inside numbers and text.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
-_HEAD_CHARACTERS = 2**22
-_WIDE_UNITS = {codecs.BOM_UTF16_LE: "<u2", codecs.BOM_UTF16_BE: ">u2"}
+_HEAD_BYTES = 2**16
+_HEAD_CELLS = 2**20
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BYTES_PER_VALUE = 8  # A part holds at most this much text for each value that it may hold.
 
 
-class _Dialect(NamedTuple):
-    """What the top of a file settles for the rest of it."""
-
-    source: str
-    separator: str
-    names: list[str]
-    decimal: str | None
-    notes: tuple[str, ...]
-    named: bool
-    mark: str | None = None
-
-    def table(self, body: str, first_line: int) -> Table:
-        cells, lines = _read_regular(body, self.separator, self.names) or collect(
-            _records(body, self.separator, self.source, first_line - 1),
-            self.names,
-            self.source,
-            first_line,
-        )
-        table = Table(cells, self.source, lines + first_line, self.decimal, self.notes, self.named)
-        return dataclasses.replace(table, earlier_mark=self.mark)
-
-
-def read_delimited(path: Path, *, encoding: str | None, **options: Any) -> Table:
-    """The table in a text file."""
-    text, encoding = read_text(path, encoding)
-    dialect, line = _find_dialect(text, str(path), encoding, **options)
-    return dialect.table(text.split("\n", line - 1)[-1], line)
-
-
-def in_parts(
-    path: Path, size: int, *, encoding: str | None, **options: Any
-) -> list[Callable[[], Table]]:
-    """A reader for each stretch of about `size` bytes of a text file."""
-    (_, end, _), *_ = stretches = list(_stretches(path, size))
-    text, found = _read_stretch(path, 0, end, encoding)
-    dialect, line = _find_dialect(text, str(path), found, **options)
-    head = dialect.table(text.split("\n", line - 1)[-1], line)
-    read = partial(_read_part, path.absolute(), dialect._replace(mark=head.evident_mark), encoding)
-    return [partial(read, start, stop, at, line if at == 1 else 1) for start, stop, at in stretches]
-
-
-def _find_dialect(
-    text: str,
-    source: str,
-    encoding: str,
-    separator: str | None,
-    decimal: str | None,
-    header: bool | None,
-) -> tuple[_Dialect, int]:
-    """The dialect, and the line on which the rows start."""
-    separator = separator or _find_separator(text, decimal)
-    head = list(itertools.islice(_records(text, separator, source), HEAD))
-    names, skip, notes, named = find_layout(head, source, header)
-    if skip == len(head):
-        raise InputError(f"{source} has a header but no rows.")
-    if separator == "," and skip and _could_be_decimals(head, skip):
+def open_delimited(file: File, options: Options) -> Contents:
+    """Find a text file's table, and cut it into parts between its rows."""
+    text = _Text.of(file, options)
+    head = text.head()
+    layout = find_layout(head, file.name, options)
+    first, width = head[layout.skip], len(layout.names)
+    if text.separator == "," and layout.skip and _could_be_decimals(head, layout.skip):
         raise InputError(
-            f"{source} could hold one column with decimal commas, or two columns under a title. "
-            f"Say which (--decimal , or remove the title)."
+            f"{file.name} could hold one column with decimal commas, or two columns under a "
+            f"title. Say which (--decimal , or --skip {first.line - 1})."
         )
-    how = f"Read as {encoding}, separated by {SEPARATORS.get(separator, repr(separator))}."
-    decimal = decimal or ("?" if separator == ";" else None)
-    return _Dialect(source, separator, names, decimal, (how, *notes), named), head[skip].line
 
-
-def _stretches(path: Path, size: int) -> Iterator[tuple[int, int, int]]:
-    """The start, end and first line of stretches that end between rows, not within quotes."""
-    start, line, total = 0, 1, path.stat().st_size
-    with path.open("rb") as file:
-        unit = np.dtype(_WIDE_UNITS.get(file.read(2), "u1"))
-        while total - start > size:
-            file.seek(start)
-            text = np.fromfile(file, unit, size // unit.itemsize)
-            ends, returns = (np.flatnonzero(text[:-1] == ord(mark)) for mark in "\n\r")
-            ends = np.sort(np.r_[ends, returns[text[returns + 1] != ord("\n")]])
-            if not len(ends):
-                raise InputError(f"{path}, line {line} is over {size // 2**20} MB long.")
-            outside = np.searchsorted(np.flatnonzero(text == ord('"')), ends) % 2 == 0
-            # An inch mark never closes. If the cut does fall within quotes, reading says so.
-            count = int(np.flatnonzero(outside)[-1]) + 1 if outside.any() else len(ends)
-            stop = start + (int(ends[count - 1]) + 1) * unit.itemsize
-            yield start, stop, line
-            start, line = stop, line + count
-    yield start, total, line
-
-
-def _read_stretch(path: Path, start: int, stop: int, encoding: str | None) -> tuple[str, str]:
-    with path.open("rb") as file:
-        mark = file.read(2)
-        file.seek(start)
-        data = mark * (start > 0 and mark in _WIDE_UNITS) + file.read(stop - start)
-    return decode(data, encoding, str(path))
-
-
-def _read_part(
-    path: Path, dialect: _Dialect, encoding: str | None, start: int, stop: int, line: int, skip: int
-) -> Table:
-    body = _read_stretch(path, start, stop, encoding)[0].split("\n", skip - 1)[-1]
-    return dialect.table(body, line + skip - 1)
-
-
-def collect(
-    records: Iterable[Record], names: list[str], source: str, first_line: int = 0
-) -> tuple[pl.DataFrame, Array]:
-    """Records as a frame of text, and their lines counted from `first_line`."""
-    schema, lines = dict.fromkeys(names, pl.String), []
-    frames = [pl.DataFrame(schema=schema)]
-    stream = iter(records)
-    while batch := list(itertools.islice(stream, max(1, 2**20 // len(names)))):
-        for record in batch:
-            require_width(record, len(names), source)
-        rows = [[cell or None for cell in record.cells[: len(names)]] for record in batch]
-        frames.append(pl.DataFrame(rows, schema=schema, orient="row"))
-        lines += [record.line for record in batch]
-    return pl.concat(frames), np.array(lines, int) - first_line
-
-
-def _records(text: str, separator: str, source: str, offset: int = 0) -> Iterator[Record]:
-    lines: Iterable[str] = (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(
-        lines, delimiter=separator, skipinitialspace=_spaced(text, separator), strict=True
+    cuts = []  # The byte, line and row at which each part starts.
+    last: collections.deque[tuple[int, int]] = collections.deque(
+        maxlen=HEAD + (options.footer or 0)
     )
-    line = offset + 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                yield Record(line, cells)
-            line = offset + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{source}, line {line}: {error}. Check its quotation marks.") from None
+    n_rows = 0
+    most_bytes = chunks.PART_VALUES * _BYTES_PER_VALUE
+    for rows in text.scan(first.start, first.line, rows_per_part(width), most_bytes):
+        places = np.column_stack([rows.starts, rows.lines])[:-1]
+        cuts += [(*place, n_rows) for place in places[:1].tolist()]
+        last.extend(places[-(last.maxlen or 0) :].tolist())
+        n_rows += len(places)
+    tail = list(text.records(*last[0]))
+    count, notes = find_footer(tail, width, file.name, options.footer)
+    stop = tail[-count].start if count else Path(text.file.path).stat().st_size
+    n_rows -= count
+    cuts = [*(cut for cut in cuts if cut[2] < n_rows), (stop, 0, n_rows)]
+
+    how = f"Separated by {SEPARATORS.get(text.separator, repr(text.separator))}."
+    layout = layout._replace(notes=(*text.notes, how, *layout.notes, *notes))
+    parts = []
+    for (start, line, row), (end, _, next_row) in itertools.pairwise(cuts):
+        read = partial(text.table, layout, start, end, line, next_row - row)
+        parts.append(Part(read, next_row - row, read))
+    return Contents(parts, size_of(n_rows, width, stop - first.start))
 
 
-def _spaced(text: str, separator: str) -> bool:
-    """Whether spaces after a separator are padding, rather than part of the next cell."""
-    return separator == " " or ('"' in text and f'{separator} "' in text)
+@dataclass(frozen=True)
+class _Text:
+    """A text file in which quotation marks, separators and line ends are single bytes."""
+
+    file: File
+    options: Options
+    separator: str = ","
+    start: int = 0
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, file: File, options: Options) -> "_Text":
+        """Settle the encoding and the separator."""
+        opening = _opening(file)
+        self = cls(file, options, start=3 * opening.startswith(codecs.BOM_UTF8))
+        if _has_many_zeros(opening) or opening.startswith(_UTF16_MARKS):
+            return cls._of_wide_characters(file, options)
+        stated = re.match(rb'"?sep=(.)"?[\r\n]', opening[self.start :])  # Excel reads this line.
+        separator = options.separator or (stated and chr(stated[1][0] % 128))
+        return replace(self, separator=separator or self._likeliest_separator(opening))
+
+    @classmethod
+    def _of_wide_characters(cls, file: File, options: Options) -> "_Text":
+        encoding = options.encoding or "utf-16"
+        unreadable = InputError(
+            f"{file.name} is not text in {options.encoding or 'UTF-8 or UTF-16'}, nor any other "
+            f"kind of file that hebbkit reads. Check its kind, or name its encoding (--encoding)."
+        )
+        try:
+            with Path(file.path).open("rb") as content:
+                recoded: Any = codecs.EncodedFile(content, "utf-8", encoding)
+                copy = File(Temporary(recoded), file.name)
+        except (UnicodeError, LookupError):
+            raise unreadable from None
+        if _has_many_zeros(_opening(copy)):
+            raise unreadable
+        text = cls.of(copy, replace(options, encoding="utf-8"))
+        return replace(text, notes=(f"Read as {encoding}.",))
+
+    def scan(
+        self, start: int, line: int, most_rows: int, most_bytes: int
+    ) -> Iterator[records.Rows]:
+        """The rows from a given byte and line, some at a time."""
+        return records.scan(self.file, self.separator, start, line, most_rows, most_bytes)
+
+    def records(self, start: int, line: int) -> Iterator[Record]:
+        """The same rows one by one, for judging the layout."""
+        for rows in self.scan(start, line, HEAD, _HEAD_BYTES):
+            require_few_columns(int(rows.widths.max(initial=0)), self.file.name)
+            plain, _ = self._as_utf8(rows.plain[: rows.places[-1]].tobytes())
+            cell_end, row_end = (end.decode() for end in rows.ends)
+            for row, at, number in zip(
+                plain.decode().split(row_end)[:-1], rows.starts, rows.lines, strict=False
+            ):
+                yield Record(int(number), row.split(cell_end)[:-1], int(at))
+
+    def head(self) -> list[Record]:
+        """The records that the layout is judged from."""
+        return list(self._first_records())
+
+    def table(self, layout: Layout, start: int, stop: int, line: int, length: int) -> Table:
+        """The `length` rows between two bytes."""
+        with Path(self.file.path).open("rb") as content:
+            content.seek(start)
+            text, notes = self._as_utf8(content.read(stop - start))
+        rows = records.split(text + b"\n", self.separator, length, self.file.name)
+        lines, width = rows.lines[:-1] + line, len(layout.names)
+        if len(lines) != length:
+            raise InputError(f"{self.file.name} has changed since it was opened.")
+        for row in np.flatnonzero((rows.widths < width) | (rows.filled > width))[:1]:
+            raise ragged(self.file.name, lines[row], int(rows.widths[row]), width)
+        return Table(
+            rows.frame(layout.names),
+            self.file.name,
+            lines,
+            separator=self.separator,
+            decimal=self.options.decimal,
+            **layout._replace(notes=(*notes, *layout.notes)).facts,
+        )
+
+    def _as_utf8(self, data: bytes) -> tuple[bytes, tuple[str, ...]]:
+        if data.isascii() and not self.options.encoding:
+            return data, ()
+        text, encoding = characters(data, self.options.encoding, self.file.name)
+        return text.encode(), (f"Read as {encoding}.",) * (encoding != "utf-8")
+
+    def _first_records(self) -> Iterator[Record]:
+        skip = self.options.skip or 0
+        wanted = (record for record in self.records(self.start, 1) if record.line > skip)
+        size = 0
+        for count, record in enumerate(itertools.islice(wanted, HEAD)):
+            yield record
+            size += sum(1 + len(cell) // 64 for cell in record.cells)
+            if size > _HEAD_CELLS and count > 3:
+                return
+
+    def _likeliest_separator(self, opening: bytes) -> str:
+        """The separator that splits the most of the first records into the same number of cells."""
+
+        def head_with(separator: str) -> list[Record]:
+            head: list[Record] = []
+            with contextlib.suppress(InputError):  # A wrong one may misplace quotation marks.
+                head.extend(replace(self, separator=separator)._first_records())
+            return head
+
+        def agreement(head: list[Record]) -> int:
+            width, count = usual_width(head)
+            return count if width > 1 else 0
+
+        *usual, space = SEPARATORS
+        scores = {s: agreement(head_with(s)) for s in usual if s.encode() in opening}
+        if self.options.decimal == "," and b'"' not in opening:
+            scores.pop(",", None)
+        if any(scores.values()):
+            return max(scores, key=lambda separator: scores[separator])
+        if agreement(head := head_with(space)) and _are_aligned_columns(head):
+            return space
+        return "\t" if self.options.decimal == "," else ","
 
 
-def _find_separator(text: str, decimal: str | None) -> str:
-    """The separator that splits the most of the first records into the same number of cells."""
+def _opening(file: File) -> bytes:
+    with Path(file.path).open("rb") as content:
+        return content.read(_HEAD_BYTES)
 
-    def agreement(separator: str) -> int:
-        head: list[Record] = []
-        with contextlib.suppress(InputError):  # A wrong separator may misplace quotation marks.
-            head.extend(itertools.islice(_records(text, separator, ""), HEAD))
-        width, count = usual_width(head)
-        return count if width > 1 else 0
 
-    *usual, space = SEPARATORS
-    scores = {s: agreement(s) for s in usual if s in text[:_HEAD_CHARACTERS]}
-    if decimal == "," and '"' not in text:
-        scores.pop(",", None)
-    if any(scores.values()):
-        return max(scores, key=lambda separator: scores[separator])
-    return space if agreement(space) else "\t" if decimal == "," else ","
+def _has_many_zeros(data: bytes) -> bool:
+    return data.count(0) > len(data) // 8
+
+
+def _are_aligned_columns(head: list[Record]) -> bool:
+    """Whether spaces part columns, rather than the words of one column such as ``70 kg``."""
+    width, count = usual_width(head)
+    rows = [record.cells for record in head if len(record.cells) == width]
+    numbers = kinds(rows[-1]).count("number")
+    return numbers > 1 or (numbers == 1 and (count == len(head) or width > 2))
 
 
 def _could_be_decimals(head: list[Record], skip: int) -> bool:
@@ -191,29 +221,3 @@ def _could_be_decimals(head: list[Record], skip: int) -> bool:
     return len(head[skip - 1].cells) == 1 < len(head[skip].cells) and all(
         re.fullmatch(r"-?\d+(,\d+)?", row) for row in rows
     )
-
-
-def _read_regular(body: str, separator: str, names: list[str]) -> tuple[pl.DataFrame, Array] | None:
-    """Read with Polars, many times faster, if each line is plainly one whole row or empty."""
-    if _spaced(body, separator):
-        return None
-    try:
-        schema = dict.fromkeys(names, pl.String)
-        cells = pl.read_csv(io.StringIO(body), has_header=False, separator=separator, schema=schema)
-    except pl.exceptions.PolarsError:
-        return None
-    if cells.height != body.count("\n") + (not body.endswith("\n")):
-        return None
-    if '"' in body:
-        cells = cells.select(pl.all().replace("", None))
-    kept = np.arange(cells.height)
-    if cells[:, -1].has_nulls():  # Polars pads short rows, so count their separators.
-        lines = pl.Series([body]).str.split("\n").explode().head(cells.height)
-        outside_quotes = lines.str.replace_all('"[^"]*"', "")
-        whole = outside_quotes.str.count_matches(separator, literal=True) == len(names) - 1
-        blank = outside_quotes.str.strip_chars(separator + " \t") == ""
-        blank &= cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
-        if not (whole | blank).all():
-            return None
-        cells, kept = cells.filter(~blank), kept[~blank.to_numpy()]
-    return cells, kept

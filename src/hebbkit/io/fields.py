@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import re
 import subprocess
 import sys
 import warnings
@@ -13,17 +14,28 @@ from sklearn.datasets import load_svmlight_file
 
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError
-from hebbkit.tables.table import Table, as_table, unique_names
+from hebbkit.io.options import MAX_COLUMNS, File, Options
+from hebbkit.tables.frames import as_table
+from hebbkit.tables.names import unique_names
+from hebbkit.tables.table import Table
 
-MAX_COLUMNS = 100_000
 MAX_CELLS = 1_000_000_000
 
+# The standard names the clock Time. Miltenyi's HDR channels count events and volume.
+_FCS_CLOCK = re.compile(r"(?i)time( ?(lsw|msw|\d|stamp|\(.*\)))?|hdr-t")
+_FCS_COUNTER = re.compile(r"(?i)hdr-.*|event ?(#|no\.?|number|count)")
 _OPEN_NETCDF = "import sys, netCDF4; netCDF4.Dataset(sys.argv[1])"
 
 
-def read_fcs(path: Path, which: str | None = None) -> Table:
+def text_kind(file: File) -> str | None:
+    """The kind of a libsvm file, which only its ending tells: its pairs could be times of day."""
+    return "libsvm" if Path(file.path).suffix.lower() in (".svm", ".libsvm") else None
+
+
+def read_fcs(file: File, options: Options) -> Table:
     """Events on their linear scale, under each channel's marker if it has one. No compensation."""
     flowio = checks.extra("flowio", "fcs")
+    path, which = Path(file.path), options.sheet
     try:
         # The offset that this forgives is one byte too far, as some instruments write it.
         with warnings.catch_warnings(action="ignore"):
@@ -33,27 +45,30 @@ def read_fcs(path: Path, which: str | None = None) -> Table:
         if len(channels) != events.shape[1]:
             raise ValueError("its channels do not match its events.")
     except Exception as error:  # A damaged file fails in many ways.
-        raise InputError(f"{path} is not a readable FCS file: {error}") from None
+        raise InputError(f"{file.name} is not a readable FCS file: {error}") from None
     names = unique_names(marker.strip() or channel for channel, marker in channels)
     cells = pl.DataFrame(events, names, orient="row")
-    clocks = [
-        name
-        for name, channel in zip(names, data.pnn_labels, strict=True)
-        if channel.lower().endswith("time")
-    ]
+    roles = {}
+    for number, (name, (channel, _)) in enumerate(zip(names, channels, strict=True), 1):
+        stated = data.text.get(f"p{number}type", "").lower()  # FCS 3.2 has this keyword.
+        if stated == "time" or _FCS_CLOCK.fullmatch(channel.strip()):
+            roles[name] = "time"
+        elif stated in ("index", "classification") or _FCS_COUNTER.fullmatch(channel.strip()):
+            roles[name] = "instrument's record"
     notes = (f"Read data set {which or 1} of {len(sets)}; --sheet chooses.",) * (len(sets) > 1)
-    return Table(cells, str(path), notes=notes, roles=dict.fromkeys(clocks, "time"))
+    return Table(cells, file.name, notes=notes, roles=roles)
 
 
-def read_netcdf(path: Path, variable: str | None = None) -> Table:
+def read_netcdf(file: File, options: Options) -> Table:
     """A row for each step along a variable's first dimension, and a column for each grid point."""
     netcdf = checks.extra("netCDF4", "netcdf")
+    path, variable = Path(file.path), options.sheet
     # A damaged header can crash the C library, so another process opens the file first.
-    probe = [sys.executable, "-P", "-c", _OPEN_NETCDF, str(path.absolute())]
+    probe = [sys.executable, "-P", "-c", _OPEN_NETCDF, str(path)]
     if subprocess.run(probe, capture_output=True).returncode not in (0, 1):
-        raise InputError(f"{path} is not a readable NetCDF file: its header is damaged.")
+        raise InputError(f"{file.name} is not a readable NetCDF file: its header is damaged.")
     try:
-        with netcdf.Dataset(path.absolute()) as data:
+        with netcdf.Dataset(path) as data:
             fields = {
                 name: v
                 for name, v in data.variables.items()
@@ -61,7 +76,7 @@ def read_netcdf(path: Path, variable: str | None = None) -> Table:
             }
             if not fields or (variable is None and len(fields) > 1):
                 raise InputError(
-                    f"Choose a gridded variable of {path} with --sheet; it has {list(fields)}."
+                    f"Choose a gridded variable of {file.name} with --sheet; it has {list(fields)}."
                 )
             field = fields[checks.one_of("variable", variable or next(iter(fields)), fields)]
             checks.whole("The number of values", int(field.size), 1, MAX_CELLS)
@@ -83,7 +98,7 @@ def read_netcdf(path: Path, variable: str | None = None) -> Table:
     except InputError:
         raise
     except Exception as error:  # A damaged file fails in many ways.
-        raise InputError(f"{path} is not a readable NetCDF file: {error}") from None
+        raise InputError(f"{file.name} is not a readable NetCDF file: {error}") from None
     if values.ndim > 2 and grid[-2][0] < grid[-2][-1]:  # North at the top.
         values, grid[-2] = values[..., ::-1, :], grid[-2][::-1]
     grid = [points for points in grid if len(points) > 1]
@@ -100,16 +115,16 @@ def read_netcdf(path: Path, variable: str | None = None) -> Table:
     image = (len(grid[0]), len(grid[1])) if len(grid) == 2 else None
     return Table(
         cells,
-        str(path),
+        file.name,
         notes=(f"Read variable {name!r}.",),
         image=image,
         roles={axis: "coordinate"},
     )
 
 
-def read_libsvm(path: Path, _: str | None = None) -> Table:
+def read_libsvm(file: File, options: Options) -> Table:
     """Lines of ``index:value`` pairs, with or without a label first."""
-    text = path.read_bytes()
+    text = Path(file.path).read_bytes()
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith(b"#")]
     labelled = bool(lines) and b":" not in lines[0].split()[0]
     try:
@@ -117,12 +132,9 @@ def read_libsvm(path: Path, _: str | None = None) -> Table:
             io.BytesIO(b"\n".join(line if labelled else b"0 " + line for line in lines))
         )
     except (ValueError, OverflowError) as error:
-        raise InputError(f"{path} is not a readable libsvm file: {error}") from None
+        raise InputError(f"{file.name} is not a readable libsvm file: {error}") from None
     checks.whole("The number of columns", X.shape[1], 1, MAX_COLUMNS)
     checks.whole("The number of cells", X.shape[0] * X.shape[1], 1, MAX_CELLS)
-    table = dataclasses.replace(as_table(X.toarray()), source=str(path))
+    table = dataclasses.replace(as_table(X.toarray()), source=file.name)
     cells = table.cells.with_columns(label=y) if labelled else table.cells
     return dataclasses.replace(table, cells=cells, roles={"label": "label"})
-
-
-READERS = {".fcs": read_fcs, ".nc": read_netcdf, ".nc4": read_netcdf, ".svm": read_libsvm}

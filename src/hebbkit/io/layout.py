@@ -1,29 +1,35 @@
-"""Where a table starts in a sheet or text file, and whether it has a header."""
+"""Where a table starts in a sheet or text file, and what its columns are called."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbkit.core.errors import InputError
-from hebbkit.tables.numbers import kinds
-from hebbkit.tables.table import default_names, unique_names
+from hebbkit.io.headers import TopRow
+from hebbkit.io.options import Options
+from hebbkit.tables.names import default_names, unique_names
+from hebbkit.tables.numbers import kinds, units_named
 
-HEAD = 60
-"""How many records the layout is judged from."""
+HEAD = 100
+"""How many records, at each end of a file, its layout is judged from."""
+
+_JUDGED_ROWS, _JUDGED_CELLS = 24, 1000
 
 
 class Record(NamedTuple):
-    """One row of cells, not all blank, and the line on which it starts."""
+    """One row of cells, not all blank, and the line and byte at which it starts."""
 
     line: int
     cells: list[str]
+    start: int = 0
 
     @property
-    def filled(self) -> int:
-        """How many cells are not blank."""
-        return sum(1 for cell in self.cells if cell.strip())
+    def filled(self) -> list[str]:
+        """The cells that are not blank."""
+        return [text for cell in self.cells if (text := cell.strip())]
 
     def fits(self, width: int) -> bool:
         """Whether there are `width` cells, apart from blank ones at the end."""
@@ -31,111 +37,146 @@ class Record(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """The columns' names, how many records come before the data, and what to tell the user."""
+    """The columns' names, how many records come before the data, and more for their `Table`."""
 
     names: list[str]
     skip: int
     notes: tuple[str, ...]
-    named: bool = True
+    named: bool
+    roles: dict[str, str]
+    units: dict[str, str]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The attributes of a `Table` that this settles."""
+        return {"notes": self.notes, "named": self.named, "roles": self.roles, "units": self.units}
 
 
-def usual_width(head: Sequence[Record]) -> tuple[int, int]:
-    """The commonest number of cells (the larger in a tie), and how many records have it."""
-    counts = Counter(len(record.cells) for record in head)
-    return max(counts.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
-
-
-def find_layout(head: Sequence[Record], source: str, header: bool | None) -> Layout:
-    """Judge the first records. `header` of None leaves that to the cells."""
+def find_layout(head: Sequence[Record], source: str, options: Options) -> Layout:
+    """Judge the first records: titles, then a header, then a row of units, each if there is one."""
     if not head:
-        raise InputError(f"{source} is empty.")
-    width, _ = usual_width(head)
-    while width > 1 and all(r.fits(width - 1) for r in head if len(r.cells) >= width):
-        width -= 1
-    full = (i for i, r in enumerate(head) if r.fits(width) and (2 * r.filled > width or width == 1))
-    first = next(full, 0)
-    while width == 1 and first + 2 < len(head) and kinds(head[first + 1].cells[:1]) == ["text"]:
-        first += 1
-    if not _is_header(head[first:], width, source, None, strict=False):
-        first = next(
-            i for i, record in enumerate(head) if i == first or not _is_title(record, width)
-        )
-
-    top, notes = head[first], []
+        raise InputError(f"{source} is empty." if not options.skip else f"{source} has no rows.")
+    width = _table_width(head)
+    first = _title_length(head, width, options.header) if options.skip is None else 0
+    top, *rest = head[first:]
+    notes = []
     if first:
-        notes.append(f"Skipped the title above line {top.line}.")
-    if len(top.cells) == width - 1 and _names_rows(head[first:], width):
-        top = Record(top.line, ["", *top.cells])  # R writes no name above its row names.
-    require_width(top, width, source)
-    if not _is_header([top, *head[first + 1 :]], width, source, header, strict=True):
-        return Layout(default_names(width), first, (*notes, "The file has no header."), False)
-    return Layout(
-        unique_names([top.cells[0].removeprefix("# "), *top.cells[1:width]]),
-        first + 1,
-        tuple(notes),
-    )
-
-
-def require_width(record: Record, width: int, source: str) -> None:
-    """Refuse a ragged row."""
-    if not record.fits(width):
-        count = len(record.cells)
-        raise InputError(
-            f"{source}, line {record.line} has {count} value{'s' * (count != 1)}, but the table "
-            f"has {width} column{'s' * (width != 1)}. Check for a missing or stray separator."
-        )
-
-
-def _is_title(record: Record, width: int) -> bool:
-    if record.cells[0].startswith("#"):
-        return not record.fits(width)
-    return record.filled == 1 and kinds(record.cells[:1]) == ["text"]
-
-
-def _names_rows(records: Sequence[Record], width: int) -> bool:
-    top, *rest = records
-    labels = [record.cells[0] for record in rest]
-    counted = labels == [str(i + 1) for i in range(len(rest))]
-    named = set(kinds(labels)) == {"text"} and len(set(labels)) == len(labels)
-    return set(kinds(top.cells)) == {"text"} and ((counted and len(rest) > 2) or named)
-
-
-def _is_header(
-    records: Sequence[Record], width: int, source: str, given: bool | None, strict: bool
-) -> bool:
-    """Whether the first record names the columns. If that is unclear, `strict` raises an error."""
-    if given is not None:
-        return given
-    top = records[0]
-    rows = [record.cells[:width] for record in records[:12] if record.fits(width)]
+        titles = f"{first} rows" if first > 1 else "the title"
+        notes.append(f"Skipped {titles} above line {top.line}; --skip 0 keeps all.")
+    top = _with_row_names(top, rest, width)
     if not top.fits(width):
-        return False
-    grid = np.reshape(kinds([cell for row in rows for cell in row]), (len(rows), width))
-    numeric = (grid[1:] == "number").sum(axis=0) >= (grid[1:] == "text").sum(axis=0)
-    if len(rows) == 1:
-        return "number" not in grid
-    words, figures = ((grid[0, numeric] == kind).sum() for kind in ("text", "number"))
-    if words >= figures:
-        return bool(words) or not numeric.any()
-    labels = [c for c, kind in zip(top.cells, grid[0], strict=False) if kind == "number"]
-    if _is_series(labels) and not _is_series(rows[1][-len(labels) :]):
-        if words or grid[0, 0] != "number" or labels == [str(i) for i in range(width)]:
-            return True
-        words = len(labels) > 4
-    if words and strict:
+        raise ragged(source, top.line, len(top.cells), width)
+
+    row = _top_row(top, rest, width)
+    header = row.is_header() if options.header is None else options.header
+    if header is None:
         raise InputError(
             f"{source}, line {top.line} could be the header or a row of data. "
             f"Say which (--header or --no-header)."
         )
-    return False
+    if not header:
+        return Layout(default_names(width), first, (*notes, "There is no header."), False, {}, {})
+    if not rest:
+        raise InputError(f"{source} has a header but no rows.")
+    names = unique_names([top.cells[0].removeprefix("# "), *top.cells[1:width]])
+    if options.header is None and not row.has_words_over_numbers():
+        notes.append(f"Took line {top.line} for the header; --no-header makes it a row.")
+    # pandas and R write no name above their index.
+    roles = {names[0]: "index"} if width > 1 and not top.cells[0].strip() else {}
+    if not (rest[0].fits(width) and _top_row(rest[0], rest[1:], width).is_units()):
+        return Layout(names, first + 1, tuple(notes), True, roles, {})
+    notes.append(f"Skipped the row of units on line {rest[0].line}.")
+    units = dict(zip(names, units_named(rest[0].cells), strict=False))
+    return Layout(names, first + 2, tuple(notes), True, roles, units)
 
 
-def _is_series(cells: list[str]) -> bool:
-    """Whether cells rise in equal steps, as years, wavelengths and column numbers do."""
-    try:
-        steps = np.diff([float(cell) for cell in cells])
-    except ValueError:
-        return False
-    if len(steps) == 1:
-        return bool(steps[0] == 1 and 1800 < float(cells[0]) < 2200)
-    return bool(len(steps) and steps[0] > 0 and np.allclose(steps, steps[0]))
+def usual_width(head: Sequence[Record]) -> tuple[int, int]:
+    """The commonest number of cells (the larger in a tie), and how many records have it."""
+    uncommented = [record for record in head if not _is_comment(record)]
+    counts = Counter(len(record.cells) for record in uncommented or head)
+    return max(counts.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
+
+
+def ragged(source: str, line: int, count: int, width: int) -> InputError:
+    """The error for a row with too few or too many cells."""
+    return InputError(
+        f"{source}, line {line} has {count} value{'s' * (count != 1)}, but the table has "
+        f"{width} column{'s' * (width != 1)}. Check for a missing or stray separator. If the line "
+        f"is above or below the table, leave it out with --skip or --footer."
+    )
+
+
+def _top_row(top: Record, rest: Sequence[Record], width: int) -> TopRow:
+    rows = (
+        record
+        for record in [top, *rest[: max(_JUDGED_ROWS, _JUDGED_CELLS // width)]]
+        if record.fits(width)
+    )
+    return TopRow([record.cells[:width] for record in rows])
+
+
+def _table_width(head: Sequence[Record]) -> int:
+    """The usual width, less columns at the end that are blank in every record."""
+    width, _ = usual_width(head)
+    rows = [record.cells[:width] for record in head if len(record.cells) >= width]
+    used = (place for place in range(width, 1, -1) if any(row[place - 1].strip() for row in rows))
+    return next(used, 1)
+
+
+def _title_length(head: Sequence[Record], width: int, header: bool | None) -> int:
+    """How many records come before the table. One that could be a row counts only on evidence."""
+    if width == 1:  # The last of a few lines of words names the numbers below.
+        is_text = [kind == "text" for kind in kinds([record.cells[0] for record in head])]
+        n_words = sum(is_text)
+        n_numbers = len(head) - n_words
+        return n_words - 1 if all(is_text[:n_words]) and 1 < n_words <= n_numbers + 1 else 0
+
+    def is_header(place: int) -> bool:
+        top = _with_row_names(head[place], head[place + 1 :], width)
+        row = _top_row(top, head[place + 1 :], width) if top.fits(width) else None
+        return bool(row and row.numeric.any() and row.is_header())
+
+    # Anything may stand above an evident header, which is the first row that is mostly filled.
+    for place, record in enumerate(head[:-1]):
+        if len(record.cells) < width - 1 or 2 * len(record.filled) <= width:
+            continue
+        may_be_title = _is_comment(record) or is_set_apart(head, place + 1)
+        if is_header(place) and not (may_be_title and is_header(place + 1)):
+            return place
+        if record.fits(width) and not may_be_title:
+            break
+
+    for place, record in enumerate(head):
+        is_phrase = len(record.filled) == 1 and kinds(record.cells[:1]) == ["text"]
+        if record.fits(width):
+            is_title = is_phrase and (header or is_set_apart(head, place + 1))
+        else:
+            is_title = is_phrase or _is_comment(record)
+        if not is_title:
+            return place
+    return 0
+
+
+def is_set_apart(records: Sequence[Record], place: int) -> bool:
+    """Whether more blank lines come before a record than lie between any others."""
+    gaps = np.diff([record.line for record in records])
+    return bool(0 < place < len(records) and gaps[place - 1] > gaps.min())
+
+
+def _is_comment(record: Record) -> bool:
+    return record.cells[0].startswith("#")
+
+
+def _with_row_names(top: Record, rest: Sequence[Record], width: int) -> Record:
+    """The header with a blank name first, if it is R's, which has none above the rows' names."""
+    if len(top.cells) != width - 1 or len(top.filled) != width - 1 or _is_comment(top):
+        return top
+    labels = [record.cells[0] for record in rest]
+    are_words = set(kinds(labels)) == {"text"}
+    are_counts = len(labels) > 2 and all(re.fullmatch(r"[1-9]\d*(\.\d)?", n) for n in labels)
+    are_names = (are_words or are_counts) and len(set(labels)) == len(labels)
+    # A title of one cell is as short as R's header above one column.
+    is_title = width == 2 and bool(rest) and kinds(rest[0].cells[1:2]) == ["text"]
+    if are_names and not is_title and set(kinds(top.cells)) == {"text"}:
+        return top._replace(cells=["", *top.cells])
+    return top

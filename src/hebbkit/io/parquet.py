@@ -7,9 +7,10 @@ read with PyArrow, a page at a time.
 import collections
 import contextlib
 import functools
+import json
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,99 +20,130 @@ import pyarrow.parquet as pq
 
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans
-from hebbkit.tables.table import Table
+from hebbkit.io.options import Contents, File, Options, Part, rows_per_part, size_of
+from hebbkit.tables.frames import pandas_roles
+from hebbkit.tables.table import TEXT_TYPES, Table
 
 SUFFIXES = (".parquet", ".pq")
 
-_BUFFER_BYTES = 2**16
+_A_PAGE_AT_A_TIME = {"buffer_size": 2**16, "pre_buffer": False}
+_MEASURED_ROWS = 256
 _KEPT = 4  # parts passed over, for the threads that are about to ask for them
 
 
-def size(path: Path) -> tuple[int, int]:
-    """The numbers of rows and columns."""
-    with _errors(path):
-        about = _metadata(path.absolute(), _version(path))
-    return about.num_rows, about.num_columns
-
-
-@dataclass(frozen=True)
-class Part:
-    """Call it for a table of the rows from `start` within some row groups."""
-
-    path: Path
-    source: str
-    decimal: str | None
-    groups: tuple[int, ...]
-    step: int
-    start: int
-    length: int
-    first_row: int
-    ends_groups: bool
-
-    def __call__(self) -> Table:
-        with _errors(self.source):
-            with _lock:
-                cursor = _cursor(self.path, _version(self.path), self.groups, self.step)
-            cells = pl.DataFrame(cursor.read(self))
-        if len(cells) != self.length:
-            raise InputError(f"{self.source} has changed since it was opened.")
-        return Table(cells, self.source, decimal=self.decimal, first_row=self.first_row)
-
-
-def parts(path: Path, decimal: str | None, most_rows: int) -> Iterator[Part]:
-    """Small row groups together, and large ones in stretches."""
-    with _errors(path):
-        about = _metadata(path.absolute(), _version(path))
+def open_parquet(file: File, options: Options) -> Contents:
+    """A Parquet file in parts: small row groups together, and large ones in stretches."""
+    path = Path(file.path)
+    with _errors(file.name):
+        about = _metadata(path, _version(path))
+        types = pl.DataFrame(about.schema.to_arrow_schema().empty_table()).schema
+        row_bytes = _bytes_beyond_cells(path, about, types)
+    text = tuple(name for name, dtype in types.items() if dtype in TEXT_TYPES)
+    step = rows_per_part(len(types), row_bytes)
     counts = [about.row_group(group).num_rows for group in range(about.num_row_groups)]
+    parts = []
     first = first_row = 0
     while first < len(counts):
         last, count = first + 1, counts[first]
-        while last < len(counts) and count + counts[last] <= most_rows:
+        while last < len(counts) and count + counts[last] <= step:
             last, count = last + 1, count + counts[last]
-        where = path.absolute(), str(path), decimal, tuple(range(first, last)), most_rows
-        for rows in spans(count, most_rows):
-            length, ends = rows.stop - rows.start, rows.stop == count
-            yield Part(*where, rows.start, length, first_row + rows.start, ends)
+        for rows in spans(count, step):
+            groups = tuple(range(first, last))
+            read = _Stretch(
+                file, options.decimal, groups, step, rows, first_row, rows.stop == count
+            )
+            read_text = replace(read, columns=text) if text else None
+            parts.append(Part(read, rows.stop - rows.start, read_text))
         first, first_row = last, first_row + count
+    size = size_of(about.num_rows, len(types), about.num_rows * row_bytes)
+    return Contents(parts, size, functools.partial(_read_whole, file, options.decimal))
 
 
-def read(path: Path, decimal: str | None) -> Table:
-    """The whole file."""
-    with _errors(path):
-        cells = pl.read_parquet(path.absolute(), glob=False, hive_partitioning=False)
-    return Table(cells, str(path), decimal=decimal)
+@dataclass(frozen=True)
+class _Stretch:
+    """Call it for a table of some `rows` within some row groups."""
+
+    file: File
+    decimal: str | None
+    groups: tuple[int, ...]
+    step: int
+    rows: slice
+    rows_before: int
+    ends_groups: bool
+    columns: tuple[str, ...] | None = None
+
+    def __call__(self) -> Table:
+        path = Path(self.file.path)
+        with _errors(self.file.name):
+            with _lock:
+                cursor = _cursor(path, _version(path), self.groups, self.step, self.columns)
+            cells = pl.DataFrame(cursor.read(self.rows.start, self.ends_groups))
+            if len(cells) != self.rows.stop - self.rows.start:
+                raise InputError(f"{self.file.name} has changed since it was opened.")
+            return _table(self.file, cells, self.decimal, self.rows_before + self.rows.start)
+
+
+def _read_whole(file: File, decimal: str | None) -> Table:
+    with _errors(file.name):
+        cells = pl.read_parquet(Path(file.path), glob=False, hive_partitioning=False)
+        return _table(file, cells, decimal, 0)
+
+
+def _table(file: File, cells: pl.DataFrame, decimal: str | None, first_row: int) -> Table:
+    path = Path(file.path)
+    roles = pandas_roles(_metadata(path, _version(path)).schema.to_arrow_schema(), cells)
+    return Table(cells, file.name, roles=roles, decimal=decimal, first_row=first_row)
+
+
+def _bytes_beyond_cells(path: Path, about: Any, types: pl.Schema) -> int:
+    """About how many bytes a row's texts and lists take in memory, at most."""
+    long = [
+        name for name, dtype in types.items() if not (dtype.is_numeric() or dtype.is_temporal())
+    ]
+    if not long or not about.num_rows:
+        return 0
+    # The file records sizes with repeated values stored once, so some rows are measured too.
+    with pq.ParquetFile(path, metadata=about, **_A_PAGE_AT_A_TIME) as content:
+        first = next(content.iter_batches(_MEASURED_ROWS, columns=long, use_threads=False), None)
+    groups = map(about.row_group, range(about.num_row_groups))
+    recorded = max(group.total_byte_size // max(group.num_rows, 1) for group in groups)
+    measured = first.nbytes // max(len(first), 1) if first else 0
+    return int(max(recorded - 8 * len(types), measured))
 
 
 class _Cursor:
     """A place in some row groups, which can be read only forwards."""
 
-    def __init__(self, path: Path, version: Any, groups: tuple[int, ...], step: int) -> None:
-        self._where, self._lock = (path, version, groups, step), threading.Lock()
+    def __init__(self, *where: Any) -> None:
+        self._where = where
+        self._lock = threading.Lock()
         self._parts: Iterator[tuple[int, Any]] = iter(())
         self._passed: collections.OrderedDict[int, Any] = collections.OrderedDict()
         self._next = 2**63
 
-    def read(self, part: Part) -> Any:
+    def read(self, wanted: int, is_last: bool) -> Any:
+        """The stretch that starts at a row."""
         with self._lock:
-            if part.start not in self._passed and part.start < self._next:
+            if wanted not in self._passed and wanted < self._next:
                 self._parts = _tables(*self._where)
-            while part.start not in self._passed:
+            while wanted not in self._passed:
                 self._next = 2**63  # If reading fails, the next call starts afresh.
-                start, self._passed[start] = next(self._parts, (part.start, pa.table({})))
+                start, self._passed[start] = next(self._parts, (wanted, pa.table({})))
                 self._next = start + 1
                 if len(self._passed) > _KEPT:
                     self._passed.popitem(last=False)
-            if part.ends_groups:
+            if is_last:
                 self._parts, self._next = iter(()), 2**63  # This closes the file.
-            return self._passed.pop(part.start)
+            return self._passed.pop(wanted)
 
 
-def _tables(path: Path, version: Any, groups: Any, step: int) -> Iterator[tuple[int, Any]]:
+def _tables(
+    path: Path, version: Any, groups: Any, step: int, columns: Any
+) -> Iterator[tuple[int, Any]]:
     """The first row and the cells of each `step` rows."""
-    options = {"buffer_size": _BUFFER_BYTES, "pre_buffer": False}
-    with pq.ParquetFile(path, metadata=_metadata(path, version), **options) as file:
+    with pq.ParquetFile(path, metadata=_metadata(path, version), **_A_PAGE_AT_A_TIME) as file:
         waiting, start = None, 0
-        for batch in file.iter_batches(step, list(groups), use_threads=False):
+        for batch in file.iter_batches(step, list(groups), columns, use_threads=False):
             table = pa.Table.from_batches([batch])
             waiting = table if waiting is None else pa.concat_tables([waiting, table])
             if len(waiting) >= step:
@@ -143,5 +175,6 @@ def _errors(source: object) -> Iterator[None]:
         pa.ArrowException,
         OSError,
         UnicodeError,
+        json.JSONDecodeError,
     ) as error:
         raise InputError(f"{source} is not a readable Parquet file: {error}") from None

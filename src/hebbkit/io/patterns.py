@@ -10,7 +10,7 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.io.tables import read_table
 from hebbkit.tables.roles import assign_roles
-from hebbkit.tables.table import Table
+from hebbkit.tables.table import Table, as_text
 
 
 class Patterns(NamedTuple):
@@ -31,10 +31,10 @@ def read_patterns(path: str | os.PathLike[str], **options: Any) -> Patterns:
     others = [name for name in table.names if name not in text]
     labels = [str(row + 1) for row in range(len(table))]
     if text:
-        labels = table.cells[text[0]].cast(pl.String).fill_null("").to_list()
+        labels = as_text(table.column(text[0])).fill_null("").to_list()
     if len(others) == 1 and (bits := _bit_strings(table, others[0])) is not None:
         return Patterns(bits, labels, None)
-    units = [name for name in others if roles[name] != "identifier"]
+    units = [name for name in others if roles[name] not in ("identifier", "index")]
     if not units:
         raise InputError(f"{table.source} has no numeric column.")
     return Patterns(table.matrix(units), labels, units if table.named else None)
@@ -52,9 +52,9 @@ def in_order(patterns: Patterns, units: list[str] | None, width: int, source: ob
 
 
 def _bit_strings(table: Table, name: str) -> Array | None:
-    if table.cells[name].dtype != pl.String:
+    if table.column(name).dtype != pl.String:
         return None
-    cells = table.cells[name].fill_null("").str.strip_chars()
+    cells = table.column(name).fill_null("").str.strip_chars()
     if not cells.str.contains("^[01]{2,}$").all():
         return None
     lengths = cells.str.len_chars()

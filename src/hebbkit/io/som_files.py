@@ -1,8 +1,11 @@
 """The files of SOM_PAK (.dat, .cod) and of ESOM and somoclu (.lrn, .wts, .bm, .umx)."""
 
+import codecs
 import dataclasses
+import io
 import os
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,35 +15,53 @@ import polars as pl
 from hebbkit.core.arrays import Array
 from hebbkit.core.atomic import replacing
 from hebbkit.core.checks import one_of
-from hebbkit.core.errors import InputError
-from hebbkit.io.delimited import collect
-from hebbkit.io.layout import Record
-from hebbkit.io.text import read_text
+from hebbkit.core.errors import FileWarning, InputError
+from hebbkit.io.layout import Record, ragged
+from hebbkit.io.options import File, Options
+from hebbkit.io.text import decode, require_file
 from hebbkit.maps.som import SOM
-from hebbkit.tables.table import Table, default_names, unique_names
+from hebbkit.tables.names import default_names, unique_names
+from hebbkit.tables.table import Table
 
 _LATTICES = {"hexa": "hex", "rect": "rect"}
 _SOM_PAK_HEADER = re.compile(
     r"(?i)([0-9]{1,6})(?: (hexa|rect) ([0-9]{1,6}) ([0-9]{1,6})(?: (bubble|gaussian))?)?"
 )
 
-DATA_SUFFIXES = (".lrn", ".dat")
+_SOM_PAK_LINE = 10_000  # characters, the most that SOM_PAK reads
+
+MAX_CELLS = 5_000_000
+"""The most cells in a file. These formats are read whole, and cell by cell."""
 
 
-def read_data(path: Path, encoding: str | None = None) -> Table | None:
-    """The table in a .lrn file or a SOM_PAK .dat file; None for any other, such as a plain .dat."""
-    if path.suffix.lower() not in DATA_SUFFIXES:
+def text_kind(file: File) -> str | None:
+    """The kind of a text file that starts as SOM_PAK's or ESOM's data do, or else None."""
+    path = Path(file.path)
+    with path.open("rb") as content:
+        opening = content.read(2**20).removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    lines = [line.split() for line in opening.splitlines() if line.strip() and line[0] != "#"]
+    if path.suffix.lower() == ".lrn" or re.match(r"%\d+ %\d+ %[\d ]+", _joined(lines[:3])):
+        return "lrn"
+    if len(lines) < 2 or not (header := _SOM_PAK_HEADER.fullmatch(" ".join(lines[0]))):
         return None
-    lines = _Lines(path, encoding)
-    if path.suffix.lower() == ".lrn":
-        return lines.lrn()
     # A column of whole numbers starts like a header, but its rows are not as long as it says.
-    header = lines.som_pak_header()
-    return (
-        lines.som_pak()
-        if header and len(lines.records) > 1 and len(lines.records[1].cells) >= int(header[1]) > 0
-        else None
-    )
+    width = int(header[1])
+    is_marked = path.suffix.lower() == ".dat" or "\n#n " in opening or header[2]
+    return "som_pak" if len(lines[1]) >= width > (0 if is_marked else 1) else None
+
+
+def read_som_pak(file: File, options: Options) -> Table:
+    """The table in a SOM_PAK data file."""
+    return _Lines(file, options.encoding).som_pak()
+
+
+def read_lrn(file: File, options: Options) -> Table:
+    """The table in an ESOM .lrn file."""
+    return _Lines(file, options.encoding).lrn()
+
+
+def _joined(lines: list[list[str]]) -> str:
+    return " ".join(" ".join(words) for words in lines).replace("% ", "%")
 
 
 def read_codebook(path: str | os.PathLike[str], *, shifted: str = "odd", **settings: Any) -> SOM:
@@ -50,7 +71,7 @@ def read_codebook(path: str | os.PathLike[str], *, shifted: str = "odd", **setti
     `settings`. If the source's hexagonal map had its even rows `shifted`, as R's kohonen has, the
     columns are mirrored so that the neighbours stay the same.
     """
-    lines = _Lines(Path(path), None)
+    lines = _Lines(File(Path(path), str(path)))
     if header := lines.som_pak_header():
         if not header[2]:
             raise InputError(f"{path} has no lattice and size in its header, so it is not a map.")
@@ -83,7 +104,7 @@ def read_codebook(path: str | os.PathLike[str], *, shifted: str = "odd", **setti
 
 def read_winners(path: str | os.PathLike[str]) -> Array:
     """Each record's unit, from an ESOM .bm file."""
-    lines = _Lines(Path(path), None)
+    lines = _Lines(File(Path(path), str(path)))
     index, row, column = (
         lines.table(default_names(3), lines.records).matrix(default_names(3)).astype(int).T
     )
@@ -94,7 +115,7 @@ def read_winners(path: str | os.PathLike[str]) -> Array:
 
 def read_u_matrix(path: str | os.PathLike[str]) -> Array:
     """The (rows, columns) heights in an ESOM .umx file."""
-    lines = _Lines(Path(path), None)
+    lines = _Lines(File(Path(path), str(path)))
     names = default_names(lines.counts(0, 2)[1])
     return lines.table(names, lines.records).matrix(names)
 
@@ -143,7 +164,7 @@ def write_data(X: Array, path: str | os.PathLike[str], names: list[str] | None =
             raise InputError("An .lrn file cannot hold missing values. Impute them first.")
         lines = frame.height, frame.width + 1, "9" + " 1" * frame.width, "Key" + _names(names)[2:]
         header = "\n".join(f"% {line}" for line in lines)
-        frame = frame.with_row_index(offset=1)
+        frame = frame.with_row_index()  # A .bm file numbers the same rows from 0.
     _write(path, header, frame)
 
 
@@ -152,23 +173,61 @@ def _names(names: list[str]) -> str:
 
 
 def _write(path: str | os.PathLike[str], header: str, frame: pl.DataFrame) -> None:
+    if Path(path).suffix.lower() in (".cod", ".dat"):
+        header, frame = _within_som_pak_lines(path, header, frame)
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(f"{header}\n".encode())
         frame.write_csv(file, include_header=False, separator=" ", null_value="x")
 
 
+def _within_som_pak_lines(
+    path: object, header: str, frame: pl.DataFrame
+) -> tuple[str, pl.DataFrame]:
+    """Values with as many digits as SOM_PAK's lines have room for, and names only if they fit."""
+    for digits in (None, 7, 6, 5, 4):
+        rounded = (
+            frame.select(pl.all().round_sig_figs(digits).cast(pl.Float32)) if digits else frame
+        )
+        widths = pl.all().cast(pl.String).str.len_bytes().fill_null(1) + 1
+        if rounded.select(pl.sum_horizontal(widths).max()).item() < _SOM_PAK_LINE - 1:
+            lines = (line for line in header.split("\n") if len(line.encode()) < _SOM_PAK_LINE - 1)
+            return "\n".join(lines), rounded
+    warnings.warn(
+        f"{Path(str(path)).name} has {frame.width:,} values in a line, too many for SOM_PAK's "
+        f"{_SOM_PAK_LINE:,} characters. hebbkit and the SOM Toolbox can read it.",
+        FileWarning,
+        stacklevel=4,
+    )
+    return header, frame
+
+
 class _Lines:
     """A file's records, ``%`` headers and ``#`` comments, each split at white space."""
 
-    def __init__(self, path: Path, encoding: str | None) -> None:
-        self.source, self.records, self.headers, self.comments = str(path), [], [], {}
-        for number, line in enumerate(read_text(path, encoding)[0].split("\n"), 1):
+    def __init__(self, file: File, encoding: str | None = None) -> None:
+        self.source = file.name
+        self.records: list[Record] = []
+        self.headers: list[list[str]] = []
+        self.comments: dict[str, list[str]] = {}
+        require_file(path := Path(file.path))
+        too_large = InputError(
+            f"{file.name} is over the limit of {MAX_CELLS:,} cells for its format. Save it as CSV."
+        )
+        if path.stat().st_size > 25 * MAX_CELLS:
+            raise too_large
+        count = 0
+        for number, line in enumerate(
+            io.StringIO(decode(path.read_bytes(), encoding, file.name)), 1
+        ):
             if line.startswith("#"):
                 self.comments[line.split()[0]] = line.split()[1:]
             elif line.startswith("%"):
                 self.headers.append(line[1:].split())
             elif line.strip():
                 self.records.append(Record(number, line.split()))
+                count += len(self.records[-1].cells) + 4  # A line costs as much as a few cells.
+                if count > MAX_CELLS:
+                    raise too_large
 
     def counts(self, header: int, size: int) -> list[int]:
         words = self.headers[header][:size] if header < len(self.headers) else []
@@ -183,8 +242,18 @@ class _Lines:
     def table(self, names: list[str], records: list[Record], **facts: Any) -> Table:
         if not records:
             raise InputError(f"{self.source} has no rows.")
-        cells, lines = collect(records, names, self.source)
-        return Table(cells, self.source, lines, ".", **{"named": False, **facts})
+        for record in records:
+            if not record.fits(len(names)):
+                raise ragged(self.source, record.line, len(record.cells), len(names))
+        columns = zip(*(record.cells for record in records), strict=False)
+        cells = {
+            name: pl.Series([cell or None for cell in column], dtype=pl.String)
+            for name, column in zip(names, columns, strict=False)
+        }
+        lines = np.array([record.line for record in records])
+        return Table(
+            pl.DataFrame(cells), self.source, lines, decimal=".", **{"named": False, **facts}
+        )
 
     def som_pak_header(self) -> re.Match[str] | None:
         return (
@@ -195,7 +264,7 @@ class _Lines:
 
     def som_pak(self) -> Table:
         width, extras, records = int(self.records[0].cells[0]), ("label", "weight", "fixed"), []
-        for line, cells in self.records[1:]:
+        for line, cells, _ in self.records[1:]:
             if len(cells) < width:
                 raise InputError(
                     f"{self.source}, line {line} has {len(cells)} values, not {width}."

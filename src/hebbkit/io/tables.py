@@ -1,30 +1,47 @@
-"""Reading and writing table files."""
+"""Table files of any kind and size. Small ones are read whole, and large ones a part at a time.
 
-import dataclasses
-import datetime
+Both ways give the same table. Each format cuts its file into parts, and what no part can know
+alone, such as a column's decimal mark, is first gathered from all of them.
+"""
+
 import os
 import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
-import python_calamine
 
+from hebbkit.core import chunks
 from hebbkit.core.arrays import Array
-from hebbkit.core.checks import one_of
+from hebbkit.core.chunks import Chunks, filled, merged
 from hebbkit.core.errors import InputError
 from hebbkit.io import fields, parquet, som_files
-from hebbkit.io.delimited import collect, read_delimited
-from hebbkit.io.fields import MAX_COLUMNS
-from hebbkit.io.layout import HEAD, Record, find_layout
-from hebbkit.tables.numbers import read_as, tidy
-from hebbkit.tables.table import Table, as_table, unique_names
+from hebbkit.io.arrays import open_array
+from hebbkit.io.delimited import open_delimited
+from hebbkit.io.footers import column_sums, require_no_sums
+from hebbkit.io.formats import identified
+from hebbkit.io.options import Contents, File, Options, Part
+from hebbkit.io.text import require_file
+from hebbkit.io.workbooks import read_workbook
+from hebbkit.tables.frames import require_working_polars
+from hebbkit.tables.joined import Joined
+from hebbkit.tables.numbers import Usage
+from hebbkit.tables.table import Table
 
-_ALL = slice(0, None)
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_IN_PARTS = {"text": open_delimited, "parquet": parquet.open_parquet, "npy": open_array}
+_WHOLE = {
+    "workbook": read_workbook,
+    "fcs": fields.read_fcs,
+    "netcdf": fields.read_netcdf,
+    "libsvm": fields.read_libsvm,
+    "som_pak": som_files.read_som_pak,
+    "lrn": som_files.read_lrn,
+}
 
 
 def read_table(
@@ -35,149 +52,210 @@ def read_table(
     header: bool | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    skip: int | None = None,
+    footer: int | None = None,
 ) -> Table:
-    """Read a delimited text file, a workbook, Parquet, ``.npy``, or a field's own format.
+    """Read all of a table file, whose kind is told from its content.
 
-    Those are SOM_PAK's .dat, ESOM's .lrn, libsvm, FCS and NetCDF, whose `sheet` is a variable.
-    Titles above the header and blank rows are skipped. What an option leaves open is worked out
-    from the file; where the file is ambiguous, an `InputError` names the option that settles it.
+    It may be delimited text, a workbook, Parquet, NumPy's, SOM_PAK's, ESOM's, libsvm, FCS or
+    NetCDF, and may be compressed. What an option leaves open is worked out from the file. Where
+    that is in doubt, an `InputError` names the option that settles it. The table's `notes` say
+    what was decided, and name every row that was skipped.
+
+    Parameters
+    ----------
+    path : path
+    separator : str, optional
+        One character, "tab" or "space".
+    decimal : {".", ","}, optional
+        The decimal mark of cells that are text.
+    header : bool, optional
+        Whether the first row names the columns.
+    encoding : str, optional
+        Needed for encodings other than UTF-8, UTF-16 and Windows-1252.
+    sheet : str, optional
+        A workbook's sheet, a NetCDF variable, an FCS data set, or a member of an archive.
+    skip : int, optional
+        How many lines come above the table.
+    footer : int, optional
+        How many of the last rows are not part of the table. Blank ones do not count.
     """
-    path = Path(path)
-    if not path.is_file():
-        raise InputError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}.")
-    options = text_options(
-        {"separator": separator, "decimal": decimal, "header": header, "encoding": encoding}
-    )
-    suffix = path.suffix.lower()
-    if suffix in _WORKBOOKS:
-        table = dataclasses.replace(_read_sheet(path, sheet, header), decimal=decimal)
-    elif suffix in parquet.SUFFIXES:
-        table = parquet.read(path, decimal)
-    elif suffix == ".npy":
-        table = read_array(path)
-    elif suffix in fields.READERS:
-        table = fields.READERS[suffix](path, sheet)
-    else:
-        table = som_files.read_data(path, encoding) or read_delimited(path, **options)
-    if not len(table):
-        raise InputError(f"{path} has no rows.")
-    return without_total(table)
+    options = Options(separator, decimal, header, encoding, sheet, skip, footer)
+    return _whole(_opened(Path(path), options), options)
 
 
-def text_options(given: dict[str, Any]) -> dict[str, Any]:
-    """The checked options that apply to delimited text."""
-    options = {name: given.get(name) for name in ("separator", "decimal", "header", "encoding")}
-    if options["decimal"] is not None:
-        one_of("decimal", options["decimal"], (".", ","))
-    separator = options["separator"]
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
-    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-        raise InputError(f"separator must be one character, 'tab' or 'space'; got {separator!r}.")
-    return options | {"separator": separator}
+def scan_table(
+    *paths: str | os.PathLike[str], in_parts: type[Chunks] | None = None, **given: Any
+) -> Table | Chunks:
+    """Files or Parquet folders as one table, or as `Chunks` of tables if they are large.
+
+    The options are those of `read_table`. Several files gain a column that names each row's.
+    `in_parts` asks for that class of `Chunks`, whatever the size.
+    """
+    options = Options(**given)
+    groups = [(Path(path), _files_of(Path(path))) for path in paths]
+    versions = {file.absolute(): _version(file) for _, files in groups for file in files}
+    opened = [[_opened(file, options, path) for file in files] for path, files in groups]
+    every = [contents for group in opened for contents in group]
+    has_parts = len(every) > 1 or len(every[0].parts) > 1
+    if not in_parts and not (has_parts and sum(c.size for c in every) > chunks.MOST_HELD):
+        tables = [_as_one(path, c, options) for (path, _), c in zip(groups, opened, strict=True)]
+        return tables[0] if len(tables) == 1 else Joined.of(tables)
+
+    kind = in_parts or Chunks
+    parts = _settled(every, options, kind)
+    found = kind(
+        [part.read for part in parts],
+        _read,
+        stamp=f"{list(versions.values())} {options}",
+        require_unchanged=partial(_require_unchanged, versions),
+    ).measured([part.length or 0 for part in parts])
+    if len(every) == 1:
+        return found
+    return found.then(partial(Joined.aligned, found.head(), len(paths) > 1))
 
 
-def is_delimited(path: Path) -> bool:
-    """Whether a file's name leaves it to be plain delimited text."""
-    others = (*_WORKBOOKS, *parquet.SUFFIXES, ".npy", *fields.READERS, *som_files.DATA_SUFFIXES)
-    return path.is_file() and path.suffix.lower() not in others
+class _Survey(NamedTuple):
+    """What is gathered from all the parts of a file before any of them is used."""
 
+    usages: Mapping[str, Usage]
+    notes: tuple[str, ...]
+    lengths: tuple[int, ...]
+    sums: Array
 
-def write_csv(frame: pl.DataFrame, path: Path | BinaryIO, header: bool = True) -> None:
-    """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    names = unique_names(_defused(pl.Series(frame.columns, dtype=pl.String)))
-    columns = [_writable(column).alias(name) for column, name in zip(frame, names, strict=True)]
-    pl.DataFrame(columns).write_csv(path, include_header=header)
+    @classmethod
+    def of(cls, table: Table) -> "_Survey":
+        sums = column_sums(table) if table.separator else np.zeros(0)
+        return cls(table.all_usages(), table.notes, (len(table),), sums)
 
-
-def without_total(table: Table) -> Table:
-    """Drop the row of totals that often ends a spreadsheet."""
-    if table.lines is None or len(table) < 3 or set(table.cells.dtypes) != {pl.String}:
-        return table
-    name, label = next(((n, c) for n, c in table.cells.row(-1, named=True).items() if c), ("", ""))
-    if not _TOTAL.fullmatch(label.strip()) or (table.cells[name] == label).sum() > 1:
-        return table
-    notes = (*table.notes, f"Skipped the {label.strip()!r} row on line {table.lines[-1]}.")
-    return dataclasses.replace(table, cells=table.cells[:-1], lines=table.lines[:-1], notes=notes)
-
-
-def _writable(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        column = pl.Series(
-            [None if v is None else str(v) for v in column.to_list()], dtype=pl.String
+    def plus(self, later: "_Survey") -> "_Survey":
+        return _Survey(
+            {name: usage.plus(later.usages[name]) for name, usage in self.usages.items()},
+            tuple(dict.fromkeys(self.notes + later.notes)),
+            self.lengths + later.lengths,
+            self.sums + later.sums,
         )
-    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
-    return _defused(column.cast(pl.String)) if is_text else column
 
 
-def _defused(cells: pl.Series) -> pl.Series:
-    unread = cells.cast(pl.Float32, strict=False).is_null().arg_true()
-    risky = unread.filter(cells.gather(unread).str.contains(_FORMULA))
-    if not len(risky):
-        return cells
-    text = tidy(cells.gather(risky))
-    risky = risky.filter(
-        text.is_not_null() & read_as(text, ".").is_null() & read_as(text, ",").is_null()
-    )
-    return cells.clone().scatter(risky, "'" + cells.gather(risky))
+def _opened(path: Path, options: Options, folder: Path | None = None) -> Contents:
+    """A file's parts. Within a `folder`, Hive's ``name=value`` folders add columns to them."""
+    require_working_polars()
+    require_file(path)
+    kind, file = identified(File(path.absolute(), str(path)), options.sheet)
+    if kind == "text":
+        kind = fields.text_kind(file) or som_files.text_kind(file) or kind
+    if kind in _WHOLE:
+        read = partial(_WHOLE[kind], file, options)
+        return Contents([Part(read, None, read)], Path(file.path).stat().st_size // 2, read)
+    contents = _IN_PARTS[kind](file, options)
+    names = path.relative_to(folder).parts[:-1] if folder else ()
+    if not (keys := dict(unquote(name).split("=", 1) for name in names if "=" in name)):
+        return contents
+    parts = [part._replace(read=partial(_with_keys, part.read, keys)) for part in contents.parts]
+    return Contents(parts, contents.size)
 
 
-def open_array(path: Path) -> Array:
-    """A NumPy file, mapped into memory."""
-    try:
-        array: Array = np.lib.format.open_memmap(path, mode="r")
-    except Exception as error:  # A damaged header fails in many ways.
-        raise InputError(f"{path} is not a readable NumPy array: {error}") from None
-    if not array.size or not array.ndim:
-        raise InputError(f"{path} has no rows.")
-    if array[0].size > MAX_COLUMNS:
-        raise InputError(f"{path} has {array[0].size:,} columns; the limit is {MAX_COLUMNS:,}.")
-    return array
-
-
-def read_array(path: Path, rows: slice = _ALL) -> Table:
-    """Rows of a NumPy file. Images become rows of pixels."""
-    array = open_array(path)[rows]
-    if array.dtype.names and array.ndim == 1:
-        table = as_table({name: np.array(array[name]) for name in array.dtype.names})
+def _whole(contents: Contents, options: Options) -> Table:
+    if contents.read_whole:
+        table = contents.read_whole()
     else:
-        table = as_table(np.array(array.reshape(len(array), -1), order="F"))
-    image = array.shape[1:] if array.ndim == 3 else None
-    return dataclasses.replace(table, source=str(path), image=image, first_row=rows.start)
+        first, *others = parts = list(Chunks([part.read for part in contents.parts], _read))
+        table = (
+            first
+            if not others
+            else replace(
+                first,
+                cells=pl.concat([part.cells for part in parts]),
+                lines=None
+                if first.lines is None
+                else np.hstack([np.asarray(p.lines) for p in parts]),
+                notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+            )
+        )
+    if not len(table):
+        raise InputError(f"{table.source} has no rows.")
+    if table.separator and options.footer is None:
+        require_no_sums(table, column_sums(table), len(table))
+    return table
 
 
-def natural_order(path: Path) -> list[Any]:
+def _as_one(path: Path, files: list[Contents], options: Options) -> Table:
+    if not path.is_dir():
+        return _whole(files[0], options)
+    if not (tables := [_whole(contents, options) for contents in files if contents.parts]):
+        raise InputError(f"{path} has no rows.")
+    return replace(Joined.of(tables, labelled=False), source=str(path))
+
+
+def _settled(files: list[Contents], options: Options, kind: type[Chunks]) -> list[Part]:
+    """The files' parts, measured, and each told how its whole file writes numbers."""
+    readers = [part.read_text for contents in files for part in contents.parts if part.read_text]
+    surveys = kind(readers, _called).map(_Survey.of)
+    settled = []
+    for contents in files:
+        found = merged(_Survey.plus, (next(surveys) for p in contents.parts if p.read_text))
+        if found is None:
+            settled += contents.parts
+            continue
+        parts = [
+            Part(partial(_in_the_light_of, found, part.read), length)
+            for part, length in zip(contents.parts, found.lengths, strict=True)
+        ]
+        if len(found.sums) and options.footer is None:
+            require_no_sums(parts[-1].read(), found.sums, sum(found.lengths))
+        settled += parts
+    return settled
+
+
+def _in_the_light_of(survey: _Survey, read: Callable[[], Table]) -> Table:
+    return replace(read(), usages=survey.usages, notes=survey.notes)
+
+
+def _called(read: Callable[[], Table]) -> Table:
+    return read()
+
+
+def _read(read: Callable[[], Table]) -> Table | None:
+    return filled(read())
+
+
+def _with_keys(read: Callable[[], Table], keys: Mapping[str, str]) -> Table:
+    table = read()
+    columns = [
+        pl.lit(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pl.String).alias(name)
+        for name, value in keys.items()
+        if name not in table.names
+    ]
+    return replace(table, cells=table.cells.with_columns(columns))
+
+
+def _files_of(path: Path) -> list[Path]:
+    """A file, or a folder's Parquet files less the hidden and unfinished ones that Spark leaves."""
+    if not path.is_dir():
+        require_file(path)
+        return [path]
+    files = [
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in parquet.SUFFIXES
+        and file.is_file()
+        and not any(name.startswith((".", "_")) for name in file.relative_to(path).parts)
+    ]
+    if not files:
+        raise InputError(f"{path} is a folder with no Parquet files. Name the files themselves.")
+    return sorted(files, key=_natural_order)
+
+
+def _natural_order(path: Path) -> list[int | str]:
     """A sort key under which part2 comes before part10."""
     return [int(word) if word.isdecimal() else word for word in re.split(r"(\d+)", str(path))]
 
 
-def _read_sheet(path: Path, sheet: str | None, header: bool | None) -> Table:
-    try:
-        with python_calamine.CalamineWorkbook.from_path(path) as book:
-            names = [one_of("sheet", sheet, book.sheet_names)] if sheet else book.sheet_names
-            pages = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-            page = next((page for page in pages if page.start is not None), None)
-            others = len(book.sheet_names) - 1
-    except (python_calamine.CalamineError, OSError) as error:
-        raise InputError(f"{path} is not a readable workbook: {error}") from None
-    if page is None or page.start is None:
-        raise InputError(f"{path} is empty.")
-    rows = ([_cell_text(cell) for cell in row] for row in page.to_python())
-    records = [
-        Record(line, row)
-        for line, row in enumerate(rows, page.start[0] + 1)
-        if "".join(row).strip()
-    ]
-    names, skip, notes, named = find_layout(records[:HEAD], str(path), header)
-    if skip == len(records):
-        raise InputError(f"{path} has a header but no rows.")
-    cells, lines = collect(records[skip:], names, str(path))
-    which = f"Read sheet {page.name!r}." + " Choose another with --sheet." * (
-        others > 0 and not sheet
-    )
-    return Table(cells, str(path), lines, notes=(which, *notes), named=named)
+def _version(file: Path) -> tuple[int, int] | None:
+    return (file.stat().st_size, file.stat().st_mtime_ns) if file.exists() else None
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)
+def _require_unchanged(versions: Mapping[Path, tuple[int, int] | None]) -> None:
+    for file, version in versions.items():
+        if _version(file) != version:
+            raise InputError(f"{file} has changed since it was opened, so these rows are gone.")

@@ -166,7 +166,7 @@ class Room:
 def read_exercise(files: Files) -> tuple[str, Values]:
     """The room and the settings of the first of these files."""
     name, data = next(iter(files.items()))
-    text = decode(data, None, name)[0]
+    text = decode(data, None, name)
     try:
         content = json.loads(text)
         version, room, values = (content[key] for key in ("hebbkit_exercise", "room", "settings"))

@@ -12,7 +12,7 @@ from hebbkit.core.arrays import Array
 from hebbkit.maps.clusters import summarise
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis
-from hebbkit.tables.table import Table
+from hebbkit.tables.table import TEXT_TYPES, Table
 from hebbkit.views import maps as views
 
 MOST_CLASSES = len(views.CATEGORIES)
@@ -76,7 +76,7 @@ def carried(table: Table, names: list[str], units: Array, n_units: int) -> list[
     """For columns that were not learned from, each unit's mean or commonest class."""
     views_ = []
     for name in names[: max(1, min(40, 200_000 // n_units))]:
-        values, unread, _ = table.reading(name)
+        values, unread, *_ = table.reading(name)
         if not unread and values.count() and values.is_finite().all():
             means = pl.Series(summarise(units, values, n_units)).fill_nan(None)
             views_.append({"name": name, "values": means.round_sig_figs(5).to_list()})
@@ -89,9 +89,9 @@ def carried(table: Table, names: list[str], units: Array, n_units: int) -> list[
 
 def is_category(table: Table, name: str) -> bool:
     """Whether a column is text whose values repeat."""
-    if table.cells[name].dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if table.column(name).dtype not in TEXT_TYPES:
         return False
-    sample = table.cells[name].gather_every(1 + len(table) // 5000).drop_nulls()
+    sample = table.column(name).gather_every(1 + len(table) // 5000).drop_nulls()
     return 1 < sample.n_unique() <= min(50, len(sample) / 2)
 
 
@@ -122,7 +122,7 @@ def cells_of(table: Table, columns: list[str], rows: Array) -> list[list[str]]:
 
     return [
         list(map(text, row))
-        for row in zip(*(table.cells[name].gather(rows) for name in columns), strict=True)
+        for row in zip(*(table.column(name).gather(rows) for name in columns), strict=True)
     ]
 
 

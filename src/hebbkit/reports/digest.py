@@ -2,7 +2,8 @@
 
 import dataclasses
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -13,14 +14,19 @@ from scipy import sparse
 from hebbkit.core.arrays import Array
 from hebbkit.core.chunks import Chunks, merged, portable, required
 from hebbkit.core.order import stratified
-from hebbkit.io.tables import write_csv
+from hebbkit.io.writing import write_csv
 from hebbkit.maps.clusters import Profile
 from hebbkit.maps.measures import Fit
 from hebbkit.maps.som import SOM
 from hebbkit.reports import data
-from hebbkit.tables.table import Table, as_table
+from hebbkit.tables.frames import as_table
+from hebbkit.tables.joined import Joined
+from hebbkit.tables.roles import find_all
+from hebbkit.tables.table import Table
+from hebbkit.tables.table_map import TableMap
 
 _SAMPLE_CELLS = 2_000_000
+_MOST_UNSEEN = 20
 
 
 class Digest(NamedTuple):
@@ -30,6 +36,8 @@ class Digest(NamedTuple):
     profile: Profile
     missing: Array
     """By feature."""
+    unseen: dict[str, Counter[str]]
+    """By encoded column, the commonest categories that the model has not seen."""
     unusual: int
     """How many rows score as the most anomalous 1% of the training rows did."""
     anomalies: list[dict[str, Any]]
@@ -40,10 +48,15 @@ class Digest(NamedTuple):
     def plus(self, later: "Digest") -> "Digest":
         """Of both sets of rows."""
         anomalies = sorted(self.anomalies + later.anomalies, key=lambda row: -row["score"])
+        unseen = {
+            name: self.unseen.get(name, Counter()) + later.unseen.get(name, Counter())
+            for name in self.unseen | later.unseen
+        }
         return Digest(
             self.fit.plus(later.fit),
             self.profile.plus(later.profile),
             self.missing + later.missing,
+            unseen,
             self.unusual + later.unusual,
             anomalies[: data.MOST_ANOMALIES],
             self.tables + later.tables,
@@ -53,25 +66,23 @@ class Digest(NamedTuple):
 
     def sample(self) -> tuple[Table, Array, Array]:
         """The kept cells, and each of those rows' number and unit."""
-        table = first = self.tables[0]
-        if len(self.tables) > 1:
-            cells = pl.concat([part.cells for part in self.tables], how="vertical_relaxed")
-            table = Table(cells, first.source, None, first.decimal, image=first.image)
+        table = Joined.of(self.tables, labelled=False) if len(self.tables) > 1 else self.tables[0]
         return table, np.concatenate(self.numbers), np.concatenate(self.units)
 
 
-def digest(model: SOM, X: Any, rows: BinaryIO | None = None, watch: Any = None) -> Digest:
+def digest(
+    model: SOM, X: Any, rows: BinaryIO | None = None, watch: Any = None, shown: Sequence[str] = ()
+) -> Digest:
     """Digest a table or `Chunks`. A `TableMap` can write its `row_table` to `rows` as it goes.
 
-    `watch` is told the share that is done.
+    `watch` is told the share that is done. The digest keeps no cell of a column that the model
+    excludes, unless that column is among those to be `shown`.
     """
-    parts = (
-        X.measured() if isinstance(X, Chunks) else Chunks.of(X if sparse.issparse(X) else _sized(X))
-    )
+    parts = X.measured() if isinstance(X, Chunks) else Chunks.of(_sized(X))
     starts, _ = parts.starts, (model.unit_clusters_, model._isolation())  # Found once, for all.
     cells = starts[-1] * (model.n_features_in_ + 4)
     share = min(1, _SAMPLE_CELLS / cells) if len(starts) > 2 else 1
-    each = partial(_digest, portable(model, parts), share, rows is not None)
+    each = partial(_digest, portable(model, parts), share, rows is not None, shown)
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1])
@@ -105,21 +116,33 @@ def _csv(frame: pl.DataFrame, start: int) -> bytes:
     return text.getvalue()
 
 
-def _digest(model: Any, share: float, written: bool, X: Any, start: int) -> tuple[Digest, bytes]:
+def _digest(
+    model: Any, share: float, written: bool, shown: Sequence[str], X: Any, start: int
+) -> tuple[Digest, bytes]:
     analysis = model.analyse(X)
     units, matrix = analysis.fit.units, analysis.rows
     table = as_table({"unit": units} if sparse.issparse(X) else X)
     text = _csv(model.row_table(table, analysis), start) if written else b""
-    anomalies = data.anomalies(model, analysis, table, data.extras(model, table)[:3], start)
+    hidden: set[str] = set()
+    unseen = {}
+    if isinstance(model, TableMap):
+        hidden = set(model.table_.excluded(table)) - find_all(table, shown)
+        unseen = {name: _counted(cells) for name, cells in model.table_.unseen(table).items()}
+    columns = [name for name in data.extras(model, table) if name not in hidden][:3]
+    anomalies = data.anomalies(model, analysis, table, columns, start)
     kept = np.arange(len(table))
     if share < 1:
         kept = stratified(len(table), 1 + int(share * len(table)), np.random.default_rng(start))
         table = table[kept]
+    if hidden:
+        cells = pl.DataFrame([column for column in table.cells if column.name not in hidden])
+        table = dataclasses.replace(table, cells=cells)
     trained, dense = model._reference is not None, not sparse.issparse(matrix)
     part = Digest(
         Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
         model._profile(matrix, units),
         np.isnan(matrix).sum(axis=0) if dense and np.isnan(matrix.min()) else np.zeros(1, int),
+        unseen,
         int((analysis.anomaly > model.anomaly_threshold(0.01)).sum()) if trained else 0,
         anomalies,
         [table],
@@ -127,3 +150,10 @@ def _digest(model: Any, share: float, written: bool, X: Any, start: int) -> tupl
         [units[kept]],
     )
     return part, text
+
+
+def _counted(labels: pl.Series) -> Counter[str]:
+    """The counts of the commonest labels. The rest are counted together, under ""."""
+    commonest = labels.alias("label").value_counts(sort=True).head(_MOST_UNSEEN)
+    counts = Counter(dict(commonest.rows()))
+    return counts + Counter({"": len(labels) - counts.total()})

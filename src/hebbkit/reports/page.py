@@ -1,6 +1,7 @@
 """One HTML file in which to explore a map, with no network."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import jinja2
@@ -9,6 +10,7 @@ from bokeh.embed import components
 from bokeh.resources import Resources
 
 from hebbkit.core.atomic import replacing
+from hebbkit.core.checks import several
 from hebbkit.core.chunks import opened
 from hebbkit.core.errors import InputError
 from hebbkit.maps.som import SOM
@@ -30,22 +32,39 @@ def report(
     title: str = "Map",
     label: Any = None,
     image: tuple[int, int] | None = None,
+    *,
+    show: Sequence[str] | None = None,
+    rows: bool = True,
 ) -> None:
     """Write an offline page for exploring a map of the rows `X`.
 
-    `label` is a column's name, or a class for each row, to show the mix of in each unit. `image`
-    is the height and width of a row that is a picture.
+    Parameters
+    ----------
+    model : SOM or TableMap
+    X : table, matrix or path
+    path : path
+    title : str
+    label : str or array, optional
+        A column's name, or a class for each row, to show the mix of in each unit.
+    image : (int, int), optional
+        The height and width of a row that is a picture.
+    show : list of str, optional
+        Columns that the model excludes, but that the page should hold. By default it holds none.
+    rows : bool
+        False makes a page for sharing. It lists no row, and holds nothing of the columns that were
+        not learned from, apart from summaries by unit of those in `label` and `show`.
     """
     if not isinstance(model, SOM):
         raise InputError(f"report shows a SOM or TableMap; got a {type(model).__name__}.")
-    found = digest(model, opened(X))
+    shown = several(show)
+    found = digest(model, opened(X), shown=[*shown, label] if isinstance(label, str) else shown)
     if label is not None and not isinstance(label, str):
         if len(label) != found.fit.n_rows:
             raise InputError(f"There are {len(label):,} labels for {found.fit.n_rows:,} rows.")
         table, numbers, _ = found.sample()
         cells = beside(table.cells, {"label": np.asarray(label)[numbers].astype(str)})
         found, label = found._replace(tables=[Table(cells)]), "label"
-    page = render(model, found, title, label=label, image=image)
+    page = render(model, found, title, label=label, image=image, shown=shown, rows=rows)
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")
 
@@ -57,6 +76,8 @@ def render(
     *,
     label: str | None = None,
     image: tuple[int, int] | None = None,
+    shown: Sequence[str] = (),
+    rows: bool = True,
     command: str | None = None,
 ) -> str:
     """The page as text."""
@@ -67,6 +88,8 @@ def render(
         )
     table, numbers, units = found.sample()
     roles, extras = getattr(model, "roles_", {}), data.extras(model, table)
+    if not rows:
+        extras = [table.find(name) for name in shown]
     label = (
         table.find(label)
         if label
@@ -76,17 +99,19 @@ def render(
         data.class_counts(table.labels(label), units, grid.n_units) if label else ([], None)
     )
 
-    shown = {
+    pictures = {
         "u_matrix": views.u_matrix_view(model),
         "hits": views.hits_view(grid, fit.hits),
         "plane": views.plane_view(model, 0),
     }
-    columns = {key: view.values.astype(float) for key, view in shown.items()}
+    columns = {key: view.values.astype(float) for key, view in pictures.items()}
     source = figures.cell_source(
         grid,
         columns | {"cluster": clusters.astype(np.int32), "plane_text": np.full(grid.n_units, "")},
     )
-    plots = {key: figures.value_figure(view, source, key, clusters) for key, view in shown.items()}
+    plots = {
+        key: figures.value_figure(view, source, key, clusters) for key, view in pictures.items()
+    }
     plots["clusters"] = figures.cluster_figure(grid, source, clusters)
     if counts is not None:
         plots["mix"] = figures.mix_figure(grid, source, counts, clusters)
@@ -101,7 +126,7 @@ def render(
         "categories": views.CATEGORIES,
         "carried": data.carried(table, extras, units, grid.n_units),
         "mix": None if counts is None else {"classes": classes, "counts": counts.tolist()},
-        "rows": data.sample_rows(table, extras, numbers, units),
+        "rows": data.sample_rows(table, extras, numbers, units) if rows else None,
         "picture": data.picture(planes["names"], roles, image or table.image),
         "shape": grid.shape,
     }
@@ -114,8 +139,8 @@ def render(
         sampled=len(table) if len(table) < fit.n_rows else None,
         used=np.count_nonzero(fit.hits),
         carried={name: role for name, role in roles.items() if role not in ("learned", "encoded")},
-        profiles=[rows.to_dicts() for _, rows in marked.group_by("cluster", maintain_order=True)],
-        anomalies=found.anomalies,
+        profiles=[group.to_dicts() for _, group in marked.group_by("cluster", maintain_order=True)],
+        anomalies=found.anomalies if rows else None,
         anomaly_columns=extras[:3],
         label=label,
         command=command,

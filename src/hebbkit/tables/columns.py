@@ -1,6 +1,7 @@
 """From a table to the matrix that a model learns from, the same way every time."""
 
 import itertools
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,12 +13,15 @@ import polars as pl
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, float_type, frozen
 from hebbkit.core.chunks import Chunks
-from hebbkit.core.errors import InputError
+from hebbkit.core.errors import InputError, UnseenCategoryWarning
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.threads import spans
-from hebbkit.tables.evidence import MAX_CATEGORIES, Findings, examine
-from hebbkit.tables.roles import LEARNED, find_all, settled_roles, stated_roles
-from hebbkit.tables.table import Table, as_table, default_names, unique_names
+from hebbkit.tables.categories import MAX_CATEGORIES, codes
+from hebbkit.tables.evidence import Findings, examine
+from hebbkit.tables.frames import as_table
+from hebbkit.tables.names import default_names, unique_names
+from hebbkit.tables.roles import EXCLUDED, LEARNED, find_all, settled_roles, stated_roles
+from hebbkit.tables.table import Table, loosely
 
 SCALES = ("standard", "robust", "none")
 TRANSFORMS: dict[str, tuple[Any, Any]] = {
@@ -28,6 +32,7 @@ TRANSFORMS: dict[str, tuple[Any, Any]] = {
 ENCODED = "encoded"
 
 _FLOORS = {"log": 0, "log1p": -1}
+_UNSEEN = "Column {!r} has categories that the model has not seen. They are left out of distances."
 _GROUP = 16  # Columns are copied a cache line of each row at a time.
 
 
@@ -35,7 +40,8 @@ _GROUP = 16  # Columns are copied a cache line of each row at a time.
 class Columns:
     """Which columns are learned from, and how: ``(transform(raw) - offset) / scale``.
 
-    An encoded column becomes a 0/1 feature per category, which is not scaled.
+    An encoded column becomes a 0/1 feature per category, which is not scaled. `units` holds the
+    unit that each numeric column was written in, such as "kg", or "" for plain numbers.
     """
 
     roles: dict[str, str]
@@ -46,6 +52,7 @@ class Columns:
     transforms: dict[str, str] = field(default_factory=dict)
     cofactor: float = 5.0
     categories: dict[str, list[str]] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def learn(
@@ -63,7 +70,7 @@ class Columns:
         """Choose and measure the columns of tables in one pass, which measures the parts too."""
         checks.one_of("scale", scale, SCALES)
         cofactor, head = checks.real("cofactor", cofactor, above=0), as_table(parts.head())
-        encoded = find_all(head, encode)
+        encoded = find_all(head, encode) - find_all(head, exclude)
         stated = stated_roles(head, columns, exclude) | dict.fromkeys(encoded, ENCODED)
         numeric = [name for name, role in stated.items() if role in (None, LEARNED)]
         checks.instance("transforms", transforms, str | Mapping, "a name, or names by column")
@@ -87,9 +94,9 @@ class Columns:
                 raise InputError(f"{head.source}, column {name!r} has no values to learn from.")
         levels = {name: _levels(name, found.levels[name]) for name in roles if name in encoded}
         kinds = {name: kind for name, kind in kinds.items() if name in learned}
-        self = cls(
-            roles, np.empty(0), np.empty(0), head.named, allow_missing, kinds, cofactor, levels
-        )
+        units = {name: found.evidence[name].unit for name in roles if name in learned}
+        none = np.empty(0)
+        self = cls(roles, none, none, head.named, allow_missing, kinds, cofactor, levels, units)
         offset, spread = np.transpose(
             [
                 (0.0, 1.0)
@@ -163,13 +170,35 @@ class Columns:
                 changed.append(known.zip_with(known.is_not_null(), guessed).alias(own))
         return table.cells.with_columns(changed)
 
+    def excluded(self, table: Table) -> list[str]:
+        """The table's names for the columns that the user left out."""
+        if table.named and self.named:
+            names = {loosely(name) for name, role in self.roles.items() if role == EXCLUDED}
+            return [name for name in table.names if loosely(name) in names]
+        pairs = zip(table.names, self.roles.values(), strict=False)
+        is_whole = len(table.names) == len(self.roles)
+        return [name for name, role in pairs if role == EXCLUDED and is_whole]
+
+    def unseen(self, table: Table) -> dict[str, pl.Series]:
+        """For each encoded column that has any, the cells whose category was not learned."""
+        found = {}
+        for name, own in zip(self.names, self._matching(table), strict=True):
+            if name in self.categories:
+                labels = table.labels(own).drop_nulls()
+                found[name] = labels.filter(codes(labels, self.categories[name]).is_null())
+        return {name: cells for name, cells in found.items() if len(cells)}
+
     def _feature_values(self, table: Table) -> Iterator[Array]:
         for name, own in zip(self.names, self._matching(table), strict=True):
-            if levels := self.categories.get(name):  # A category not seen before counts as missing.
-                codes = table.labels(own).cast(pl.Enum(levels), strict=False).to_physical()
-                yield from ((codes == code).cast(float).to_numpy() for code in range(len(levels)))
+            if levels := self.categories.get(name):
+                labels = table.labels(own)
+                found = codes(labels, levels)
+                if found.count() < labels.count():
+                    warnings.warn(_UNSEEN.format(name), UnseenCategoryWarning, stacklevel=2)
+                yield from ((found == code).cast(float).to_numpy() for code in range(len(levels)))
                 continue
-            values, kind = table.numbers(own, self.allow_missing), self.transforms.get(name)
+            values = table.numbers(own, self.allow_missing, self.units.get(name))
+            kind = self.transforms.get(name)
             if kind in _FLOORS and len(low := (values <= _FLOORS[kind]).arg_true()):
                 raise InputError(
                     f"{table.where(low[0])}, column {own!r}: {values[low[0]]:g} has no {kind}. "

@@ -9,55 +9,73 @@ import polars as pl
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.moments import Moments
-from hebbkit.tables.table import Table, as_table
+from hebbkit.tables import categories
+from hebbkit.tables.frames import as_table
+from hebbkit.tables.table import Table
 
-MAX_CATEGORIES = 200
+SERIAL_NAME = re.compile(
+    r"(?i:^unnamed|(^|[\W_])(index|idx|no|nr|num|number|row|sample|code)\.?$)|#$|[a-z](No|Number)$"
+)
 
 _DATE = r"^\s*\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}"
-_SERIAL_NAME = re.compile(r"(?i)^unnamed|(^|[\W_])(index|no|nr|number|row|sample|code)\.?$|^#$")
+_OPENING_ROWS = 1000
 _LEVELS = np.linspace(0, 1, 1025)
 
 
 class Evidence(NamedTuple):
-    """Of one column."""
+    """What one column holds. The evidence of its parts adds up to that of the whole."""
 
     numbers: Moments
     unread: int
     """How many cells are neither numbers nor missing."""
-    dates: bool
-    """Whether those look like dates."""
-    whole: bool
+    dates: int
+    """How many cells are dates, if some are not numbers."""
+    unit: str
+    categorical: bool
+    """Whether it is stored as categories."""
+    whole: bool = False
     padded: bool = False
     """Whether a whole number is written with leading zeros."""
-    serial: bool = False
-    """Whether it is named like a serial number, and no value repeats within a part."""
     counting: bool = False
     """Whether each row's number is 1 above the one before."""
+    opening: Array = np.empty(0)
+    """The first numbers, if they are whole and could be serial numbers."""
 
     @classmethod
     def of(cls, table: Table, name: str) -> "Evidence":
         """Examine a column."""
-        (values, unread, _), cells = table.reading(name), table.cells[name]
-        numbers, text = Moments.of(values.to_numpy()), cells.dtype == pl.String
-        dates = cells.dtype.is_temporal() or not unread
-        dates = dates or (text and cells.head(100).str.contains(_DATE).all())
-        if not all((part == part.floor()).all() for part in (values.head(1000), values)):
-            return cls(numbers, unread, dates, whole=False)
-        padded = text and numbers.size > 0 and cells.str.contains(r"^\s*0\d\d+\s*$").any()
-        serial = bool(_SERIAL_NAME.search(name)) and values.n_unique() == len(values)
-        counting = numbers.high - numbers.low + 1 == len(values) and (values.diff() == 1).all()
-        return cls(numbers, unread, dates, True, padded, serial, counting)
+        reading = table.reading(name)
+        cells = table.column(name)
+        values = reading.values.to_numpy()
+        numbers = Moments.of(values)
+        is_text = cells.dtype == pl.String
+        dates = len(cells) * cells.dtype.is_temporal()
+        if reading.unread and is_text:
+            dates = int(cells.str.contains(_DATE).sum())
+        is_categorical = cells.dtype in (pl.Categorical, pl.Enum)
+        found = cls(numbers, reading.unread, dates, reading.unit, is_categorical)
+        if any(np.any(np.floor(part) < part) for part in (values[:_OPENING_ROWS], values)):
+            return found
+        spans_its_rows = numbers.high - numbers.low + 1 == len(values)
+        return found._replace(
+            whole=True,
+            padded=is_text and numbers.size > 0 and cells.str.contains(r"^\s*0\d\d+\s*$").any(),
+            counting=spans_its_rows and bool((np.diff(values) == 1).all()),
+            opening=values[: _OPENING_ROWS * bool(SERIAL_NAME.search(name))].copy(),
+        )
 
     def plus(self, later: "Evidence") -> "Evidence":
-        """Of both parts."""
+        """The evidence of these rows and later ones together."""
         return Evidence(
             self.numbers.plus(later.numbers),
             self.unread + later.unread,
-            self.dates and later.dates,
+            self.dates + later.dates,
+            self.unit or later.unit,
+            self.categorical,
             self.whole and later.whole,
             self.padded or later.padded,
-            self.serial and later.serial,
             self.counting and later.counting and later.numbers.low == self.numbers.high + 1,
+            np.concatenate([self.opening, later.opening])[:_OPENING_ROWS],
         )
 
 
@@ -119,7 +137,7 @@ class Findings(NamedTuple):
             self.lengths | later.lengths,
             {name: own.plus(later.evidence[name]) for name, own in self.evidence.items()},
             {name: own.plus(later.spreads[name]) for name, own in self.spreads.items()},
-            {name: _few(own | later.levels[name]) for name, own in self.levels.items()},
+            {n: categories.distinct(own | later.levels[n]) for n, own in self.levels.items()},
         )
 
 
@@ -138,15 +156,8 @@ def examine(
         spreads[name] = Spread(found.numbers)
         if ranked or name in transforms:
             values = table.reading(name).values.to_numpy()
-            with np.errstate(
-                all="ignore"
-            ):  # A cell that has no logarithm is named when it is used.
+            # A cell that has no logarithm is named when it is used.
+            with np.errstate(all="ignore"):
                 spreads[name] = Spread.of(transforms.get(name, np.asarray)(values), ranked)
-    levels = {
-        n: _few(table.labels(n).drop_nulls().unique().head(MAX_CATEGORIES + 1)) for n in encoded
-    }
+    levels = {n: categories.distinct(table.labels(n).drop_nulls().unique()) for n in encoded}
     return Findings({number: len(table)}, evidence, spreads, levels)
-
-
-def _few(levels: Any) -> frozenset[str]:
-    return frozenset(sorted(levels)[: MAX_CATEGORIES + 1])

@@ -1,51 +1,242 @@
-"""Numbers as people write them: decimal commas, thousands marks, and spellings of missing."""
+"""Numbers as people write them: decimal commas, thousands marks, units, and words for missing.
 
+A cell such as ``1.234`` cannot be read alone. So a column is first examined for its `Usage`, which
+adds up over the parts of a file, and every cell is then read in the light of that.
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 import polars as pl
 
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", ".")
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
+MISSING = (
+    *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "?", "-", "--", "."),
+    *("\N{EN DASH}", "\N{EM DASH}", "\\n"),
+    *(error.lower() for error in SPREADSHEET_ERRORS),
+)
+MOST_UNITS = 4
+"""With more different words after its numbers, a column holds text such as addresses."""
 
-_ORNAMENTS = r"^[$€£¥]\s*|\s*[$€£¥%]$"
-_SPELLINGS = {"true": "1", "false": "0"}
-
-
-def tidy(cells: pl.Series) -> pl.Series:
-    """Text cells without what does not change a number's value. Missing cells become null."""
-    text = pl.first().str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-    cleaned = (
-        text.str.replace_all("\N{MINUS SIGN}", "-", literal=True)
-        .str.replace(r"^\((.*\d.*)\)$|^(.*\d)-$", "-$1$2")  # as accountants write negatives
-        .str.replace(r"^-[$€£¥]", "-")
-        .str.replace_all(_ORNAMENTS, "")
-        .replace(_SPELLINGS)
-    )
-    return cells.to_frame("text").select(pl.when(~text.is_in(MISSING)).then(cleaned)).to_series()
-
-
-def without_unit(text: pl.Series) -> pl.Series:
-    """Tidy text less a unit that follows every number, as in ``12.5 kg``."""
-    first = text.drop_nulls().head(1).str.extract(r"^[+-]?[\d.,]+( [^\d\s]\S{0,8})$").drop_nulls()
-    shared = len(first) and text.str.ends_with(first[0]).all()
-    return text.str.strip_suffix(first[0]) if shared else text
+_GROUP_MARKS = "'\N{RIGHT SINGLE QUOTATION MARK}\\s"
+_PARTS = (
+    r"^(?<sign>[+-]?)(?<before>\p{Sc}?)\s*"
+    rf"(?<digits>[+-]?(?:[.,]?\d[\d.,{_GROUP_MARKS}]*?(?:e[+-]?\d+)?|inf))"
+    r"(?<after>\s*[\p{Sc}%]|\s+[^\d\s+-]\S{0,8})?$"
+)
+_DOUBTFUL = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
-def read_as(text: pl.Series, decimal: str) -> pl.Series:
-    """Tidy text as floats with the given decimal mark. What is no such number becomes null."""
-    other, cell = "," if decimal == "." else ".", pl.first()
-    marks = f"[{other}'\N{RIGHT SINGLE QUOTATION MARK}\\s]"
-    grouped = cell.str.contains(
-        rf"^[+-]?[1-9]\d{{0,2}}({marks}\d{{2,3}})*{marks}\d{{3}}([{decimal}]\d*)?$"
-    )
-    plain = pl.when(grouped).then(cell.str.replace_all(marks, "")).otherwise(cell)
-    number = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    valid = ~plain.str.contains(other, literal=True)
-    return text.to_frame("text").select(pl.when(valid).then(number)).to_series()
+class Usage(NamedTuple):
+    """How the cells of a column write their numbers."""
+
+    mark: str | None = None
+    """The decimal mark of the first cell that can be read in only one way."""
+    doubtful: frozenset[str] = frozenset()
+    """Without such a cell, the marks in those that can be read in two, such as ``1.234``."""
+    padded: bool = False
+    """Whether one of those ends in a zero."""
+    short: bool = False
+    """Whether another cell has no mark at all."""
+    units: tuple[str, ...] = ()
+    """The first few units, in order. A plain number other than zero has the unit ""."""
+
+    def plus(self, later: "Usage") -> "Usage":
+        """The usage of these rows and later ones together."""
+        return Usage(
+            self.mark or later.mark,
+            self.doubtful | later.doubtful,
+            self.padded or later.padded,
+            self.short or later.short,
+            tuple(dict.fromkeys(self.units + later.units))[: MOST_UNITS + 1],
+        )
+
+    def mark_by_dialect(self, separator: str | None, others: Collection[str]) -> str | None:
+        """The decimal mark of a column whose cells are all doubtful, or None if it stays in doubt.
+
+        `others` are the marks that the file's other columns show. They can confirm what the
+        separator suggests, but another column's commas never turn these points into thousands.
+        """
+        if len(self.doubtful) > 1:
+            return None
+        (own,) = self.doubtful
+        if separator == ",":
+            return "." if own == "." or "." in others else None
+        expected = set(others) or {"," if separator == ";" else "."}
+        if expected == {own}:
+            return own
+        if len(others) != 1:
+            return None
+        # Decimals would be written as 1.2 beside 980, or as 1.200 beside 980.000.
+        evidently_thousands = self.padded and self.short
+        return expected.pop() if own == "," or evidently_thousands else None
+
+    @property
+    def unit(self) -> str:
+        """The unit that every cell must have. A currency's sign may be left off some of them."""
+        return next(filter(is_currency, self.units), self.units[0] if self.units else "")
+
+
+class WrittenNumbers:
+    """A column of text, taken apart into digits and units.
+
+    Attributes
+    ----------
+    digits : polars.Series
+        Each cell's sign, digits and marks. It is null where the cell is no number.
+    units : polars.Series or None
+        Each cell's unit, or None if no cell has one.
+    filled : polars.Series
+        Whether each cell holds something other than a word for missing.
+    """
+
+    def __init__(self, cells: pl.Series) -> None:
+        self.digits = cells
+        self.units: pl.Series | None = None
+        self.filled = cells.is_not_null()
+        self._plain = cells.cast(pl.Float64, strict=False)
+        self._is_plain = self._plain.null_count() == cells.null_count()
+        if self._is_plain:
+            return
+        odd = (self._plain.is_null() & self.filled).arg_true()
+        with_points = cells.gather(odd).str.replace(",", ".", literal=True)
+        odd = odd.filter(with_points.cast(pl.Float64, strict=False).is_null())
+        if not len(odd):
+            return
+        digits, units, filled = _taken_apart(cells.gather(odd))
+        self.digits = cells.clone().scatter(odd, digits)
+        self.filled = self.filled.scatter(odd, filled)
+        if units.str.len_bytes().sum():
+            self.units = pl.repeat("", len(cells), eager=True).scatter(odd, units)
+
+    @classmethod
+    def of(cls, cells: list[str]) -> "WrittenNumbers":
+        """The same, from a list."""
+        return cls(pl.Series(cells, dtype=pl.String))
+
+    def either(self) -> pl.Series:
+        """The numbers under a decimal point, or failing that under a comma."""
+        values = self.values(".")
+        is_all = values.count() == self.digits.count()
+        return values if is_all else values.fill_null(self.values(","))
+
+    def values(self, mark: str) -> pl.Series:
+        """The numbers under a decimal mark, with null for a cell that is none under it."""
+        return self._plain if self._is_plain and mark == "." else _as_floats(self.digits, mark)
+
+    @cached_property
+    def usage(self) -> Usage:
+        """What these cells show about the column."""
+        return self._marks()._replace(units=self._units())
+
+    def _marks(self) -> Usage:
+        for cell in self.digits.head(20).to_list() if self._is_plain else ():
+            if cell and "." in cell and not re.match(_DOUBTFUL, cell):
+                return Usage(".")
+        has_mark = self.digits.str.contains("[.,' ]")
+        marked = self.digits.filter(has_mark)
+        is_doubtful = marked.str.contains(_DOUBTFUL) if len(marked) else marked.is_null()
+        clear = marked.filter(~is_doubtful)
+        for cells in (clear.head(100), clear[100:]) if len(clear) else ():
+            has_point = _as_floats(cells, ".").is_not_null()
+            decisive = has_point.filter(has_point != _as_floats(cells, ",").is_not_null())
+            if len(decisive):
+                return Usage("." if decisive[0] else ",")
+        short = bool(self.digits.filter(~has_mark).cast(pl.Float64, strict=False).ne(0).any())
+        if not len(doubtful := marked.filter(is_doubtful)):
+            return Usage(short=short)
+        marks = frozenset(doubtful.str.slice(-4, 1).unique())
+        return Usage(None, marks, doubtful.str.ends_with("0").any(), short)
+
+    def _units(self) -> tuple[str, ...]:
+        if self.units is None:
+            plain = self._plain if self._is_plain else self.either()
+            return ("",) * bool(np.any(np.abs(plain.to_numpy()) > 0))
+        numbers = self.either().fill_nan(None)
+        stated = self.units.filter(numbers.is_not_null() & ((numbers != 0) | (self.units != "")))
+        return tuple(stated.unique(maintain_order=True).head(MOST_UNITS + 1))
+
+
+def is_currency(unit: str) -> bool:
+    """Whether a unit is a sign such as $."""
+    return len(unit) == 1 and unicodedata.category(unit) == "Sc"
+
+
+def is_word(unit: str) -> bool:
+    """Whether a unit is written out, as kg is, rather than a sign or nothing."""
+    return unit not in ("", "%") and not is_currency(unit)
+
+
+def described(unit: str) -> str:
+    """A unit as a message names it."""
+    return f"in {unit!r}" if unit else "without a unit"
 
 
 def kinds(cells: list[str]) -> list[str]:
-    """For each cell, "number" (under either decimal mark), "missing" or "text"."""
-    text = tidy(pl.Series(cells, dtype=pl.String))
-    numbers = read_as(text, ".").is_not_null() | read_as(text, ",").is_not_null()
-    return [
-        "number" if number else "missing" if missing else "text"
-        for number, missing in zip(numbers, text.is_null(), strict=True)
-    ]
+    """For each cell, "missing", "text" or "number". A unit's word follows, as in "number kg"."""
+    written = WrittenNumbers.of(cells)
+    units = [""] * len(cells) if written.units is None else written.units
+    return [_kind(*cell) for cell in zip(written.filled, written.either(), units, strict=True)]
+
+
+def units_named(cells: list[str]) -> list[str]:
+    """The units that a row of cells such as ``(kg)`` states, spelt as those after numbers are."""
+    # Plain numbers under a stated % are evidently percentages, so it gets another name.
+    words = [cell.strip(" ()[]").replace("%", "percent") for cell in cells]
+    return _taken_apart(pl.Series([f"1 {word}" for word in words]))["unit"].to_list()
+
+
+def _kind(filled: bool, value: float | None, unit: str) -> str:
+    if not filled or value != value:
+        return "missing"
+    if value is None:
+        return "text"
+    return f"number {unit}" if is_word(unit) else "number"
+
+
+def _taken_apart(cells: pl.Series) -> pl.DataFrame:
+    """The digits and unit of each cell, and whether it is filled."""
+    text = (
+        pl.first()
+        .str.replace_all("[²³¹⁰-⁹]", "^$0")  # Or else NFKC would make 10² into 102.
+        .str.normalize("NFKC")
+        .str.strip_chars()
+        .str.to_lowercase()
+    )
+    parts = (
+        pl.first()
+        .replace({"true": "1", "false": "0"})
+        .str.replace_all("\N{MINUS SIGN}", "-", literal=True)
+        .str.replace(r"^\((.*\d.*)\)$|^(.*\d)-$", "-$1$2")  # Accountants write negatives so.
+        .str.extract_groups(_PARTS)
+    )
+    unit = pl.col("before") + pl.col("after").fill_null("").str.strip_chars()
+    return (
+        cells.to_frame("text")
+        .select(text)
+        .select(parts, filled=~pl.first().is_in(MISSING))
+        .unnest("text")
+        .select(
+            digits=pl.col("sign") + pl.col("digits"),
+            unit=unit.fill_null("").str.replace(r"^(lb|kg|hr|yr|\p{L}{3,})s$", "$1"),
+            filled="filled",
+        )
+    )
+
+
+def _as_floats(digits: pl.Series, mark: str) -> pl.Series:
+    if mark == ",":
+        digits = digits.str.replace_many([",", "."], [".", ","])
+    values = digits.cast(pl.Float64, strict=False)
+    if values.null_count() == digits.null_count():
+        return values
+    rest = (values.is_null() & digits.is_not_null()).arg_true()
+    group = f"[,{_GROUP_MARKS}]"
+    grouped = rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}(\.\d*)?$"
+    rest = rest.filter(digits.gather(rest).str.contains(grouped))
+    ungrouped = digits.gather(rest).str.replace_all(group, "")
+    return values.scatter(rest, ungrouped.cast(pl.Float64, strict=False))

@@ -4,16 +4,32 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from hebbkit.core.arrays import Array
 from hebbkit.core.checks import several
 from hebbkit.core.errors import InputError
 from hebbkit.tables.evidence import Evidence
+from hebbkit.tables.numbers import is_word
 from hebbkit.tables.table import Table
 
 LEARNED = "learned"
+EXCLUDED = "excluded"
 RESULT_PREFIX = "som_"
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|key)$|^id[\W_])|[a-z]I[dD]$")
+_ID_NAME = re.compile(
+    r"""(?x) [a-z]I[dD]$ | (?i:
+        (^|[\W_]) (id|uid|key|zip|fips|phone|isbn)$ | ^id[\W_]
+        | (zip|post|postal|area|country|state|county|product|item|bar) [\W_]? code$
+        | (sample|subject|patient|participant|specimen|record|case|row|serial|run|trial|customer
+            |order|invoice|account|phone|ticket) [\W_]? (no\.?|nr\.?|num|number|\#)$
+    )"""
+)
+# pandas and Dask give these names to an index that has none.
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__")
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)$|^date[\W_]")
+_DAY_NAME = re.compile(r"(?i)(^|[\W_])(when|day|dob|born|created|updated|datum|fecha)$|_(at|on)$")
+_SPREADSHEET_DAYS = (10_000, 60_000)  # from 1927 to 2064
 
 
 def stated_roles(
@@ -25,9 +41,11 @@ def stated_roles(
 
     def role(name: str) -> str | None:
         if name in excluded:
-            return "excluded"
+            return EXCLUDED
         if chosen is not None:
             return LEARNED if name in chosen else "not chosen"
+        if _INDEX_NAME.fullmatch(name):
+            return "index"
         return table.roles.get(name, "earlier result" if name.startswith(RESULT_PREFIX) else None)
 
     return {name: role(name) for name in table.names}
@@ -68,12 +86,24 @@ def _evident_role(name: str, found: Evidence) -> str:
     size, low, high, *_ = found.numbers
     if not size and not found.unread:
         return "empty"
-    if size < found.unread:
-        return "date" if found.dates else "text"
-    if _DATE_NAME.search(name) and low > 10_000:  # A day count, or 20240115.
+    # A number with a word after it is as often a phrase as a measurement, so it needs more proof.
+    if size < found.unread * (20 if is_word(found.unit) else 1):
+        return "date" if 2 * found.dates > found.unread else "text"
+    if found.categorical:
+        return "category"
+    if _DATE_NAME.search(name) and low > _SPREADSHEET_DAYS[0]:  # A day count, or 20240115.
         return "date"
-    if found.whole and (_ID_NAME.search(name) or found.padded or (found.serial and size > 1)):
+    if _DAY_NAME.search(name) and _SPREADSHEET_DAYS[0] < low <= high < _SPREADSHEET_DAYS[1]:
+        return "date"
+    if found.whole and (_ID_NAME.search(name) or found.padded or _are_serial(found.opening)):
         return "identifier"
     if found.counting and size >= 10 and low in (0, 1):
         return "row number"
     return "constant" if low == high and math.isfinite(low) and not found.unread else LEARNED
+
+
+def _are_serial(numbers: Array) -> bool:
+    """Whether numbers are all different, or mostly count up and start again."""
+    if len(numbers) < 2:
+        return False
+    return len(np.unique(numbers)) == len(numbers) or bool(np.mean(np.diff(numbers) == 1) > 0.7)

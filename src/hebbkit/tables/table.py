@@ -1,19 +1,33 @@
 """A table's cells as they came, and the numbers in them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from sklearn.utils.validation import check_array
 
 from hebbkit.core.arrays import Array
-from hebbkit.core.chunks import held
 from hebbkit.core.errors import InputError, suggest
-from hebbkit.core.estimator import unmasked
-from hebbkit.tables.numbers import read_as, tidy, without_unit
+from hebbkit.tables.numbers import (
+    MOST_UNITS,
+    SPREADSHEET_ERRORS,
+    Usage,
+    WrittenNumbers,
+    described,
+    is_currency,
+    is_word,
+)
+
+TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+
+_NO_LABEL = ["", "NA", "N/A", "NaN", "nan", "<NA>", "NULL", "null", "?", *SPREADSHEET_ERRORS]
+_MARK_NAMES = {".": "point", ",": "comma"}
+_SAY_WHICH = "Say which mark is the decimal one (--decimal . or --decimal ,)."
+_CONVERT = "Convert them to one unit, or leave out the column."
 
 
 class Reading(NamedTuple):
@@ -21,15 +35,25 @@ class Reading(NamedTuple):
 
     values: pl.Series
     """Null where a cell is missing or is no number."""
-    unread: int
+    unread: int = 0
     """How many cells are neither numbers nor missing."""
     problem: tuple[int, str] | None = None
     """The first row that cannot be trusted, and why."""
+    units: Mapping[str, int] = MappingProxyType({"": 0})
+    """The unit, and the first row that it holds for. Joined tables may have several."""
+
+    @property
+    def unit(self) -> str:
+        """The first unit that is stated, or "" for plain numbers."""
+        return next(filter(None, self.units), "")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows under named columns. Cells of a text file stay text, so they can be written back as is.
+    """Rows under named columns.
+
+    Cells keep the type that they were stored with. Those of a text file stay text, so that they
+    can be written back as they were.
 
     Attributes
     ----------
@@ -38,55 +62,72 @@ class Table:
         What error messages call the table.
     lines : ndarray, optional
         Each row's line in its file.
-    decimal : {".", ",", "?", None}
-        The decimal mark. With None, the cells decide, and ``1.234`` alone means a point. With
-        "?", that is ambiguous too.
     notes : tuple of str
-        What the reader decided about the file.
+        What the reader decided about the file, including every row that it skipped.
     named : bool
         False if the columns had no names, and so are known by position.
     image : (int, int), optional
         The height and width, if each row is a picture.
     roles : dict
         Columns that the file itself marks as not being measurements, and what they are.
+    units : dict
+        The units that the file states for whole columns.
+    separator : str, optional
+        The separator of a text file.
+    decimal : {".", ",", None}
+        The decimal mark of cells that are text. With None, each column's cells decide.
+    stored : polars.DataFrame, optional
+        For columns that mix text with cells stored as numbers, those numbers.
     first_row : int
         Where these rows start, if they are part of a larger table.
-    earlier_mark : str, optional
-        The `evident_mark` of that table's first part.
+    usages : dict, optional
+        How the whole of that table writes the numbers in each column of text.
     """
 
     cells: pl.DataFrame
     source: str = "The table"
     lines: Array | None = None
-    decimal: str | None = None
     notes: tuple[str, ...] = ()
     named: bool = True
     image: tuple[int, int] | None = None
     roles: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    separator: str | None = None
+    decimal: str | None = None
+    stored: pl.DataFrame | None = None
     first_row: int = 0
-    earlier_mark: str | None = None
+    usages: Mapping[str, Usage] | None = None
+    _written: dict[str, WrittenNumbers] = field(default_factory=dict, init=False, repr=False)
     _readings: dict[str, Reading] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return self.cells.height
 
-    def __getitem__(self, rows: Any) -> "Table":
-        """A slice of the rows, or those with some numbers."""
-        lines = None if self.lines is None else self.lines[rows]
-        own: Any = {f.name: getattr(self, f.name) for f in fields(Table) if f.init}
-        return Table(**own | {"cells": self.cells[rows], "lines": lines})
+    def __getitem__(self, rows: slice | Array) -> Self:
+        """A slice of the rows, or those with some ascending numbers. They read as they do here."""
+        return replace(
+            self,
+            cells=self.cells[rows],
+            lines=None if self.lines is None else self.lines[rows],
+            stored=None if self.stored is None else self.stored[rows],
+            first_row=self.first_row + (rows.start or 0 if isinstance(rows, slice) else 0),
+            usages=self.all_usages(),
+        )
 
     @cached_property
     def names(self) -> list[str]:
         """The names of the columns."""
         return self.cells.columns
 
+    def column(self, name: str) -> pl.Series:
+        """A column's cells, without its name, which Polars might take for a pattern."""
+        return self.cells.get_column(name).alias("")
+
     def find(self, wanted: object) -> str:
         """The column of this name. Case and surrounding spaces count only to settle a tie."""
         if str(wanted) in self._exact:
             return str(wanted)
-        key = str(wanted).strip().casefold()
-        matches = [name for name in self.names if name.strip().casefold() == key]
+        matches = self._loose.get(loosely(str(wanted)), [])
         if len(matches) != 1:
             shown = ", ".join(map(repr, self.names[:8])) + ", ..." * (len(self.names) > 8)
             hint = suggest(wanted, self.names) or f" It has {shown}."
@@ -96,12 +137,17 @@ class Table:
     def reading(self, name: str) -> Reading:
         """A column's cells as numbers, as far as they are numbers."""
         if name not in self._readings:
-            self._readings[name] = self._read(self.cells[name])
+            self._readings[name] = self._read(name)
         return self._readings[name]
 
-    def numbers(self, name: str, allow_missing: bool = False) -> pl.Series:
-        """A column as floats. A mistyped, infinite or (by default) missing cell is an error."""
-        values, _, problem = self.reading(name)
+    def numbers(self, name: str, allow_missing: bool = False, unit: str | None = None) -> pl.Series:
+        """A column as floats. A mistyped, infinite or (by default) missing cell is an error.
+
+        So is a unit other than `unit`. Plain numbers are taken to be in it, unless it is "%".
+        """
+        reading = self.reading(name)
+        values = reading.values
+        problem = reading.problem or _other_unit(reading, reading.unit if unit is None else unit)
         if problem is None and values.is_infinite().any():
             problem = int(values.is_infinite().arg_true()[0]), "the value is infinite."
         if problem is None and values.has_nulls() and not allow_missing:
@@ -112,19 +158,17 @@ class Table:
 
     def labels(self, name: str) -> pl.Series:
         """A column as text, with null for missing cells."""
-        text = self.cells[name].cast(pl.String).str.strip_chars()
-        return text.replace(
-            ["", "NA", "N/A", "#N/A", "NaN", "nan", "<NA>", "NULL", "null", "?"], None
-        )
+        return as_text(self.column(name)).str.strip_chars().replace(_NO_LABEL, None)
 
     def matrix(self, names: Sequence[str]) -> Array:
         """The named columns as a new float array, with no missing values."""
-        return stack([self.numbers(name) for name in names])
+        return _stacked([self.numbers(name) for name in names])
 
     def as_numbers(self) -> Any:
-        """Every column as floats, for a model that takes a matrix or frame."""
-        columns = [self.numbers(name, allow_missing=True).alias(name) for name in self.names]
-        return pl.DataFrame(columns) if self.named else stack(columns)
+        """Every column but a stored index as floats, for a model that takes a matrix or frame."""
+        names = [name for name in self.names if self.roles.get(name) != "index"]
+        columns = [self.numbers(name, allow_missing=True).alias(name) for name in names]
+        return pl.DataFrame(columns) if self.named else _stacked(columns)
 
     def where(self, row: int) -> str:
         """Where a row is, in the words of an error message."""
@@ -132,166 +176,152 @@ class Table:
             return f"{self.source}, row {self.first_row + row} (counting from 0)"
         return f"{self.source}, line {self.lines[row]}"
 
-    def _read(self, cells: pl.Series) -> Reading:
-        if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
-            single = cells.dtype == pl.Float32
-            return Reading(cells.cast(pl.Float32 if single else pl.Float64).fill_nan(None), 0)
-        if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            return _not_numbers(cells)
-        cells = cells.cast(pl.String)
-        plain = cells.cast(pl.Float64, strict=False)
-        if plain.null_count() == cells.null_count() and self._usual_mark == ".":
-            return Reading(plain.fill_nan(None), 0)
+    def all_usages(self) -> Mapping[str, Usage]:
+        """How each column of text writes its numbers."""
+        types = self.cells.schema.items()
+        return {name: self._usage(name) for name, dtype in types if dtype in TEXT_TYPES}
 
-        text = without_unit(tidy(cells))
-        point, comma = read_as(text, "."), read_as(text, ",")
-        mark = self.decimal if self.decimal in (".", ",") else _vote(point, comma)
-        values = comma if (mark or self.evident_mark) == "," else point
-        unread = (values.is_null() & text.is_not_null()).arg_true()
-        if len(unread):
-            advice = f"{cells[unread[0]]!r} is not a number. Correct it, or leave out the column."
-            return Reading(values.fill_nan(None), len(unread), (unread[0], advice))
-        doubtful = point != comma
-        if self.decimal is None:
-            doubtful &= text.str.contains(",", literal=True)
-        if not (mark or self.evident_mark) and doubtful.any():
-            row = int(doubtful.arg_true()[0])
-            advice = (
-                f"{cells[row]!r} could be {point[row]:g} or {comma[row]:g}. "
-                f"Say which mark is the decimal one (--decimal . or --decimal ,)."
-            )
-            return Reading(values, 0, (row, advice))
-        return Reading(values.fill_nan(None), 0)
+    def decimal_mark(self, name: str) -> str | None:
+        """The decimal mark of a column of text, or None if that is in doubt."""
+        if self.decimal:
+            return self.decimal
+        usage = self._usage(name)
+        if usage.mark or not usage.doubtful:
+            return usage.mark or "."
+        return usage.mark_by_dialect(self.separator, self._marks_shown)
+
+    def _usage(self, name: str) -> Usage:
+        if self.usages is not None and name in self.usages:
+            return self.usages[name]
+        usage = self._written_numbers(name).usage
+        stored = self._stored_numbers(name)
+        return (
+            Usage(units=("",)).plus(usage) if stored is not None and stored.ne(0).any() else usage
+        )
+
+    def _stored_numbers(self, name: str) -> pl.Series | None:
+        if self.stored is None or name not in self.stored.columns:
+            return None
+        return self.stored.get_column(name).alias("")
+
+    def _written_numbers(self, name: str) -> WrittenNumbers:
+        if name not in self._written:
+            cells = self.column(name).cast(pl.String)
+            if (stored := self._stored_numbers(name)) is not None:
+                cells = cells.set(stored.is_not_null(), None)
+            self._written[name] = WrittenNumbers(cells)
+        return self._written[name]
+
+    def _read(self, name: str) -> Reading:
+        cells = self.column(name)
+        units = {self.units.get(name, ""): 0}
+        if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+            floats = cells.cast(pl.Float32 if cells.dtype == pl.Float32 else pl.Float64)
+            return Reading(_without_nan(floats), units=units)
+        if cells.dtype not in TEXT_TYPES:
+            return no_numbers(cells)
+
+        written, usage = self._written_numbers(name), self._usage(name)
+        values, problems = self._under_its_mark(name)
+        has_words = any(map(is_word, usage.units))
+        is_text = has_words and len(usage.units) > MOST_UNITS
+        if is_text and written.units is not None:
+            values = values.set(written.units != "", None)
+        unread = written.filled.sum() - values.count()
+        if unread:
+            row = (values.is_null() & written.filled).arg_true()[0]
+            problems.append((row, "is not a number. Correct it, or leave out the column."))
+        if (stored := self._stored_numbers(name)) is not None:
+            values = values.fill_null(stored)
+        values = _without_nan(values)
+        if len(usage.units) > 1 and not is_text:
+            problems += _stray_unit(values, written.units, usage.unit)
+        if not values.count():
+            units = {}
+        elif usage.unit and not is_text:
+            units = {usage.unit: 0}
+        problem = min(problems, default=None)
+        problem = problem and (problem[0], f"{cells[problem[0]]!r} {problem[1]}")
+        return Reading(values, int(unread), problem, units)
+
+    def _under_its_mark(self, name: str) -> tuple[pl.Series, list[tuple[int, str]]]:
+        """A column's written numbers, and the first row whose mark is in doubt or out of place."""
+        written, mark = self._written_numbers(name), self.decimal_mark(name)
+        values = written.values(mark or ".")
+        if self.decimal or (mark and values.count() == written.digits.count()):
+            return values, []
+        other = written.values("." if mark == "," else ",")
+        if mark:
+            rows = (values.is_null() & other.is_not_null()).arg_true().head(1)
+            advice = f"does not suit the column's decimal {_MARK_NAMES[mark]}. Correct it."
+            return values.fill_null(other), [(row, advice) for row in rows]
+        rows = (values != other).arg_true().head(1)
+        return values, [(r, f"could be {values[r]:g} or {other[r]:g}. {_SAY_WHICH}") for r in rows]
+
+    @cached_property
+    def _marks_shown(self) -> set[str]:
+        usages = self.all_usages() if self.usages is None else self.usages
+        return {usage.mark for usage in usages.values() if usage.mark}
 
     @cached_property
     def _exact(self) -> frozenset[str]:
         return frozenset(self.names)
 
     @cached_property
-    def evident_mark(self) -> str | None:
-        """The decimal mark that the first rows of all the columns point to, if any."""
-        if self.decimal in (".", ","):
-            return self.decimal
-        if self.earlier_mark:
-            return self.earlier_mark
-        head = self.cells.select(pl.col(pl.String)).head(max(5, 20_000 // len(self.names)))
-        if not head.width:
-            return None
-        text = tidy(pl.concat(column.alias("cell") for column in head))
-        return _vote(read_as(text, "."), read_as(text, ","))
-
-    @property
-    def _usual_mark(self) -> str | None:
-        return self.evident_mark or ("." if self.decimal is None else None)
+    def _loose(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.names:
+            names.setdefault(loosely(name), []).append(name)
+        return names
 
 
-@dataclass(frozen=True, eq=False)
-class Joined(Table):
-    """Tables one after another. Each still reads its own numbers and names its own lines."""
-
-    parts: tuple[Table, ...] = ()
-
-    @classmethod
-    def of(cls, parts: Sequence[Table], labelled: bool = True) -> "Joined":
-        """Join tables with the same columns. If `labelled`, add one that names each row's file."""
-        aligned = [cls.aligned(parts[0], labelled, part) for part in parts]
-        return replace(
-            aligned[0],
-            cells=pl.concat([part.cells for part in aligned], how="vertical_relaxed"),
-            source=f"{len(parts)} files",
-            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-            parts=tuple(parts),
-        )
-
-    @classmethod
-    def aligned(cls, first: Table, labelled: bool, part: Table) -> "Joined":
-        """One table, with its columns named and ordered as those of `first`."""
-        for name in part.names:
-            first.find(name)
-        cells = pl.DataFrame([part.cells[part.find(name)].alias(name) for name in first.names])
-        label = unique_names([*first.names, "file"])[-1]
-        cells = cells.with_columns(pl.lit(part.source).alias(label)) if labelled else cells
-        kind: dict[str, Any] = {"named": first.named, "image": first.image, "roles": first.roles}
-        return cls(cells, part.source, notes=part.notes, parts=(part,), **kind)
-
-    def where(self, row: int) -> str:
-        for part in self.parts:
-            if row < len(part):
-                break
-            row -= len(part)
-        return part.where(row)
-
-    def _read(self, cells: pl.Series) -> Reading:
-        if cells.name == self.names[-1] and len(self.names) > len(self.parts[0].names):
-            return _not_numbers(cells)
-        readings = [part.reading(part.find(cells.name)) for part in self.parts]
-        starts = np.cumsum([0, *map(len, self.parts)])
-        problems = (
-            (int(s) + r.problem[0], r.problem[1])
-            for s, r in zip(starts, readings, strict=False)
-            if r.problem
-        )
-        frames = [reading.values.to_frame("value") for reading in readings]
-        values = pl.concat(frames, how="vertical_relaxed").to_series()
-        return Reading(values, sum(reading.unread for reading in readings), next(problems, None))
+def loosely(text: str) -> str:
+    """Text without what differs when it is typed again: case, outer spaces and accents' coding."""
+    return unicodedata.normalize("NFC", text).strip().casefold()
 
 
-def stack(columns: Sequence[pl.Series]) -> Array:
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells of any type as text."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration, pl.Object):
+        texts = [None if cell is None else str(cell) for cell in cells.to_list()]
+        return pl.Series(cells.name, texts, pl.String)
+    return cells.cast(pl.String)
+
+
+def no_numbers(cells: pl.Series) -> Reading:
+    """The reading of a column whose type holds no numbers."""
+    nothing = pl.Series(dtype=pl.Float64).extend_constant(None, len(cells))
+    return Reading(nothing, len(cells), (0, f"values of type {cells.dtype} are not numbers."), {})
+
+
+def _without_nan(values: pl.Series) -> pl.Series:
+    total = values.sum()
+    return values if total == total else values.fill_nan(None)
+
+
+def _stray_unit(values: pl.Series, units: pl.Series | None, unit: str) -> list[tuple[int, str]]:
+    """The first row whose unit is not the column's, if there is one."""
+    units = pl.repeat("", len(values), eager=True) if units is None else units
+    excused = (units == "") & ((values == 0) | is_currency(unit))
+    rows = ((units != unit) & ~excused & values.is_not_null()).arg_true().head(1)
+    return [
+        (row, f"is {described(units[row])}, but other cells are {described(unit)}. {_CONVERT}")
+        for row in rows
+    ]
+
+
+def _other_unit(reading: Reading, wanted: str) -> tuple[int, str] | None:
+    for unit, row in reading.units.items():
+        # 50% and 0.5 are the same, so a plain number cannot be taken for a percentage.
+        if unit != wanted and ((unit and wanted) or "%" in (unit, wanted)):
+            return row, (
+                f"the values are {described(unit)}, but those that the model learns from are "
+                f"{described(wanted)}. {_CONVERT}"
+            )
+    return None
+
+
+def _stacked(columns: Sequence[pl.Series]) -> Array:
     """Columns as a new matrix, with NaN for null."""
     frame = pl.DataFrame([column.alias(str(at)) for at, column in enumerate(columns)])
-    return frame.to_numpy(order="c", writable=True)
-
-
-def _not_numbers(cells: pl.Series) -> Reading:
-    nothing = pl.Series(dtype=pl.Float64).extend_constant(None, len(cells))
-    return Reading(nothing, len(cells), (0, f"values of type {cells.dtype} are not numbers."))
-
-
-def _vote(point: pl.Series, comma: pl.Series) -> str | None:
-    """The mark under which more cells are numbers."""
-    lead = point.count() - comma.count()
-    return "." if lead > 0 else "," if lead < 0 else None
-
-
-def default_names(count: int) -> list[str]:
-    """Names for columns that have none, as scikit-learn gives them."""
-    return [f"x{column}" for column in range(count)]
-
-
-def unique_names(names: Iterable[object]) -> list[str]:
-    """Names with blanks filled in and repeats numbered, so that no column hides another."""
-    given = [str(name).strip() or f"unnamed_{i}" for i, name in enumerate(names)]
-    taken, counts, result = set(given), dict.fromkeys(given, 0), []
-    for name in given:
-        unique = name
-        counts[name] += 1
-        while counts[name] > 1 and (unique := f"{name}_{counts[name]}") in taken:
-            counts[name] += 1
-        taken.add(unique)
-        result.append(unique)
-    return result
-
-
-def as_table(X: Any) -> Table:
-    """A table from a Polars or pandas frame, a dict of columns, or a matrix."""
-    if isinstance(X := held(X), Table):
-        return X
-    if isinstance(X, pl.DataFrame):
-        return Table(X)
-    if isinstance(X, Mapping) or hasattr(X, "columns"):
-        items = list(X.items())
-        names = unique_names(name for name, _ in items)
-        series = [_series(name, cells) for name, (_, cells) in zip(names, items, strict=True)]
-        if len({len(column) for column in series}) > 1:
-            raise InputError("The columns of the table are not all of the same length.")
-        return Table(pl.DataFrame(series))
-    matrix = check_array(unmasked(X), dtype=None, ensure_all_finite=False)
-    columns = zip(default_names(matrix.shape[1]), matrix.T, strict=True)
-    return Table(pl.DataFrame([_series(name, cells) for name, cells in columns]), named=False)
-
-
-def _series(name: str, cells: Any) -> pl.Series:
-    array = np.asarray(cells)
-    if array.dtype.kind in "biufM" and array.dtype.itemsize <= 8:
-        return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
-    return pl.Series(name, [None if cell is None else str(cell) for cell in array], pl.String)
+    return np.asarray(frame.to_numpy(order="c", writable=True))

@@ -15,7 +15,7 @@ from hebbkit.core.estimator import Estimator, all_or_nothing
 from hebbkit.core.progress import Callback
 from hebbkit.features.pca import HebbianPCA
 from hebbkit.tables.columns import Columns, beside
-from hebbkit.tables.table import as_table
+from hebbkit.tables.frames import as_table
 
 
 class TableFeatures(TransformerMixin, Estimator):  # type: ignore[misc]

@@ -17,8 +17,8 @@ from hebbkit.maps.rows import Source
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis
 from hebbkit.tables.columns import Columns, beside
+from hebbkit.tables.frames import as_table
 from hebbkit.tables.roles import RESULT_PREFIX
-from hebbkit.tables.table import as_table
 
 
 class TableMap(SOM):

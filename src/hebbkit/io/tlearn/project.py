@@ -212,4 +212,4 @@ def beside(root: Path, suffix: str) -> Path:
 
 
 def _text(path: Path) -> tuple[str, str]:
-    return read_text(path)[0], str(path)
+    return read_text(path), str(path)

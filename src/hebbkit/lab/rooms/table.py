@@ -14,7 +14,7 @@ import hebbkit as hk
 from hebbkit.core.errors import InputError
 from hebbkit.core.progress import Progress
 from hebbkit.io.examples import example_table
-from hebbkit.io.tables import write_csv
+from hebbkit.io.writing import write_csv
 from hebbkit.lab.drawing import image
 from hebbkit.lab.room import Files, Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting, Text

@@ -98,7 +98,7 @@ class Tlearn(Room):
         for name, data in files.items():
             if (suffix := PurePath(name).suffix.lower()) not in SUFFIXES or suffix[1:] in texts:
                 raise InputError(f"{name}: upload at most one each of {', '.join(SUFFIXES)}.")
-            texts[suffix[1:]] = decode(data, None, name)[0]
+            texts[suffix[1:]] = decode(data, None, name)
         if "cf" in texts:  # A new project keeps nothing of the last.
             texts = {name: setting.default for name, setting in self.form().items()} | texts
             texts |= {"project": "your own", "use_resets": bool(texts["reset"])}

@@ -81,7 +81,8 @@ function showSelection() {
   byId("selection-note").textContent = units.length
     ? "The features in which these prototypes differ most from the rest."
     : "Click a cell, drag a loop around several, or press a cluster's number below.";
-  byId("clear").hidden = byId("rows-section").hidden = !units.length;
+  byId("clear").hidden = !units.length;
+  byId("rows-section").hidden = !units.length || !report.rows;
   for (const id of ["profile", "selection-mix", "selection-picture"]) byId(id).replaceChildren();
   if (!units.length) return;
 
@@ -101,6 +102,7 @@ function showSelection() {
     if (members) byId("selection-mix").append(keyed(`${name}: ${members.toLocaleString("en")}`, index));
   });
 
+  if (!report.rows) return;
   const { columns, numbers, units: homes, cells } = report.rows;
   const listed = [...homes.keys()].filter((row) => chosen.has(homes[row])).slice(0, 200);
   byId("rows-note").textContent = listed.length < total ? `A sample: ${listed.length} of ${count(total, "row")}.` : `All ${count(total, "row")}.`;

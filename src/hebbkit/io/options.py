@@ -1,0 +1,89 @@
+"""What a user can say about a table file, and what a reader makes of one."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hebbkit.core import checks, chunks
+from hebbkit.core.errors import InputError
+from hebbkit.tables.table import Table
+
+MAX_COLUMNS = 100_000
+
+_SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
+_RESULT_CELLS = 16  # A row's results take about as much memory as this many cells.
+_BYTES_PER_CELL = 12  # So much text takes about as much memory as another cell.
+
+
+@dataclass
+class Options:
+    """The options of `read_table`, checked."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    skip: int | None = None
+    footer: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            checks.one_of("decimal", self.decimal, (".", ","))
+        for name, count in (("skip", self.skip), ("footer", self.footer)):
+            if count is not None:
+                checks.whole(name, count, 0, 100_000)
+        if (given := self.separator) is not None:
+            self.separator = _SEPARATOR_WORDS.get(given, given)
+            if len(self.separator.encode()) != 1 or self.separator in '"\r\n':
+                raise InputError(
+                    f"separator must be one character, 'tab' or 'space'; got {given!r}."
+                )
+
+
+class File(NamedTuple):
+    """Where a file's content is, and what the user calls it."""
+
+    path: os.PathLike[str]
+    name: str
+
+
+class Part(NamedTuple):
+    """Some of a file's rows, not yet read."""
+
+    read: Callable[[], Table]
+    length: int | None = None
+    read_text: Callable[[], Table] | None = None
+    """Reads at least the columns of text, if there are any and the file has other parts."""
+
+
+class Contents(NamedTuple):
+    """A file that is ready to be read."""
+
+    parts: list[Part]
+    size: int
+    """The memory that it would take whole, as a number of cells."""
+    read_whole: Callable[[], Table] | None = None
+    """A quicker way to the same table as the parts give."""
+
+
+def size_of(n_rows: int, width: int, text_bytes: int = 0) -> int:
+    """The memory that rows take, as a number of cells."""
+    return n_rows * (width + _RESULT_CELLS) + text_bytes // _BYTES_PER_CELL
+
+
+def rows_per_part(width: int, text_bytes: int = 0) -> int:
+    """How many rows of so many cells, and so many bytes of text, make a part.
+
+    Wide tables get more cells in a part, since each column of a part has a fixed cost.
+    """
+    row = size_of(1, width, text_bytes)
+    for_wide_rows = min(chunks.PART_VALUES // 512, width * 4, chunks.MOST_HELD // 4 // row)
+    return max(chunks.PART_VALUES // row, for_wide_rows, 1)
+
+
+def require_few_columns(count: int, source: str) -> None:
+    """Refuse a table that is too wide, before its columns are made."""
+    if count > MAX_COLUMNS:
+        raise InputError(f"{source} has {count:,} columns; the limit is {MAX_COLUMNS:,}.")
