@@ -8,16 +8,22 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say
+from hebbkit.cli.results import claim_file
 from hebbkit.cli.running import cluster
+from hebbkit.cli.shell import expand
 from hebbkit.cli.tables import describe_fit, read_all
+from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
 
 _MUCH_WORSE = 1.5
 
 
 def apply(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(help="A model file, or a .cod or .wts codebook.")],
-    files: Annotated[list[Path], typer.Argument(help="Tables with the columns that it learned.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="Tables with the columns that it learned.", callback=expand)
+    ],
     out: Annotated[
         Path | None, o.option("The CSV file to write. By default, FILE-rows.csv.")
     ] = None,
@@ -31,16 +37,14 @@ def apply(
     sheet: o.Sheet = None,
 ) -> None:
     """Place new rows on a saved map, or give them saved features."""
-    from hebbkit.core.atomic import replacing
     from hebbkit.reports.digest import digest, write_parts
 
-    out = out or o.fresh(f"{files[0].absolute().stem}-rows", ".csv", overwrite)
-    o.require_free([out], overwrite)
+    default = f"{files[0].absolute().stem}-rows.csv"
+    out = claim_file(context, out, default, [model, *files], overwrite)
     loaded = hk.read_codebook(model) if model.suffix.lower() in (".cod", ".wts") else hk.load(model)
     if not hasattr(loaded, "codebook_") and not hasattr(loaded, "table_"):
         raise InputError(f"{model} holds a {type(loaded).__name__}; apply needs a trained map.")
-    reading = {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
-    X, _ = read_all(files, None, scheduler, header=header, **reading)
+    X, _ = read_all(files, None, scheduler, **o.reading(context))
     with cluster(scheduler), replacing(out) as partial, partial.open("wb") as rows:
         if isinstance(loaded, hk.SOM):
             mapper = loaded if isinstance(loaded, hk.TableMap) else hk.TableMap.from_som(loaded)

@@ -9,6 +9,7 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import MOST_ROWS, numbers, say, say_rest, show_table
+from hebbkit.cli.results import claim_file
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ _NET, _TEST = "The network", "Testing"
 
 
 def associate(
+    context: typer.Context,
     cues: Annotated[Path, typer.Argument(help="A table with one cue per row.")],
     targets: Annotated[Path, typer.Argument(help="A table with each cue's target.")],
     save: Annotated[Path | None, o.option("Save the model to this file.")] = None,
@@ -55,14 +57,9 @@ def associate(
     from hebbkit.core.checks import generator
     from hebbkit.io.patterns import in_order, read_patterns
 
-    o.require_free([save] if save else [], overwrite)
-    reading = {
-        "separator": separator,
-        "decimal": decimal,
-        "header": header,
-        "encoding": encoding,
-        "sheet": sheet,
-    }
+    if save:
+        claim_file(context, save, "", [cues, targets, recall], overwrite)
+    reading = o.reading(context)
     X, Y = read_patterns(cues, **reading), read_patterns(targets, **reading)
     if len(X.values) != len(Y.values):
         raise InputError(

@@ -8,6 +8,7 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table
+from hebbkit.cli.results import claim_folder
 
 if TYPE_CHECKING:
     from hebbkit.io.patterns import Patterns
@@ -19,6 +20,7 @@ _MOST_DRAWN = 12
 
 
 def complete(
+    context: typer.Context,
     stored: Annotated[Path, typer.Argument(help="A table of patterns, or a folder of images.")],
     cues: Annotated[Path | None, o.option("Cues to complete. By default, the patterns.")] = None,
     noise: Annotated[
@@ -47,25 +49,18 @@ def complete(
     import polars as pl
 
     from hebbkit.core import checks
-    from hebbkit.core.atomic import staged
     from hebbkit.io.images import read_images
     from hebbkit.io.patterns import in_order, read_patterns
     from hebbkit.io.writing import write_csv
     from hebbkit.plot.canvas import panels
     from hebbkit.tables.names import default_names, unique_names
 
-    folder = o.results_folder(out, f"{stored.resolve().stem}-recall", RESULTS, overwrite)
-    reading = {
-        "separator": separator,
-        "decimal": decimal,
-        "header": header,
-        "encoding": encoding,
-        "sheet": sheet,
-    }
+    default = f"{stored.resolve().stem}-recall"
+    results = claim_folder(context, out, default, RESULTS, [stored, cues], overwrite)
 
     def read(path: Path, shape: tuple[int, int] | None = None) -> "Patterns":
         if not path.is_dir():
-            return read_patterns(path, **reading)
+            return read_patterns(path, **o.reading(context))
         images = read_images(path, size, shape)
         return images if memory in ("modern", "linear") else _two_tone(images, memory == "sparse")
 
@@ -115,11 +110,11 @@ def complete(
     recalled = pl.DataFrame(result.states, names[1:], orient="row").insert_column(
         0, pl.Series("cue", given.labels)
     )
-    with staged(folder) as stage:
+    with results.writing() as stage:
         figure.savefig(stage / RESULTS[0], dpi=130)
         write_csv(recalled, stage / RESULTS[1])
         hk.save(model, stage / RESULTS[2])
-    say(f"\nWrote {', '.join(RESULTS)} to {folder}")
+    say(f"\nWrote {', '.join(RESULTS)} to {results.folder}")
 
 
 def _two_tone(images: "Patterns", binary: bool) -> "Patterns":

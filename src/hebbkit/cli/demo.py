@@ -11,6 +11,7 @@ from hebbkit import demos
 from hebbkit.cli import options as o
 from hebbkit.cli.console import out as console
 from hebbkit.cli.console import say, show_table
+from hebbkit.cli.results import claim_folder
 from hebbkit.core.errors import InputError, suggest
 
 
@@ -26,7 +27,7 @@ def demo(
 ) -> None:
     """Run an experiment and save its figure. Each takes settings of its own, as --name value."""
     if gallery:
-        _gallery(gallery, overwrite)
+        _gallery(context, gallery, overwrite)
         return
     if name is None:
         for topic, entries in demos.TOPICS.items():
@@ -35,10 +36,9 @@ def demo(
                 say(f"  {entry:<22}{summary}")
         return
 
-    from hebbkit.core.atomic import staged
-
     run = demos.find(name)
-    folder = o.results_folder(out, f"{name}-demo", (f"{name}.png", f"{name}.gif"), overwrite)
+    names = [f"{name}.png", f"{name}.gif"]
+    results = claim_folder(context, out, f"{name}-demo", names, [], overwrite, shared=True)
     settings = _settings(run, context.args)
     outcome = run(seed=seed, **settings)
     say(demos.DEMOS[name], "bold")
@@ -48,19 +48,18 @@ def demo(
     show_table("Results", ("", "measured", "expected with the defaults"), rows)
     say(f"\nSource: {outcome.source}")
     say(" ".join([f"Settings: --seed {seed}", *(f"{_flag(k)} {v}" for k, v in settings.items())]))
-    with staged(folder) as stage:
+    with results.writing() as stage:
         outcome.write(stage, name)
         written = sorted(path.name for path in stage.iterdir())
     for file in written:
-        say(f"Wrote {folder / file}")
+        say(f"Wrote {results.folder / file}")
 
 
-def _gallery(folder: Path, overwrite: bool) -> None:
-    from hebbkit.core.atomic import staged
+def _gallery(context: typer.Context, folder: Path, overwrite: bool) -> None:
     from hebbkit.demos.gallery import write_gallery
 
-    o.results_folder(folder, "", ["README.md", *(f"{name}.png" for name in demos.DEMOS)], overwrite)
-    with staged(folder) as stage:
+    names = ["README.md", *(f"{name}.png" for name in demos.DEMOS)]
+    with claim_folder(context, folder, "", names, [], overwrite, shared=True).writing() as stage:
         write_gallery(stage, say)
     say(f"Wrote {folder / 'README.md'}")
 

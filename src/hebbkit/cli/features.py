@@ -8,6 +8,7 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say
+from hebbkit.cli.results import claim_folder
 from hebbkit.cli.tables import chosen, describe_columns, described, sides
 
 RESULTS = ("features.png", "rows.csv", "components.csv", "model.safetensors")
@@ -15,6 +16,7 @@ CODERS = ("k-winners", "competitive", "infomax")
 
 
 def features(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet, xlsx or .npy file.")],
     components: Annotated[
         int | None, o.option("How many units. By default up to 8.", None, "--components", "-n")
@@ -45,17 +47,13 @@ def features(
     sheet: o.Sheet = None,
 ) -> None:
     """Learn components or codes from a table, and write them with figures."""
-    from hebbkit.core.atomic import staged
     from hebbkit.io.writing import write_csv
     from hebbkit.plot.canvas import panels
     from hebbkit.tables.roles import LEARNED, assign_roles
 
-    folder, shape = (
-        o.results_folder(out, f"{file.stem}-features", RESULTS, overwrite),
-        sides(image, "--image"),
-    )
-    reading = {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
-    table = described(hk.read_table(file, header=header, **reading))
+    results = claim_folder(context, out, f"{file.stem}-features", RESULTS, [file], overwrite)
+    shape = sides(image, "--image")
+    table = described(hk.read_table(file, **o.reading(context)))
     only, skipped = chosen(columns, table), chosen(exclude, table)
     roles = assign_roles(table, only, skipped)
     if shape and not only:  # A pixel that never changes still has its place in the picture.
@@ -92,12 +90,12 @@ def features(
         say(f"Information: {fitted.information_:.3f} bits per row")
     elif rule == "k-winners" and ((rows == 0) | (rows == 1)).all():
         say(f"Description length: {fitted.description_length(rows):.3f} bits per row")
-    with staged(folder) as stage:
+    with results.writing() as stage:
         figure.savefig(stage / RESULTS[0], dpi=130)
         write_csv(model.row_table(table), stage / RESULTS[1])
         write_csv(model.component_table(), stage / RESULTS[2])
         hk.save(model, stage / RESULTS[3])
-    say(f"Wrote {', '.join(RESULTS)} to {folder}")
+    say(f"Wrote {', '.join(RESULTS)} to {results.folder}")
 
 
 def _model(rule: str, count: int, winners: int | None, seed: int) -> Any:

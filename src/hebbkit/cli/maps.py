@@ -1,5 +1,6 @@
 """`hebbkit map`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +8,9 @@ import typer
 
 import hebbkit as hk
 from hebbkit.cli import options as o
+from hebbkit.cli import shell
 from hebbkit.cli.console import progress_bar, say, some
+from hebbkit.cli.results import claim_folder
 from hebbkit.cli.running import cluster, resumable
 from hebbkit.cli.tables import chosen, describe_columns, describe_fit, read_all, sides
 from hebbkit.core.errors import InputError
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 RESULTS = ("report.html", "rows.csv", "units.csv", "clusters.csv", "model.safetensors")
 EXPORTS = {"som_pak": ("map.cod", "rows.dat"), "esom": ("map.wts", "map.bm", "map.umx", "rows.lrn")}
 FIGURES = ("u-matrix", "hits", "clusters", "planes")
+FORMATS = ("png", "svg")
 
 _MAP, _MORE = "The map", "More results"
 Names = list[str] | None
@@ -28,7 +32,8 @@ def map_table(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            help="Tables with the same columns: CSV, Parquet or its folder, xlsx, .npy..."
+            help="Tables with the same columns: CSV, Parquet or its folder, xlsx, .npy...",
+            callback=shell.expand,
         ),
     ] = None,
     example: Annotated[str | None, o.option("Map wine, iris or digits instead of a file.")] = None,
@@ -84,27 +89,22 @@ def map_table(
     """Learn a map of a table, and write a report, the rows with their units, and the model."""
     if bool(files) == (example is not None):
         raise InputError("Give either a FILE or an example, such as --example wine.")
-    if figures not in (None, "png", "svg") or export not in (None, *EXPORTS):
+    if figures not in (None, *FORMATS) or export not in (None, *EXPORTS):
         raise InputError("--figures takes png or svg, and --export takes som_pak or esom.")
     name = files[0].resolve().stem if files else str(example)
-    extras = (
-        ["imputed.csv"] * impute
-        + [f"{n}.{figures}" for n in FIGURES if figures]
-        + list(EXPORTS.get(export or "", ()))
-    )
+    extras = _extras(impute, [figures] if figures else [], [export] if export else [])
     out = out or (Path(f"{name}-map") if resume else None)
-    folder = o.results_folder(out, f"{name}-map", [*RESULTS, *extras], overwrite)
+    results = claim_folder(context, out, f"{name}-map", [*RESULTS, *extras], files or (), overwrite)
+    folder = results.folder
     size, picture = sides(shape, "--shape"), sides(image, "--image")
 
-    from hebbkit.core.atomic import staged
     from hebbkit.io.writing import write_csv
     from hebbkit.reports.digest import digest
     from hebbkit.reports.page import MAX_UNITS, render
 
     if size and size[0] * size[1] > MAX_UNITS:
         raise InputError(f"--shape is over the report's limit of {MAX_UNITS:,} units.")
-    reading = {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
-    X, table = read_all(files, example, scheduler, header=header, **reading)
+    X, table = read_all(files, example, scheduler, **o.reading(context))
     if export and X is not table:
         raise InputError("--export needs a table that fits in memory, and no --scheduler.")
     model = hk.TableMap(
@@ -133,12 +133,12 @@ def map_table(
         model = _trained(model, X, restarts, sample_weight=weight, checkpoint=checkpoint)
         describe_columns(model.table_, scale)
         X = model._source or X  # Its parts have been measured.
-        with staged(folder) as stage:
+        with results.writing(optional=_extras(True, FORMATS, EXPORTS)) as stage:
             report, rows, units, profiles, saved = (stage / result for result in RESULTS)
             with rows.open("wb") as file, progress_bar("Writing") as watch:
                 found = digest(model, X, file, watch)
             describe_fit(model, found)
-            command = o.command(context, resume=False)
+            command = shell.command(context, resume=False)
             page = render(model, found, name, label=label, image=picture, command=command)
             report.write_text(page, encoding="utf-8")
             write_csv(model.unit_table(), units)
@@ -148,6 +148,15 @@ def map_table(
                 _write_extra(stage / extra, model, X)
     say(f"Wrote {some([*RESULTS[1:], *extras], 20)} to {folder}")
     say(f"Report: {(folder / RESULTS[0]).absolute()}", "bold")
+
+
+def _extras(impute: bool, formats: Iterable[str], exports: Iterable[str]) -> list[str]:
+    """The files that --impute, --figures and --export add."""
+    return [
+        *["imputed.csv"] * impute,
+        *(f"{figure}.{suffix}" for suffix in formats for figure in FIGURES),
+        *(name for export in exports for name in EXPORTS[export]),
+    ]
 
 
 def _trained(model: "hk.TableMap", X: Any, restarts: int, **options: Any) -> "hk.TableMap":

@@ -1,14 +1,9 @@
-"""Options that several commands share, and where results go."""
+"""Options that several commands share."""
 
-import itertools
-import shlex
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-
-from hebbkit.core.errors import InputError
 
 
 def option(help: str, panel: str | None = None, *names: str, **more: Any) -> Any:
@@ -50,38 +45,10 @@ OPEN = {"allow_extra_args": True, "ignore_unknown_options": True}
 """Settings for a command that looks at the words that Typer does not know."""
 
 
-def command(context: typer.Context, **changed: Any) -> str:
-    """The command that repeats this run."""
-    words, values = context.command_path.split(), context.params | changed
-    for parameter in context.command.params:
-        value, flag = values[parameter.name or ""], parameter.opts[0]
-        for item in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(item, bool) and item != parameter.default:
-                words.append(flag if item else parameter.secondary_opts[0])
-            elif item != parameter.default:
-                words += [flag] * flag.startswith("-") + [str(item)]
-    return shlex.join(words)
-
-
-def require_free(paths: Iterable[Path], overwrite: bool) -> None:
-    """Refuse, before any work is done, to replace results without being asked."""
-    for path in paths:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a file.")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Choose another place, or add --overwrite.")
-        if (parent := next(p for p in path.absolute().parents if p.exists())).is_file():
-            raise InputError(f"{parent} is a file, so results cannot go inside it.")
-
-
-def fresh(stem: str, suffix: str, overwrite: bool) -> Path:
-    """A default place for results, numbered if it is taken."""
-    numbered = (Path(f"{stem}-{n}{suffix}" if n > 1 else stem + suffix) for n in itertools.count(1))
-    return next(path for path in numbered if overwrite or not path.exists())
-
-
-def results_folder(out: Path | None, stem: str, files: Iterable[str], overwrite: bool) -> Path:
-    """`out` if it may be written; by default `stem`, numbered if that is taken."""
-    out = out or fresh(stem, "", overwrite)
-    require_free((out / name for name in files), overwrite)
-    return out
+def reading(context: typer.Context) -> dict[str, Any]:
+    """The command's options under the heading "Reading the file", as keywords for a reader."""
+    return {
+        parameter.name: context.params[parameter.name]
+        for parameter in context.command.params
+        if parameter.name and getattr(parameter, "rich_help_panel", None) == _READING
+    }

@@ -13,6 +13,8 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import say
+from hebbkit.cli.results import Inputs, claim_file, claim_folder
+from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,31 +35,36 @@ Names = Annotated[Path | None, o.option("A name per line. Rows of one name are a
 
 @app.command()
 def examples(
+    context: typer.Context,
     folder: Annotated[Path, typer.Argument()] = Path("tlearn-projects"),
     overwrite: o.Overwrite = False,
 ) -> None:
     """Copy the bundled projects (pa, and, xor, encoder, letters) into a folder."""
-    from hebbkit.core.atomic import staged
     from hebbkit.io.tlearn.project import BUNDLED
 
     files = sorted(BUNDLED.iterdir())
-    o.require_free((folder / file.name for file in files), overwrite)
-    with staged(folder) as stage:
+    names = [file.name for file in files]
+    with claim_folder(context, folder, "", names, files, overwrite, shared=True).writing() as stage:
         for file in files:
             shutil.copyfile(file, stage / file.name)
     say(f"Copied {', '.join(file.stem for file in files if file.suffix == '.cf')} to {folder}")
 
 
 @app.command()
-def architecture(name: Name, out: Picture = None, overwrite: o.Overwrite = False) -> None:
+def architecture(
+    context: typer.Context, name: Name, out: Picture = None, overwrite: o.Overwrite = False
+) -> None:
     """Draw the network."""
     project = hk.Project.open(name)
-    with _picture(out, f"{project.root}-architecture", overwrite) as (ax,):
+    with _picture(context, out, f"{project.root}-architecture", project.files(), overwrite) as (
+        ax,
+    ):
         hk.plot.architecture(project.configuration.architecture, ax)
 
 
 @app.command()
 def activations(
+    context: typer.Context,
     name: Name,
     load: Load = None,
     data: Novel = None,
@@ -67,26 +74,32 @@ def activations(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Draw every node's activity, pattern by pattern."""
-    project, net = _trained(name, load)
+    project, net, inputs = _trained(name, load, data)
     X, marks = project.inputs(data), project.resets(data) if resets else []
     shown = range(first - 1, max(first, min(first + 11, len(X))))
-    with _picture(out, f"{project.root}-activations", overwrite, len(shown)) as axes:
+    stem = f"{project.root}-activations"
+    with _picture(context, out, stem, inputs, overwrite, len(shown)) as axes:
         for pattern, ax in zip(shown, axes, strict=True):
             hk.plot.activations(net, X, pattern, ax, marks).set_title(f"Pattern {pattern + 1}")
 
 
 @app.command()
 def weights(
-    name: Name, load: Load = None, out: Picture = None, overwrite: o.Overwrite = False
+    context: typer.Context,
+    name: Name,
+    load: Load = None,
+    out: Picture = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Draw the Hinton diagram."""
-    project, net = _trained(name, load)
-    with _picture(out, f"{project.root}-weights", overwrite) as (ax,):
+    project, net, inputs = _trained(name, load)
+    with _picture(context, out, f"{project.root}-weights", inputs, overwrite) as (ax,):
         hk.plot.hinton(net, ax)
 
 
 @app.command()
 def error(
+    context: typer.Context,
     name: Name,
     every: Annotated[
         int | None, o.option("The interval it was logged at.", None, "-E", "--error-every")
@@ -96,9 +109,11 @@ def error(
 ) -> None:
     """Draw the error curve in NAME.err."""
     project = hk.Project.open(name)
-    curve = _vectors(project.beside(None, ".err"))
-    with _picture(out, f"{project.root}-error", overwrite) as (ax,):
-        hk.plot.errors(curve, every, ax)
+    log = project.beside(None, ".err")
+    with _picture(context, out, f"{project.root}-error", [*project.files(), log], overwrite) as (
+        ax,
+    ):
+        hk.plot.errors(_vectors(log), every, ax)
 
 
 @app.command("test")
@@ -116,7 +131,7 @@ def try_patterns(
 
     from hebbkit.io.tlearn.numbers import format_activations
 
-    project, net = _trained(name, load)
+    project, net, _ = _trained(name, load)
     outputs = net.predict(project.inputs(data), project.resets(data) if resets else [])
     columns = [format_activations(outputs).splitlines()]
     if symbols:
@@ -129,6 +144,7 @@ def try_patterns(
 
 @app.command()
 def lesion(
+    context: typer.Context,
     name: Name,
     load: Load = None,
     nodes: Annotated[str | None, o.option("Nodes to remove, such as 1,3-4.")] = None,
@@ -143,13 +159,11 @@ def lesion(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Zero some weights, and save the result for testing with -l."""
-    from hebbkit.core.atomic import replacing
     from hebbkit.io.tlearn.lesions import lesioned
     from hebbkit.io.tlearn.numbers import format_wts
 
-    project, net = _trained(name, load)
-    out = out or o.fresh(f"{project.root}-lesioned", ".wts", overwrite)
-    o.require_free([out], overwrite)
+    project, net, inputs = _trained(name, load)
+    out = claim_file(context, out, f"{project.root}-lesioned.wts", inputs, overwrite)
     damaged = lesioned(net, nodes, connections, percent / 100, seed)
     with replacing(out) as partial:
         partial.write_text(format_wts(damaged.weights_, net.n_sweeps_))
@@ -158,15 +172,21 @@ def lesion(
 
 @app.command()
 def cluster(
-    vectors: Vectors, names: Names = None, out: Picture = None, overwrite: o.Overwrite = False
+    context: typer.Context,
+    vectors: Vectors,
+    names: Names = None,
+    out: Picture = None,
+    overwrite: o.Overwrite = False,
 ) -> None:
     """Draw the cluster tree of probed activations."""
-    with _picture(out, f"{vectors.with_suffix('')}-cluster", overwrite) as (ax,):
+    stem = f"{vectors.with_suffix('')}-cluster"
+    with _picture(context, out, stem, [vectors, names], overwrite) as (ax,):
         hk.plot.cluster_tree(_vectors(vectors), _names(names), ax)
 
 
 @app.command()
 def pca(
+    context: typer.Context,
     vectors: Vectors,
     names: Names = None,
     components: Annotated[tuple[int, int], o.option("The two to draw.")] = (1, 2),
@@ -174,7 +194,8 @@ def pca(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Draw probed activations on two principal components."""
-    with _picture(out, f"{vectors.with_suffix('')}-pca", overwrite) as (ax,):
+    stem = f"{vectors.with_suffix('')}-pca"
+    with _picture(context, out, stem, [vectors, names], overwrite) as (ax,):
         hk.plot.projection(
             _vectors(vectors), _names(names), ax, (components[0] - 1, components[1] - 1)
         )
@@ -201,9 +222,13 @@ def translate(
     say("\n".join(table.symbols_of(rows)))
 
 
-def _trained(name: str, load: Path | None) -> tuple["hk.Project", "hk.Network"]:
+def _trained(
+    name: str, load: Path | None, data: Path | None = None
+) -> tuple["hk.Project", "hk.Network", Inputs]:
+    """The project, its network, and the files that they come from."""
     project = hk.Project.open(name)
-    return project, project.network(load or project.latest_weights())
+    load = load or project.latest_weights()
+    return project, project.network(load), [*project.files(data), load]
 
 
 def _vectors(path: Path) -> "Array":
@@ -229,14 +254,19 @@ def _lexicon(path: Path) -> Any:
 
 
 @contextmanager
-def _picture(out: Path | None, stem: str, overwrite: bool, count: int = 1) -> Iterator[list[Any]]:
-    from hebbkit.core.atomic import replacing
+def _picture(
+    context: typer.Context,
+    out: Path | None,
+    stem: str,
+    inputs: Inputs,
+    overwrite: bool,
+    count: int = 1,
+) -> Iterator[list[Any]]:
     from hebbkit.plot.canvas import panels
 
-    out = out or o.fresh(stem, ".png", overwrite)
-    if out.suffix.lower() not in (".png", ".svg", ".pdf"):
+    if out and out.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{out} must end in .png, .svg or .pdf.")
-    o.require_free([out], overwrite)
+    out = claim_file(context, out, f"{stem}.png", inputs, overwrite)
     columns = min(count, 3)
     rows = math.ceil(count / columns)
     figure, _ = panels(rows, columns, (7.5, 5) if count == 1 else (4.2 * columns, 2.6 * rows))
@@ -244,5 +274,5 @@ def _picture(out: Path | None, stem: str, overwrite: bool, count: int = 1) -> It
         spare.remove()
     yield figure.axes
     with replacing(out) as partial:
-        figure.savefig(partial, dpi=130)
+        figure.savefig(partial, dpi=130, format=out.suffix[1:])  # A link may lead to any name.
     say(f"Wrote {out}")

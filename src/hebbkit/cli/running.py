@@ -9,8 +9,8 @@ from typing import Any
 
 import typer
 
-from hebbkit.cli import options as o
 from hebbkit.cli.console import note, say
+from hebbkit.cli.shell import command, expand
 from hebbkit.core.errors import InputError
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -20,7 +20,7 @@ def with_address(arguments: list[str]) -> list[str]:
     """Fill in "local" after a --scheduler that has no address, which Typer cannot parse."""
     filled = []
     for word, following in zip(arguments, [*arguments[1:], "-"], strict=False):
-        bare = following.startswith("-") or (":" not in following and Path(following).exists())
+        bare = following.startswith("-") or expand([Path(following)])[0].exists()
         filled += [word, "local"] if word == "--scheduler" and bare else [word]
     return filled
 
@@ -40,8 +40,10 @@ def resumable(
 ) -> Iterator[Path]:
     """Yield the path of a checkpoint, which is removed once the block succeeds."""
 
+    from hebbkit.maps.run import checkpoints
+
     def saved() -> list[Path]:
-        return list(folder.glob(CHECKPOINT + "*"))  # Each restart has its own.
+        return checkpoints(folder / CHECKPOINT)
 
     def discard() -> None:
         for file in saved():
@@ -54,17 +56,16 @@ def resumable(
             raise InputError(f"{folder} holds an unfinished run. Add --resume, or --overwrite.")
         discard()
     try:
-        with _stopping_on_request():
-            yield folder / CHECKPOINT
+        yield folder / CHECKPOINT
     except KeyboardInterrupt:
-        again = o.command(context, out=folder, resume=True)
+        again = command(context, out=folder, resume=True)
         note(f"Stopped. To resume, run: {again}" if saved() else "Stopped before the first step.")
         raise typer.Exit(130) from None
     discard()
 
 
 @contextmanager
-def _stopping_on_request() -> Iterator[None]:
+def stopping_on_request() -> Iterator[None]:
     """Treat the signal that job schedulers send as Ctrl-C."""
     if threading.current_thread() is not threading.main_thread():
         yield

@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from hebbkit.cli.console import note
-from hebbkit.cli.options import command, option
+from hebbkit.cli.options import option
+from hebbkit.cli.results import hold, require_safe
+from hebbkit.cli.shell import command
 from hebbkit.core.errors import InputError
 
 _LEARN, _LOG, _TEST = "Learning", "Logging", "Testing"
@@ -132,11 +134,24 @@ def tlearn(
         verify or outputs,
         probe or selected,
         data,
+        load,
     )
+    log = project.file(".cmd")
+    require_safe(run.replaces(project, net) + [log] * (not no_log), [*project.files(data), load])
+    if learn or error_every:  # This one lock stands for all the files that runs write.
+        hold(context, [project.file(".0.wts")], overwrite=True)
     errors = run(project, net, sys.stdout.write)
     if not no_log:
-        with Path(f"{project.root}.cmd").open("a", encoding="utf-8") as log:
-            log.write(command(context, seed=chosen) + "\n")
+        _add_to_log(log, command(context, script=True, seed=chosen))
     if learn:
         last = f", last error {errors[-1]:g}" if errors else ""
         note(f"Wrote {project.root}.{net.n_sweeps_}.wts (seed {chosen}{last})")
+
+
+def _add_to_log(log: Path, line: str) -> None:
+    """The results are in place by now, so a log that cannot be written does not fail the run."""
+    try:
+        with log.open("a", encoding="utf-8") as file:
+            file.write(line + "\n")
+    except OSError as error:
+        note(f"Warning: the command was not added to {log}: {error.strerror}.")

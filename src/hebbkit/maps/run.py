@@ -7,9 +7,11 @@ rest.
 
 import json
 import os
+import re
 import time
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -21,7 +23,7 @@ import safetensors.numpy
 import hebbkit
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.atomic import replacing
+from hebbkit.core.atomic import replacing, require_replaceable
 from hebbkit.core.errors import InputError
 from hebbkit.core.pieces import Piece
 from hebbkit.core.progress import Callback, Progress
@@ -103,7 +105,24 @@ class Run:
         self._unsaved, self._saved_at = None, time.monotonic()
 
 
+def restart_checkpoint(path: str | os.PathLike[str], number: int) -> str:
+    """Where one of several restarts keeps its own checkpoint."""
+    return f"{os.fspath(path)}.{number}"
+
+
+def checkpoints(path: Path) -> list[Path]:
+    """The checkpoints at `path` and of its restarts. A file with only such a name is not one."""
+    found = []
+    for file in path.parent.iterdir():
+        if re.fullmatch(re.escape(path.name) + r"(\.\d+)?", file.name):
+            with suppress(InputError):
+                _read(file)
+                found.append(file)
+    return found
+
+
 def _read(path: Path) -> tuple[dict[str, Any], Array]:
+    require_replaceable(path)  # Opening a pipe would wait for ever.
     try:
         with safetensors.safe_open(os.fspath(path), "numpy") as file:
             metadata, state = file.metadata() or {}, file.get_tensor("state")
@@ -111,7 +130,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Array]:
             return json.loads(metadata["hebbkit_checkpoint"]), state
     except (safetensors.SafetensorError, KeyError, OSError, TypeError):
         pass
-    raise InputError(f"{path} is not a checkpoint, or is damaged. Name another, or delete it.")
+    raise InputError(f"{path} is not a checkpoint, or is damaged. Move it, or use another place.")
 
 
 def _checksum(about: str, state: Array) -> str:

@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 from hebbkit.core import checks
 from hebbkit.core.arrays import Data
 from hebbkit.core.chunks import opened
+from hebbkit.maps.run import restart_checkpoint
 from hebbkit.maps.som import SOM
 from hebbkit.similarity import orthogonality_table
 
@@ -33,7 +34,7 @@ def best_of(som: M, X: Data, n_restarts: int = 5, **options: Any) -> Restarts[M]
     rows: list[tuple[int, float, float]] = []
     X, checkpoint, spacings, best = opened(X), options.pop("checkpoint", None), [], None
     for seed in rng.integers(2**31, size=count).tolist():
-        own = {"checkpoint": f"{checkpoint}.{len(rows) + 1}"} if checkpoint else {}
+        own = {"checkpoint": restart_checkpoint(checkpoint, len(rows) + 1)} if checkpoint else {}
         model = clone(som).set_params(random_state=seed).fit(X, **options, **own)
         fit = model.errors(X)
         if best is None or fit.quantization_error < min(row[1] for row in rows):

@@ -11,7 +11,7 @@ import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.atomic import replacing
+from hebbkit.core.atomic import Stage, replacing
 from hebbkit.core.errors import InputError
 from hebbkit.io.text import read_text
 from hebbkit.io.tlearn import numbers
@@ -53,11 +53,16 @@ class Project:
     ) -> Self:
         """Write a project's files, replacing any of the same names."""
         project = cls(Path(name), configuration)
-        project.write(".cf", format_cf(configuration))
-        project.write(".data", numbers.format_patterns(np.asarray(X)))
-        project.write(".teach", numbers.format_patterns(np.reshape(y, (len(X), -1))))
+        texts = {
+            ".cf": format_cf(configuration),
+            ".data": numbers.format_patterns(np.asarray(X)),
+            ".teach": numbers.format_patterns(np.reshape(y, (len(X), -1))),
+        }
         if resets is not None:
-            project.write(".reset", numbers.format_reset(resets))
+            texts[".reset"] = numbers.format_reset(resets)
+        with Stage(project.root.parent) as stage:
+            for suffix, text in texts.items():
+                (stage.path / project.file(suffix).name).write_text(text)
         return project
 
     def inputs(self, novel: Path | None = None) -> Array:
@@ -84,6 +89,17 @@ class Project:
         """The project's file with this suffix, or the one that goes with a novel data file."""
         return beside(novel.with_suffix("") if novel else self.root, suffix)
 
+    def file(self, suffix: str) -> Path:
+        """NAME + suffix, as it is written."""
+        return Path(f"{self.root}{suffix}")
+
+    def files(self, novel: Path | None = None) -> list[Path]:
+        """The files that make up the project, and a `novel` data file with its companions."""
+        files = [self.beside(None, suffix) for suffix in (".cf", ".data", ".teach", ".reset")]
+        if novel:
+            files += [novel, self.beside(novel, ".teach"), self.beside(novel, ".reset")]
+        return files
+
     def network(self, weights: str | os.PathLike[str] | None = None, **settings: Any) -> Network:
         """A `Network` that is ready to run, with fresh weights or those of a .wts file."""
         wiring = self.configuration.architecture
@@ -94,21 +110,21 @@ class Project:
             else net.start(*numbers.parse_wts(*_text(Path(weights)), wiring))
         )
 
+    def weight_files(self) -> list[tuple[int, Path]]:
+        """Each .wts file of this project, after the number of sweeps in its name."""
+        name = re.compile(re.escape(self.root.name) + r"[-._](\d+)\.wts", re.IGNORECASE)
+        return [(int(m[1]), p) for p in self.root.parent.iterdir() if (m := name.fullmatch(p.name))]
+
     def latest_weights(self) -> Path:
         """The .wts file of this project that training wrote last."""
-        name = re.compile(re.escape(self.root.name) + r"[-._](\d+)\.wts", re.IGNORECASE)
-        found = [
-            (p.stat().st_mtime_ns, int(m[1]), p)
-            for p in self.root.parent.iterdir()
-            if (m := name.fullmatch(p.name))
-        ]
+        found = [(file.stat().st_mtime_ns, count, file) for count, file in self.weight_files()]
         if not found:
             raise InputError(f"{self.root} has no weights yet. Train it, or name a .wts file.")
         return max(found)[2]
 
     def write(self, suffix: str, text: str) -> Path:
         """Replace NAME + suffix."""
-        with replacing(path := Path(f"{self.root}{suffix}")) as partial:
+        with replacing(path := self.file(suffix)) as partial:
             partial.write_text(text)
         return path
 
@@ -131,11 +147,71 @@ class Run:
     verify: bool = False
     probe: bool = False
     novel: Path | None = None
+    loaded: Path | None = None
+    """The file that the network's weights came from."""
 
     def __call__(
         self, project: Project, net: Network, show: Callable[[str], object]
     ) -> list[float]:
-        """Run, passing Verify's and Probe's lines to `show`. Returns the logged errors."""
+        """Run, passing Verify's and Probe's lines to `show`. Returns the logged errors.
+
+        A run that fails changes no file. One that is interrupted keeps only its checkpoints.
+        """
+        if not (self.learn or self.error_every):  # A test also works in a read-only folder.
+            return self._sweep(project, net, show, lambda: None)
+        first = net.n_sweeps_
+        with Stage(project.root.parent) as stage:
+
+            def save() -> None:
+                file = project.file(f".{net.n_sweeps_}.wts")
+                if net.n_sweeps_ != first or not self._was_loaded(file):
+                    text = numbers.format_wts(net.weights_, net.n_sweeps_)
+                    (stage.path / file.name).write_text(text)
+
+            def checkpoint() -> None:
+                save()
+                stage.publish([project.file(f".{net.n_sweeps_}.wts").name])
+
+            if self.learn and first == 0:
+                save()
+            errors = self._sweep(project, net, show, checkpoint)
+            if self.error_every:
+                (stage.path / project.file(".err").name).write_text(numbers.format_err(errors))
+            if self.learn:
+                save()
+        return errors
+
+    def replaces(self, project: Project, net: Network) -> list[Path]:
+        """The existing files that this run may write."""
+        files = [project.file(".err")] if self.error_every else []
+        if self.learn:
+            total = len(project.inputs(self.novel)) if self.n_sweeps is None else self.n_sweeps
+            for count in {count for count, _ in project.weight_files()}:
+                file = project.file(f".{count}.wts")
+                done = count - net.n_sweeps_
+                if done == 0:
+                    written = (count == 0 or total == 0) and not self._was_loaded(file)
+                else:
+                    pause = any(done % every == 0 for every in self._pauses())
+                    written = done == total or (0 < done < total and pause)
+                files += [file] * written
+        return [file for file in files if os.path.lexists(file)]
+
+    def _was_loaded(self, file: Path) -> bool:
+        return self.loaded is not None and file.exists() and file.samefile(self.loaded)
+
+    def _pauses(self) -> list[int]:
+        """The intervals at which the run may stop, or take a checkpoint."""
+        intervals = (self.error_every if self.stop_below else 0, self.checkpoint_every)
+        return [every for every in intervals if every]
+
+    def _sweep(
+        self,
+        project: Project,
+        net: Network,
+        show: Callable[[str], object],
+        checkpoint: Callable[[], None],
+    ) -> list[float]:
         X = project.inputs(self.novel)
         y = (
             project.targets(self.novel, len(X))
@@ -144,17 +220,11 @@ class Run:
         )
         resets = project.resets(self.novel, len(X)) if self.use_resets else []
         shown = self._check(project.configuration)
-        pauses = [
-            every
-            for every in (self.error_every * bool(self.stop_below), self.checkpoint_every)
-            if every
-        ]
-        start = net.weights_ if self.learn and net.n_sweeps_ == 0 else None
         errors: list[float] = []
         done, carried = 0, 0.0
         nodes = [node for group in shown for node in group]
         for stretch in net.sweeps(
-            X, y, resets, self.n_sweeps, learn=self.learn, nodes=nodes, pauses=pauses
+            X, y, resets, self.n_sweeps, learn=self.learn, nodes=nodes, pauses=self._pauses()
         ):
             if shown:
                 parts = np.split(stretch.activations, np.cumsum(list(map(len, shown)))[:-1], axis=2)
@@ -173,15 +243,9 @@ class Run:
                 errors += (means if self.log_cross_entropy else np.sqrt(means)).tolist()
             done += len(losses)
             if self.learn and self.checkpoint_every and done % self.checkpoint_every == 0:
-                project.save_weights(net)
+                checkpoint()
             if errors and self.stop_below and errors[-1] < self.stop_below:
                 break
-        if start is not None:
-            project.write(".0.wts", numbers.format_wts(start, 0))
-        if self.error_every:
-            project.write(".err", numbers.format_err(errors))
-        if self.learn:
-            project.save_weights(net)
         return errors
 
     def _check(self, configuration: Configuration) -> list[list[int]]:
