@@ -9,6 +9,7 @@ import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table
 from hebbkit.cli.results import claim_folder
+from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
     from hebbkit.io.patterns import Patterns
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
 RESULTS = ("recall.png", "recalled.csv", "model.safetensors")
 MEMORIES = ("projection", "hebb", "storkey", "sparse", "dense", "modern", "linear")
 
+MOST_VALUES = 10_000_000
+"""The limit on patterns times units, and on cues times units. Recall holds several copies."""
+
 _MOST_DRAWN = 12
+_BATCH_VALUES = 2**20
 
 
 def complete(
@@ -60,8 +65,8 @@ def complete(
 
     def read(path: Path, shape: tuple[int, int] | None = None) -> "Patterns":
         if not path.is_dir():
-            return read_patterns(path, **o.reading(context))
-        images = read_images(path, size, shape)
+            return _within_limit(read_patterns(path, **o.reading(context)), path)
+        images = _within_limit(read_images(path, size, shape), path)
         return images if memory in ("modern", "linear") else _two_tone(images, memory == "sparse")
 
     patterns = read(stored)
@@ -77,9 +82,14 @@ def complete(
         checks.one_of("memory", memory or ("projection" if two_valued else "modern"), MEMORIES),
         seed,
     )
-    result = model.fit(patterns.values).settle(probes)
+    model.fit(patterns.values)
 
-    table = hk.similarity.orthogonality_table(result.states, "correlation", patterns.values)
+    # To save memory, cues settle in batches, and only those listed are compared with the patterns.
+    n_batches = max(1, min(probes.size // _BATCH_VALUES, len(probes) // MOST_ROWS))
+    batches = np.array_split(np.arange(len(probes)), n_batches)
+    result = model.settle(probes[batches[0]])
+    listed = result.states[:MOST_ROWS]
+    table = hk.similarity.orthogonality_table(listed, "correlation", patterns.values)
     endings = np.where(result.converged, "settled", np.where(result.cycled, "cycled", "stopped"))
     rows = [
         (
@@ -107,14 +117,28 @@ def complete(
         ("cue", "recall", "nearest memory"),
     )
     names = unique_names(["cue", *(patterns.units or default_names(probes.shape[1]))])
-    recalled = pl.DataFrame(result.states, names[1:], orient="row").insert_column(
-        0, pl.Series("cue", given.labels)
-    )
     with results.writing() as stage:
         figure.savefig(stage / RESULTS[0], dpi=130)
-        write_csv(recalled, stage / RESULTS[1])
+        with (stage / RESULTS[1]).open("wb") as file:
+            for number, batch in enumerate(batches):
+                states = model.recall(probes[batch]) if number else result.states
+                recalled = pl.DataFrame(states, names[1:], orient="row")
+                recalled.insert_column(0, pl.Series("cue", [given.labels[row] for row in batch]))
+                write_csv(recalled, file, header=number == 0)
         hk.save(model, stage / RESULTS[2])
     say(f"\nWrote {', '.join(RESULTS)} to {results.folder}")
+
+
+def _within_limit(patterns: "Patterns", source: Path) -> "Patterns":
+    count, n_units = patterns.values.shape
+    if count * n_units > MOST_VALUES:
+        most = MOST_VALUES // n_units
+        smaller = "a smaller --size" if patterns.shape else "fewer units"
+        raise InputError(
+            f"{source} has {count:,} patterns of {n_units:,} units, but the limit is "
+            f"{MOST_VALUES:,} values. Use at most {most:,} patterns, or {smaller}."
+        )
+    return patterns
 
 
 def _two_tone(images: "Patterns", binary: bool) -> "Patterns":
