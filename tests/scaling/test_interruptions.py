@@ -35,6 +35,9 @@ for _ in range(30):
     if not (child := os.fork()):
         som.fit(X, checkpoint="run", callback=lambda _: hk.save(model, "model"))
         os._exit(0)
+    deadline = time.monotonic() + 60
+    while not os.path.exists("run") and time.monotonic() < deadline:  # A busy machine starts late.
+        time.sleep(0.01)
     time.sleep(random.uniform(0.01, 0.06))
     os.kill(child, signal.SIGKILL)
     assert os.waitpid(child, 0)[1] in (0, signal.SIGKILL)
