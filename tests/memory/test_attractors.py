@@ -215,3 +215,8 @@ def test_changes_flip_one_unit_at_a_time_and_each_lowers_the_energy():
         assert (states[[0, -1]] == [cues[cue], result.states[cue]]).all()
         assert ((np.diff(states, axis=0) != 0).sum(axis=1) == 1).all()
         assert (np.diff(net.energy(states)) < 0).all()
+
+
+def test_storkeys_rule_far_past_its_capacity_is_refused():
+    with pytest.raises(hk.DivergenceError, match="fewer patterns"):
+        hk.Hopfield("storkey").fit(hk.patterns.random(15_000, 16, random_state=0))

@@ -8,7 +8,7 @@ import hebbkit as hk
 NASTY = "</script><img src=x onerror=alert(1)>$$x$$"
 
 
-def show(page, tmp_path, model, X, **options):
+def show_report(page, tmp_path, model, X, **options):
     hk.report(model, X, tmp_path / "report.html", **options)
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#selected")).to_have_text("Nothing selected")
@@ -26,7 +26,7 @@ def opened(page, tmp_path, rng):
     model = hk.TableMap((3, 3), exclude=["age"], lattice="rect", n_clusters=2, random_state=0).fit(
         table
     )
-    show(page, tmp_path, model, table, title=NASTY)
+    show_report(page, tmp_path, model, table, title=NASTY, show=["age"])
     model.table = table
     yield model
     assert page.locator("img, i").count() == 0
@@ -88,7 +88,7 @@ def test_click_lasso_and_cluster_buttons_select_rows(page, opened):
 @pytest.mark.parametrize("width", [64, 30])
 def test_prototypes_are_drawn_as_images_or_curves(page, tmp_path, width):
     X, y = load_digits(return_X_y=True)
-    show(page, tmp_path, hk.SOM((4, 5), random_state=0).fit(X[:, :width]), X[:, :width], label=y)
+    show_report(page, tmp_path, hk.SOM((4, 5), random_state=0).fit(X[:, :width]), X[:, :width], label=y)
     expect(page.locator("#mosaic canvas")).to_have_count(20)
     expect(page.locator("#mosaic canvas").first).to_have_attribute(
         "width", "8" if width == 64 else "96"

@@ -21,7 +21,7 @@ from hebbkit.cli import (
 )
 from hebbkit.cli.console import fail, note
 from hebbkit.cli.running import with_address
-from hebbkit.core.errors import InputError
+from hebbkit.core.errors import InputError, UnseenCategoryWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("map")(maps.map_table)
@@ -54,6 +54,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends in one message and status 1, not a traceback."""
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnseenCategoryWarning)  # The commands count them.
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
             app(with_address(sys.argv[1:] if arguments is None else arguments), prog_name="hebbkit")
     except InputError as error:

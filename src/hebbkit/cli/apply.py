@@ -9,7 +9,6 @@ import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say
 from hebbkit.cli.results import claim_file
-from hebbkit.cli.running import cluster
 from hebbkit.cli.shell import expand
 from hebbkit.cli.tables import describe_fit, read_all
 from hebbkit.core.atomic import replacing
@@ -35,6 +34,8 @@ def apply(
     header: o.Header = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    skip: o.Skip = None,
+    footer: o.Footer = None,
 ) -> None:
     """Place new rows on a saved map, or give them saved features."""
     from hebbkit.reports.digest import digest, write_parts
@@ -44,8 +45,8 @@ def apply(
     loaded = hk.read_codebook(model) if model.suffix.lower() in (".cod", ".wts") else hk.load(model)
     if not hasattr(loaded, "codebook_") and not hasattr(loaded, "table_"):
         raise InputError(f"{model} holds a {type(loaded).__name__}; apply needs a trained map.")
-    X, _ = read_all(files, None, scheduler, **o.reading(context))
-    with cluster(scheduler), replacing(out) as partial, partial.open("wb") as rows:
+    X, _ = read_all(context, files, None, scheduler)
+    with replacing(out) as partial, partial.open("wb") as rows:
         if isinstance(loaded, hk.SOM):
             mapper = loaded if isinstance(loaded, hk.TableMap) else hk.TableMap.from_som(loaded)
             with progress_bar("Placing") as watch:

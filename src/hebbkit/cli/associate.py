@@ -52,6 +52,8 @@ def associate(
     header: o.Header = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    skip: o.Skip = None,
+    footer: o.Footer = None,
 ) -> None:
     """Learn to answer each cue with its target, and show the weights and the recall."""
     from hebbkit.core.checks import generator

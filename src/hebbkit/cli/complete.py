@@ -48,6 +48,8 @@ def complete(
     header: o.Header = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    skip: o.Skip = None,
+    footer: o.Footer = None,
 ) -> None:
     """Store patterns or images in an attractor memory, and complete damaged cues."""
     import numpy as np
@@ -65,7 +67,7 @@ def complete(
 
     def read(path: Path, shape: tuple[int, int] | None = None) -> "Patterns":
         if not path.is_dir():
-            return _within_limit(read_patterns(path, **o.reading(context)), path)
+            return _within_limit(read_patterns(path, any_size=False, **o.reading(context)), path)
         images = _within_limit(read_images(path, size, shape), path)
         return images if memory in ("modern", "linear") else _two_tone(images, memory == "sparse")
 

@@ -45,6 +45,8 @@ def features(
     header: o.Header = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    skip: o.Skip = None,
+    footer: o.Footer = None,
 ) -> None:
     """Learn components or codes from a table, and write them with figures."""
     from hebbkit.io.writing import write_csv

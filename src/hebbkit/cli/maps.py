@@ -11,7 +11,7 @@ from hebbkit.cli import options as o
 from hebbkit.cli import shell
 from hebbkit.cli.console import progress_bar, say, some
 from hebbkit.cli.results import claim_folder
-from hebbkit.cli.running import cluster, resumable
+from hebbkit.cli.running import resumable
 from hebbkit.cli.tables import chosen, describe_columns, describe_fit, read_all, sides
 from hebbkit.core.errors import InputError
 
@@ -77,6 +77,10 @@ def map_table(
     figures: Annotated[str | None, o.option("Write the figures too: png or svg.", _MORE)] = None,
     export: Annotated[str | None, o.option("Write som_pak or esom files too.", _MORE)] = None,
     image: Annotated[str | None, o.option("Draw prototypes as pictures: 28x28.", _MORE)] = None,
+    show: Annotated[Names, o.option("Excluded columns that the report may hold.", _MORE)] = None,
+    rows: Annotated[
+        bool, o.option("List rows in the report. For sharing, don't.", _MORE, "--rows/--no-rows")
+    ] = True,
     device: o.Device = "cpu",
     scheduler: o.Scheduler = None,
     resume: o.Resume = False,
@@ -85,6 +89,8 @@ def map_table(
     header: o.Header = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
+    skip: o.Skip = None,
+    footer: o.Footer = None,
 ) -> None:
     """Learn a map of a table, and write a report, the rows with their units, and the model."""
     if bool(files) == (example is not None):
@@ -104,9 +110,10 @@ def map_table(
 
     if size and size[0] * size[1] > MAX_UNITS:
         raise InputError(f"--shape is over the report's limit of {MAX_UNITS:,} units.")
-    X, table = read_all(files, example, scheduler, **o.reading(context))
+    X, table = read_all(context, files, example, scheduler)
     if export and X is not table:
         raise InputError("--export needs a table that fits in memory, and no --scheduler.")
+    shown = [table.find(name) for name in [*(chosen(show, table) or ()), *filter(None, [label])]]
     model = hk.TableMap(
         size,
         columns=chosen(columns, table),
@@ -129,17 +136,26 @@ def map_table(
         random_state=seed,
         device=device,
     )
-    with resumable(context, folder, resume, overwrite) as checkpoint, cluster(scheduler):
+    with resumable(context, folder, resume, overwrite) as checkpoint:
         model = _trained(model, X, restarts, sample_weight=weight, checkpoint=checkpoint)
         describe_columns(model.table_, scale)
         X = model._source or X  # Its parts have been measured.
         with results.writing(optional=_extras(True, FORMATS, EXPORTS)) as stage:
-            report, rows, units, profiles, saved = (stage / result for result in RESULTS)
-            with rows.open("wb") as file, progress_bar("Writing") as watch:
-                found = digest(model, X, file, watch)
+            report, row_table, units, profiles, saved = (stage / result for result in RESULTS)
+            with row_table.open("wb") as file, progress_bar("Writing") as watch:
+                found = digest(model, X, file, watch, shown)
             describe_fit(model, found)
             command = shell.command(context, resume=False)
-            page = render(model, found, name, label=label, image=picture, command=command)
+            page = render(
+                model,
+                found,
+                name,
+                label=label,
+                image=picture,
+                shown=shown,
+                rows=rows,
+                command=command,
+            )
             report.write_text(page, encoding="utf-8")
             write_csv(model.unit_table(), units)
             write_csv(found.profile.table(model.prototype_names_), profiles)

@@ -21,11 +21,15 @@ Header = Annotated[
 ]
 Encoding = Annotated[str | None, option("Such as cp1250 or shift_jis.", _READING)]
 Sheet = Annotated[
-    str | None, option("The sheet of a workbook, or variable of a NetCDF file.", _READING)
+    str | None, option("A workbook's sheet, NetCDF variable or archive's member.", _READING)
 ]
+Skip = Annotated[int | None, option("How many lines come above the table.", _READING)]
+Footer = Annotated[int | None, option("How many of the last rows to leave out.", _READING)]
 COLUMNS = "Columns"
 Columns = Annotated[list[str] | None, option("Learn from these only: a,b,c.", COLUMNS)]
-Exclude = Annotated[list[str] | None, option("Do not learn from these.", COLUMNS)]
+Exclude = Annotated[
+    list[str] | None, option("Keep these out of the model and the report.", COLUMNS)
+]
 _LARGE = "Large jobs"
 Device = Annotated[str, option("cpu, cuda or mps.", _LARGE)]
 Scheduler = Annotated[

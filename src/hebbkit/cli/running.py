@@ -3,9 +3,8 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import typer
 
@@ -23,15 +22,6 @@ def with_address(arguments: list[str]) -> list[str]:
         bare = following.startswith("-") or expand([Path(following)])[0].exists()
         filled += [word, "local"] if word == "--scheduler" and bare else [word]
     return filled
-
-
-def cluster(address: str | None) -> Any:
-    """A context in which parts run on a Dask cluster, if there is an address."""
-    if address is None:
-        return nullcontext()
-    from hebbkit.core.cluster import connected
-
-    return connected(address)
 
 
 @contextmanager

@@ -5,7 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import typer
+
 from hebbkit.cli.console import say, some
+from hebbkit.cli.options import reading
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,19 +35,24 @@ def chosen(given: list[str] | None, table: "Table") -> list[str] | None:
 
 
 def read_all(
-    files: list[Path] | None, example: str | None, scheduler: str | None = None, **options: Any
+    context: typer.Context, files: list[Path] | None, example: str | None, scheduler: str | None
 ) -> tuple[Any, "Table"]:
-    """The table or `Chunks` of an example or files, and its first rows. Says how it read."""
+    """The table or `Chunks` of an example or files, and its first rows. Says how it read.
+
+    With a `scheduler`, the parts are read on that Dask cluster until the command ends.
+    """
     from hebbkit.core.chunks import Chunks
-    from hebbkit.core.cluster import DaskChunks
+    from hebbkit.core.cluster import DaskChunks, connected
     from hebbkit.io.tables import scan_table
 
+    if scheduler:
+        context.with_resource(connected(scheduler))
     if example:
         from hebbkit.io.examples import example_table
 
         return described(table := example_table(example)), table
     paths = [file.absolute() if scheduler else file for file in files or ()]
-    found = scan_table(*paths, in_parts=DaskChunks if scheduler else None, **options)
+    found = scan_table(*paths, in_parts=DaskChunks if scheduler else None, **reading(context))
     if not isinstance(found, Chunks):
         return described(found), found
     head, names = found.head(), some([str(file) for file in files or ()], 3)

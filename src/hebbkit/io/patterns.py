@@ -8,7 +8,7 @@ import polars as pl
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.io.tables import read_table
+from hebbkit.io.tables import read_table, scan_table
 from hebbkit.tables.roles import assign_roles
 from hebbkit.tables.table import Table, as_text
 
@@ -23,9 +23,17 @@ class Patterns(NamedTuple):
     """The height and width, if the patterns are images."""
 
 
-def read_patterns(path: str | os.PathLike[str], **options: Any) -> Patterns:
-    """Read patterns with a column per unit, or written as strings of bits such as ``101010``."""
-    table = read_table(path, **options)
+def read_patterns(path: str | os.PathLike[str], any_size: bool = True, **options: Any) -> Patterns:
+    """Read patterns with a column per unit, or written as strings of bits such as ``101010``.
+
+    Without `any_size`, a file that would take more than about 1 GB of memory is refused unread.
+    """
+    table = read_table(path, **options) if any_size else scan_table(path, **options)
+    if not isinstance(table, Table):
+        count, width = table.starts[-1], len(table.head().names)
+        raise InputError(
+            f"{path} has {count:,} patterns of {width:,} units, over the limit of what can be held."
+        )
     roles = assign_roles(table, need=False)
     text = [name for name, role in roles.items() if role == "text"]
     others = [name for name in table.names if name not in text]

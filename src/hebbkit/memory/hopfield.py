@@ -89,8 +89,10 @@ class Hopfield(Autoassociator):
             weights += 0 if first else self.weights_.T
         else:
             weights = np.zeros((size, size), new.dtype) if first else self.weights_.T.copy()
-            for pattern in new:
-                _storkey(weights, frozen(pattern), pattern @ weights)
+            with np.errstate(over="ignore", invalid="ignore"):  # Far past capacity, it diverges.
+                for pattern in new:
+                    _storkey(weights, frozen(pattern), pattern @ weights)
+                checks.require_bounded(weights.astype(np.float32), "Store fewer patterns.")
         np.fill_diagonal(weights, 0)
         return weights.T  # Settling reads the weights that leave a unit, so keep those together.
 
