@@ -76,7 +76,7 @@ def test_wide_data_are_exact_whichever_screen_is_chosen(rng, dtype, rank, projec
     values = rng.normal(size=(12_500, rank)) @ rng.normal(size=(rank, 200)) + 1000
     values = (values + 0.2 * rng.normal(size=values.shape)).astype(dtype)
     X, codebook = values[500:], values[:500]
-    screen, _ = search._choose_screen(len(X), X[:48], frozen(codebook), 1, None)
+    screen, _ = search._choose_screen(len(X), X[:48], frozen(codebook), 1, None, search.EUCLIDEAN)
     assert bool(len(screen.axes)) == projected
     assert_exact(X, codebook, threads=2)
 

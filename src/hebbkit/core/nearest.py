@@ -10,7 +10,7 @@ import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.nearest import (
     HOLE,
+    Metric,
     Scratch,
     Screen,
     add_rows,
@@ -42,6 +43,8 @@ _TRIAL_ROWS = 48
 _FEW_VALUES = 2**13  # rows times weights, below which a screen costs more to build than it saves
 _LEAST_SIFTED, _WIDEST_SIFTED = 1000, 64
 _TASK_VALUES = 2**21  # Bounds the copy that a task makes of rows of another type or layout.
+_PREPARED_VALUES = 2**18  # Rows scaled to length 1 are still in the cache when they are searched.
+_LEAST_FLOAT32 = 1e-15  # Beside the largest value, a smaller distance's square may underflow.
 _SCRATCH_VALUES = 2**16  # Scores in flight stay in the level 2 cache.
 
 
@@ -61,19 +64,24 @@ class Winners(NamedTuple):
 Prepare: TypeAlias = Callable[[Any], Array]
 """Turns a block of rows into the dense values to compare, such as by normalising them."""
 
+EUCLIDEAN = Metric(frozen(np.empty(0)))
+TOO_FAR = "X holds values too far from the units to measure. Rescale the data."
+
 
 def nearest(
     X: Array,
     codebook: Array,
     threads: int = 1,
     runners_up: bool = False,
-    importance: Array | None = None,
+    *,
+    metric: Metric = EUCLIDEAN,
+    missing: Literal["refuse", "skip values", "skip rows"] = "refuse",
     prepare: Prepare = np.asarray,
 ) -> Winners:
     """Find the unit nearest to each row, in memory that does not grow with rows x units.
 
-    Missing values are an error, unless `importance` gives each feature's share of a distance.
-    Distances then count the known features, scaled up; a row with none gets unit -1 and NaN.
+    If missing values are skipped, distances count the known features, scaled up to the whole row.
+    A row that is skipped, or has no known feature, gets unit -1 and a distance of NaN.
     """
     check_width(X, codebook)
     n_rows, ranks = X.shape[0], 2 if runners_up and len(codebook) > 1 else 1
@@ -81,20 +89,23 @@ def nearest(
     units, distances = np.empty((n_rows, ranks), np.intp), np.empty(n_rows)
     if ranks == 1 and (n_rows <= 2 or n_rows * codebook.size <= _FEW_VALUES):
         rows = frozen(prepare(X), codebook.dtype)
-        if measure_all(rows, codebook, units, distances):
+        if measure_all(rows, codebook, metric, units, distances):
             return Winners(units[:, 0], distances, units[:, 0])
     trial = prepare(X[:: max(1, n_rows // _TRIAL_ROWS)])
+    importance = _shares(metric, X.shape[1]) if missing == "skip values" else None
     holes = importance is not None and bool(np.isnan(trial).any())
 
     def search_all(count: int, divide: Callable[[float], Sequence[Any]], shares: Any) -> None:
-        screen, cost = _choose_screen(count, trial, codebook, ranks, shares)
-        plain = ranks == 1 and shares is None and not len(screen.axes)
+        screen, cost = _choose_screen(count, trial, codebook, ranks, shares, metric)
+        plain = ranks == 1 and shares is None and not len(screen.axes) and not metric.manhattan
         sifts = plain and count >= _LEAST_SIFTED and X.shape[1] <= _WIDEST_SIFTED
         find = functools.partial(_sift_then_run, scorers(screen)) if sifts else _run
 
         def run(task: Any) -> None:
-            outputs = units[task], distances[task]
-            find(prepare(X[task]), screen, *outputs)
+            rows, outputs = X[task], (units[task], distances[task])
+            step = 1 + _PREPARED_VALUES // X.shape[1] if metric.angular else rows.shape[0]
+            for part in spans(rows.shape[0], step):
+                find(prepare(rows[part]), screen, outputs[0][part], outputs[1][part])
             if not isinstance(task, slice):
                 units[task], distances[task] = outputs
 
@@ -110,23 +121,44 @@ def nearest(
             search_all(
                 len(rest), lambda cost: [rest[s] for s in tasks(shape, cost, threads)], importance
             )
-    if importance is None or np.isinf(distances).any():
-        require_finite(X, allow_missing=importance is not None)
-        raise InputError("X holds values too far from the units to measure. Rescale the data.")
+    if not np.isfinite(distances.max()):
+        require_finite(X, allow_missing=missing != "refuse")
+        if missing == "refuse" or np.isinf(distances).any():
+            raise InputError(TOO_FAR)
     units[np.isnan(distances)] = -1
     return Winners(units[:, 0], distances, units[:, -1], True)
 
 
-def distance_table(X: Array, codebook: Array, threads: int = 1) -> Array:
-    """The (rows, units) distances, from differences, so that small ones keep their precision."""
+def distance_table(
+    X: Array, codebook: Array, threads: int = 1, metric: Metric = EUCLIDEAN
+) -> Array:
+    """The (rows, units) distances, from differences, so that small ones keep their precision.
+
+    Missing values are skipped, as in `nearest`.
+    """
     check_width(X, codebook)
     dtype = float_type(X, codebook)
-    scale = unit_scale(max(_magnitude(X), _magnitude(codebook)), dtype)
-    panels, factor = to_panels(codebook * scale, dtype), np.array([1 / scale], dtype)
+    size = magnitude(X)
+    holes = math.isnan(size)
+    size = magnitude(np.nan_to_num(X)) if holes else size
+    scale = unit_scale(max(size, magnitude(codebook)), dtype)
+    panels = to_panels(np.multiply(codebook, scale, dtype=dtype), dtype)
+    general = holes or metric.manhattan
+    weights = _weights(metric, X.shape[1]) if general else metric.weights
     out = np.empty((len(X), len(codebook)), dtype)
 
-    def fill(rows: slice) -> None:
-        all_distances(frozen(np.multiply(X[rows], scale, dtype=dtype)), panels, factor, out[rows])
+    def fill(task: slice) -> None:
+        rows, table = np.multiply(X[task], scale, dtype=dtype), out[task]
+        factors = np.full(len(rows), 1 / scale)
+        if holes:
+            known = np.einsum("ij,j->i", ~np.isnan(rows), _shares(metric, X.shape[1]))
+            factors /= np.where(known > 0, known if metric.manhattan else np.sqrt(known), np.nan)
+        arrays = frozen(rows), frozen(weights, dtype)
+        all_distances(*arrays, metric.manhattan, panels, frozen(factors, dtype), table)
+        if dtype == np.float32 and (tiny := table < _LEAST_FLOAT32 / scale).any():
+            again, units = tiny.any(axis=1), tiny.any(axis=0)
+            wide = X[task][again].astype(float)
+            table[np.ix_(again, units)] = distance_table(wide, codebook[units], 1, metric)
 
     parallel_map(fill, tasks(X.shape, 2 * panels.size, threads), threads)
     return out
@@ -175,8 +207,18 @@ def check_width(X: Array, codebook: Array) -> None:
         raise InputError(f"X has {X.shape[1]} features, but the units have {codebook.shape[1]}.")
 
 
-def _magnitude(values: Array) -> float:
+def magnitude(values: Array) -> float:
+    """The largest absolute value, or NaN if any value is."""
     return max(float(values.max()), -float(values.min()))
+
+
+def _weights(metric: Metric, n_features: int) -> Array:
+    return metric.weights if len(metric.weights) else np.ones(n_features)
+
+
+def _shares(metric: Metric, n_features: int) -> Array:
+    weights = _weights(metric, n_features)
+    return np.asarray(weights / weights.sum())
 
 
 def tasks(shape: tuple[int, ...], cost_per_row: float, threads: int) -> list[slice]:
@@ -224,25 +266,30 @@ def _scratch(thread: int, n_features: int, axis_panels: int, n_scores: int) -> S
 
 
 def _choose_screen(
-    n_rows: int, trial: Array, codebook: Array, ranks: int, importance: Array | None
+    n_rows: int, trial: Array, codebook: Array, ranks: int, importance: Array | None, metric: Metric
 ) -> tuple[Screen, float]:
     """The screen expected to be fastest on these rows, and its cost per row."""
     n_units, n_features = codebook.shape
     centre, centred = np.zeros(n_features), np.empty(codebook.shape, np.float32)
-    spread = find_centre(codebook, centre)
+    stretch = np.power(_weights(metric, n_features), 1 if metric.manhattan else 0.5)
+    spread = find_centre(codebook, stretch, centre)
     centre = centre.astype(codebook.dtype)
-    scale = np.array([unit_scale(spread or _magnitude(centre), codebook.dtype)], codebook.dtype)
+    scale = unit_scale(spread or magnitude(centre * stretch), codebook.dtype)
+    factors = (scale * stretch).astype(codebook.dtype)
     slack = min(2 * (n_features + 16) * float(np.finfo(np.float32).eps), 0.5)
     norms = np.full(padded(n_units), np.inf, np.float32)
-    centre_rows(codebook, centre, scale, centred, norms)
+    centre_rows(codebook, centre, factors, centred, norms)
     if not math.isfinite(norms[:n_units].max()):
         raise InputError("The units hold values that are missing or too large to compare.")
     bias, norms = norms, norms[:n_units].copy()
     measuring, shares = (
         8 * n_features + 1500,
-        frozen(np.empty(0) if importance is None else importance, "f"),
+        frozen(np.empty(0) if importance is None else importance),
     )
-    if importance is not None:
+    if metric.manhattan:
+        bias[:n_units] = 0
+        norms = np.abs(centred).sum(axis=1)
+    elif importance is not None:
         centred = np.hstack([centred, centred**2 / (2 * HOLE)])
         n_features, slack, norms = (
             2 * n_features,
@@ -253,12 +300,13 @@ def _choose_screen(
 
     def build(axes: Array, features: Array) -> Screen:
         panels = to_panels(features, np.float32)
-        panels *= -2
-        return Screen(
-            codebook, centre, scale, slack, to_panels(axes, np.float32), panels, bias, shares
-        )
+        panels *= 1 if metric.manhattan else -2
+        axes = to_panels(axes, np.float32)
+        return Screen(codebook, metric, centre, scale, factors, slack, axes, panels, bias, shares)
 
     best, best_cost = None, float(len(bias) * (n_features + 3) + 2 * measuring)
+    if metric.manhattan:  # It has no dot product to project, and takes longer for each feature.
+        return build(centred[:0], centred), 4 * best_cost
     counts = [count for count in _AXIS_COUNTS if 2 * count <= min(n_features, n_units // 2)]
     if counts and n_rows >= 2000 and n_rows * best_cost >= _WORTH_PROJECTING:
         with serial_blas():

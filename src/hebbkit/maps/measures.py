@@ -78,10 +78,10 @@ def assess(found: Winners, grid: Grid) -> Assessment:
 
 def u_matrix(codebook: Array, grid: Grid, space: Space) -> Array:
     """(rows, columns): each unit's mean distance to the units 1 away on the grid."""
-    ends, points = grid.edges, space.embed(codebook, 0)
+    ends, points = grid.edges, space.embed(codebook.astype(float), 0)
     lengths = np.empty(len(ends))
     for part in spans(len(ends), max(1, 2**18 // codebook.shape[1])):
-        differences = np.subtract(*points[ends[part].T], dtype=np.float64)
+        differences = np.subtract(*points[ends[part].T])
         largest, order = np.abs(differences).max() or 1.0, 1 if space.metric == "manhattan" else 2
         lengths[part] = np.linalg.norm(differences / largest, order, axis=1) * largest
     sums = np.bincount(

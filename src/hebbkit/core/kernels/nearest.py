@@ -4,18 +4,20 @@ With rows x and units w centred and scaled, a unit's *score* is a lower bound on
 ``|x - w|^2 - |x|^2`` that allows for rounding. A unit whose score is above the best measured
 distance cannot win. For rows with missing values, distances leave those features out; the row is
 then *lifted* with an indicator of its holes, and the unit with its squares, so that the score is
-still one dot product. See `hebbkit.core.nearest` for how the screen is chosen.
+still one dot product. Under the Manhattan metric a score is a lower bound on the distance itself,
+which also takes the place of each "square". See `hebbkit.core.nearest` for how a screen is chosen.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import inline, kernel
-from hebbkit.core.kernels.panels import locate_lowest, multiply
+from hebbkit.core.kernels.panels import locate_lowest, manhattan_scores, multiply
 from hebbkit.core.kernels.simd import (
     LANES,
+    absolute,
     at_most,
     double,
     fma,
@@ -23,7 +25,6 @@ from hebbkit.core.kernels.simd import (
     load,
     load_first,
     lowest_bit,
-    minimum,
     prefetch,
     single,
     splat,
@@ -39,12 +40,22 @@ SAFE_NORM = 1e30  # Beyond it, float32 scores may have overflowed.
 UNDERFLOW = 1e-30
 
 
+class Metric(NamedTuple):
+    """How the differences between a row and a unit add up to a distance."""
+
+    weights: Array  # (features,), float64; empty if all are 1
+    manhattan: bool = False
+    angular: bool = False  # whether rows and units were scaled to length 1 first
+
+
 class Screen(NamedTuple):
     """A codebook prepared for the search."""
 
     codebook: Array  # (units, features), in the rows' type
+    metric: Metric
     centre: Array  # (features,), in the rows' type
-    scale: Array  # (1,), in the rows' type: a power of two
+    scale: float  # a power of two
+    factors: Array  # (features,), in the rows' type: `scale` times what the weights stretch by
     slack: float  # bound on the scores' rounding error, relative to |x|^2 + |w|^2
     axes: Array  # panels of orthonormal axes to project rows onto; none to screen on all features
     panels: Array  # -2 w, or -2 (w's coordinates on the axes, then the length of the rest of w)
@@ -83,7 +94,7 @@ def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: 
                 _lift(rows[row], screen, centred[row], norms[row])
             else:
                 norms[row, 0] = norms[row, 1] = _centre(
-                    rows[row], screen.centre, screen.scale, centred[row]
+                    rows[row], screen.centre, screen.factors, centred[row]
                 )
 
         features = centred
@@ -95,12 +106,20 @@ def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: 
                 projected[row, n_axes] = np.sqrt(max(rest, 0.0) + screen.slack * norms[row, 1])
         for row in range(n_rows):
             store(lows, row * LANES, splat(_FAR))
-        multiply(features, n_rows, screen.panels, screen.bias, scores, lows)
+        if screen.metric.manhattan:
+            manhattan_scores(centred, n_rows, screen.panels, screen.bias, scores, lows)
+        else:
+            multiply(features, n_rows, screen.panels, screen.bias, scores, lows)
 
         for row in range(n_rows):
             if not norms[row, 0] < SAFE_NORM:
                 norms[row, 0] = norms[row, 1] = 0
                 _admit_all(scores[row], lows[row], len(screen.codebook))
+            elif (
+                screen.metric.manhattan
+            ):  # Rounding grows with the sum of sizes, which this bounds.
+                norms[row, 1] = np.sqrt(X.shape[1] * (norms[row, 0] + UNDERFLOW))
+                norms[row, 0] = 0
         for rank in range(ranks):
             for row in range(n_rows):
                 unit = best[row, rank] = locate_lowest(scores[row], load(lows, row * LANES))
@@ -113,9 +132,10 @@ def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: 
             measured += _check_rivals(
                 rows[row], screen, norms[row], scores[row], best[row], squares[row]
             )
-            distances[start + row] = np.sqrt(squares[row, 0]) / screen.scale[0]
+            square = squares[row, 0]
             if len(screen.importance):  # As if the missing features fitted as well as the rest.
-                distances[start + row] /= np.sqrt(norms[row, 2])
+                square = square / norms[row, 2] if norms[row, 2] or np.isinf(square) else np.nan
+            distances[start + row] = _distance(square, screen.metric) / screen.scale
     return measured
 
 
@@ -127,8 +147,8 @@ def prefetch_row(X: Array, row: int) -> None:
 
 
 @kernel
-def find_centre(codebook: Array, centre: Array) -> float:
-    """Add the mean unit to `centre`. Return the mean absolute deviation from it."""
+def find_centre(codebook: Array, factors: Array, centre: Array) -> float:
+    """Add the mean unit to `centre`. Return the mean absolute deviation from it times `factors`."""
     n_units, n_features = codebook.shape
     share = 1 / n_units
     for unit in range(n_units):
@@ -139,22 +159,23 @@ def find_centre(codebook: Array, centre: Array) -> float:
         for j in range(0, n_features, LANES):
             w = double(load_first(codebook, unit * n_features + j, n_features - j))
             d = (w - load_first(centre, j, n_features - j)) * splat(share / n_features)
-            deviations = deviations - minimum(d, zeros(d) - d)
+            deviations = fma(absolute(d), load_first(factors, j, n_features - j), deviations)
     return float(total(deviations))
 
 
 @kernel
-def centre_rows(X: Array, centre: Array, scale: Array, out: Array, norms: Array) -> None:
+def centre_rows(X: Array, centre: Array, factors: Array, out: Array, norms: Array) -> None:
     """Write the rows centred and scaled, in float32, and their squared lengths."""
     for row in range(len(X)):
-        norms[row] = _centre(X[row], centre, scale, out[row])
+        norms[row] = _centre(X[row], centre, factors, out[row])
 
 
 @inline
-def _centre(x: Array, centre: Array, scale: Array, out: Array) -> float:
-    factor, norm = splat(scale[0]), zeros(out)
+def _centre(x: Array, centre: Array, factors: Array, out: Array) -> float:
+    norm = zeros(out)
     for j in range(0, len(x), LANES):
         left = len(x) - j
+        factor = load_first(factors, j, left)
         values = single((load_first(x, j, left) - load_first(centre, j, left)) * factor)
         store_first(out, j, values, len(out) - j)
         norm = fma(values, values, norm)
@@ -163,20 +184,24 @@ def _centre(x: Array, centre: Array, scale: Array, out: Array) -> float:
 
 @inline
 def _lift(x: Array, screen: Screen, out: Array, norms: Array) -> None:
-    """Write the centred row with 0 for what is missing, followed by `HOLE` in those places."""
-    factor, zero = splat(screen.scale[0]), zeros(out)
-    norm = holes = known = zero
+    """Write the centred row with 0 for what is missing, followed by `HOLE` in those places.
+
+    Manhattan scores are not dot products, so for them a missing value stays NaN.
+    """
+    norm = holes = zero = zeros(out)
+    known = zeros(norms)
     for j in range(0, len(x), LANES):
         left = len(x) - j
+        factor = load_first(screen.factors, j, left)
         values = single((load_first(x, j, left) - load_first(screen.centre, j, left)) * factor)
         hole, present = if_nan(values, splat(HOLE), zero), if_nan(values, zero, values)
-        store_first(out, j, present, left)
+        store_first(out, j, values if screen.metric.manhattan else present, left)
         store_first(out, len(x) + j, hole, left)
         norm, holes = fma(present, present, norm), fma(hole, hole, holes)
-        known = known + if_nan(values, zero, load_first(screen.importance, j, left))
+        known = known + if_nan(double(values), zeros(norms), load_first(screen.importance, j, left))
     norms[0] = total(norm)
     norms[1] = norms[0] + total(holes)
-    norms[2] = total(known) if norms[1] > norms[0] else 1
+    norms[2] = total(known) if total(holes) else 1
 
 
 @inline
@@ -191,36 +216,78 @@ def _squared_length(x: Array, count: int) -> float:
 @inline
 def measure(x: Array, screen: Screen, unit: int) -> float:
     """The scaled squared distance, from differences taken in float64."""
-    return _square(x, screen.codebook, unit, screen.scale[0], len(screen.importance) > 0)
+    holes = len(screen.importance) > 0
+    return _square(x, screen.codebook, unit, screen.metric, screen.scale, holes)
 
 
 @inline
-def _square(x: Array, codebook: Array, unit: int, factor: float, holes: bool) -> float:
-    scale = double(splat(factor))
-    squares = zeros(scale)
-    for j in range(0, len(x), LANES):
-        w = load_first(codebook, unit * len(x) + j, len(x) - j)
-        difference = (double(load_first(x, j, len(x) - j)) - double(w)) * scale
-        if holes:
-            difference = if_nan(difference, zeros(scale), difference)
-        squares = fma(difference, difference, squares)
-    return float(total(squares))
+def _square(
+    x: Array, codebook: Array, unit: int, metric: Metric, factor: float, holes: bool
+) -> float:
+    squares = zeros(splat(factor))
+    if metric.manhattan or len(metric.weights):
+        for j in range(0, len(x), LANES):
+            gaps = weighted = _differences(x, codebook, unit, j, factor, holes)
+            if len(metric.weights):
+                weighted = gaps * load_first(metric.weights, j, len(x) - j)
+            squares = squares + (absolute(weighted) if metric.manhattan else weighted * gaps)
+    else:  # The usual case gets a loop with no choices in it.
+        for j in range(0, len(x), LANES):
+            gaps = _differences(x, codebook, unit, j, factor, holes)
+            squares = fma(gaps, gaps, squares)
+    square = float(total(squares))
+    return float(round_angular(square)) if metric.angular else square
+
+
+@inline
+def _differences(
+    x: Array, codebook: Array, unit: int, first: int, factor: float, holes: bool
+) -> Any:
+    w = load_first(codebook, unit * len(x) + first, len(x) - first)
+    gaps = (double(load_first(x, first, len(x) - first)) - double(w)) * splat(factor)
+    return if_nan(gaps, zeros(gaps), gaps) if holes else gaps
+
+
+@inline
+def round_angular(square: Any) -> Any:
+    """Keep 44 of the 53 bits, so that the rounding from scaling to length 1 does not break ties.
+
+    This is Veltkamp's splitting. It takes a number or an array.
+    """
+    stretched = square * (2.0**9 + 1)
+    return stretched - (stretched - square)
+
+
+@inline
+def safe_scale(values: Array) -> float:
+    """A power of two that brings the largest value within range for squaring; 0 for infinity."""
+    largest = 0.0
+    for value in values:
+        largest = max(largest, abs(value)) if value == value else largest
+    if largest == np.inf:
+        return 0.0
+    return 2.0**-700 if largest > 1e100 else 2.0**700 if largest < 1e-100 else 1.0
+
+
+@inline
+def _distance(square: float, metric: Metric) -> float:
+    return square if metric.manhattan else float(np.sqrt(square))
 
 
 @kernel
-def measure_all(X: Array, codebook: Array, units: Array, distances: Array) -> bool:
+def measure_all(X: Array, codebook: Array, metric: Metric, units: Array, distances: Array) -> bool:
     """The search with no screen, for a few rows. It gives up on NaN, overflow and underflow."""
     for row in range(len(X)):
         least = np.inf
         for unit in range(len(codebook)):
-            square = _square(X[row], codebook, unit, 1.0, False)
+            square = _square(X[row], codebook, unit, metric, 1.0, False)
             if not square < np.inf:
                 return False
             if square < least:
                 least, units[row, 0] = square, unit
         if least < 1e-200:
             return False
-        distances[row] = np.sqrt(least)
+        distances[row] = _distance(least, metric)
     return True
 
 

@@ -18,6 +18,7 @@ from hebbkit.core.kernels.simd import (
     if_nan,
     load,
     lowest_bit,
+    maximum,
     minimum,
     root,
     smallest,
@@ -88,6 +89,32 @@ def multiply(rows: Array, n_rows: int, panels: Array, bias: Array, out: Array, l
 
 
 @inline
+def manhattan_scores(
+    rows: Array, n_rows: int, panels: Array, bias: Array, out: Array, lows: Array
+) -> None:
+    """As `multiply`, but it sums absolute differences, over the features that are not NaN."""
+    n_features, out_width = panels.shape[1], out.shape[1]
+    for panel in range(len(panels)):
+        for row in range(0, n_rows, 3):  # Three rows share each load, and divide a tile.
+            a = b = c = load(bias, panel * LANES)
+            for j in range(n_features):
+                weights = load(panels, (panel * n_features + j) * LANES)
+                a = a + _gaps(rows[row, j], weights)
+                b = b + _gaps(rows[row + 1, j], weights)
+                c = c + _gaps(rows[row + 2, j], weights)
+            at = row * out_width + panel * LANES
+            _put(a, out, at, lows, row)
+            _put(b, out, at + out_width, lows, row + 1)
+            _put(c, out, at + 2 * out_width, lows, row + 2)
+
+
+@inline
+def _gaps(value: Any, weights: Any) -> Any:
+    """The absolute differences, or 0 if the value is NaN."""
+    return maximum(absolute(splat(value) - weights), zeros(weights))
+
+
+@inline
 def _put(vector: Any, out: Array, at: int, lows: Array, row: int) -> None:
     store(out, at, vector)
     store(lows, row * LANES, minimum(vector, load(lows, row * LANES)))
@@ -132,12 +159,21 @@ def general_distances(x: Array, weights: Array, manhattan: bool, panels: Array, 
 
 
 @kernel
-def all_distances(X: Array, panels: Array, factor: Array, out: Array) -> None:
-    """Fill `out` with every row's distance to every unit, times `factor[0]`."""
+def all_distances(
+    X: Array, weights: Array, manhattan: bool, panels: Array, factors: Array, out: Array
+) -> None:
+    """Fill `out` with every row's distance to every unit, times that row's factor.
+
+    `weights` may be empty for Euclidean rows with no NaN, which is quicker.
+    """
     n_units = out.shape[1]
     for start in range(0, len(X), 32):
         for panel in range(len(panels)):
             first = panel * LANES
             for row in range(start, min(start + 32, len(X))):
-                distances = root(squared_distances(X[row], panels, panel)) * splat(factor[0])
+                if len(weights):
+                    sums = general_distances(X[row], weights, manhattan, panels, panel)
+                else:
+                    sums = squared_distances(X[row], panels, panel)
+                distances = (sums if manhattan else root(sums)) * splat(factors[row])
                 store_first(out, row * n_units + first, distances, n_units - first)

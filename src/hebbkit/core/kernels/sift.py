@@ -59,7 +59,7 @@ def sift(
     close: Array,
 ) -> int:
     """Fill `units` and `distances` where that is certain. List the other rows, and count them."""
-    n_features, n_close, scale, results = X.shape[1], 0, screen.scale[0], squares
+    n_features, n_close, scale, results = X.shape[1], 0, screen.scale, squares
     for start in range(0, len(X), LANES):
         count = min(LANES, len(X) - start)
         for first in range(0, n_features, LANES):
@@ -95,10 +95,11 @@ def _turn(
 ) -> None:
     """Centre and scale a square of `X`, and put its transpose in `panel`."""
     left, size = X.shape[1] - first, LANES * LANES
-    centre, scale = load_first(screen.centre, first, left), splat(screen.scale[0])
+    centre = load_first(screen.centre, first, left)
+    factors = load_first(screen.factors, first, left)
     for lane in range(count):
         x = load_first(X, (start + lane) * X.shape[1] + first, left)
-        store(squares, lane * LANES, single((x - centre) * scale))
+        store(squares, lane * LANES, single((x - centre) * factors))
     source = 0
     for _ in range(_ROUNDS - 1):  # Each perfect shuffle moves one bit of the row into the column.
         _shuffle(squares, source, squares, size - source, LANES)

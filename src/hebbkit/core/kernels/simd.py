@@ -169,6 +169,12 @@ def double(e: _Emitter, vector: Any) -> Any:
 
 
 @_gives_vector
+def like(e: _Emitter, array: Any, vector: Any) -> Any:
+    """A float64 vector in the type of an array."""
+    return e.builder.fptrunc(vector, e.result.llvm) if e.types[1] != e.result else vector
+
+
+@_gives_vector
 def fma(e: _Emitter, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c``, in one instruction where the processor has it."""
     return e.call("fmuladd.{}", a.type, a, b, c)
