@@ -1,9 +1,10 @@
 """The winner search and the sums on a GPU, through PyTorch.
 
-One matrix product scores every unit. Cards that are fast at float64 score in it. Others score in
-float32, and then settle the close calls in float64. The processor takes the rows that the product
+One matrix product scores every unit, and a winner is certain if it leads by more than rounding.
+GPUs that are slow at float64 score in float32 first, and again in float64 where that is too close
+to call. The processor takes the calls that are still too close, and the rows that the product
 cannot serve: those with an infinite value or none at all, and those with missing values under the
-other metrics.
+other metrics. No setting of PyTorch's is changed, and none can change the winners.
 """
 
 import functools
@@ -19,6 +20,7 @@ from hebbkit.core.checks import extra
 from hebbkit.core.errors import CellError, InputError
 from hebbkit.core.nearest import Winners, check_width
 from hebbkit.core.threads import parallel_map, spans
+from hebbkit.maps.estimates import rounding
 from hebbkit.maps.neighbourhood import Spread
 from hebbkit.maps.rows import Rows, Source, add_sums
 
@@ -26,6 +28,7 @@ _ROOM = 2**30  # bytes, for small jobs and devices that do not say how much they
 _MOST_IN_FLIGHT = 2**28  # values
 _STAGED_VALUES = 2**20
 _FAST_AT_FLOAT64 = {(6, 0), (7, 0), (8, 0), (9, 0), (10, 0)}  # CUDA's data-centre cards
+_PROBE = 1 + 2**-13  # Float32 holds it. TF32, float16 and bfloat16 round it to 1.
 
 
 def torch_device(name: object) -> Any:
@@ -73,7 +76,7 @@ class Card(NamedTuple):
         import torch
 
         pinned = self.target.type == "cuda" and tensor.numel() <= 2**22
-        out = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=pinned)
+        out = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=pinned)
         return np.asarray(out.copy_(tensor).numpy())
 
 
@@ -101,31 +104,62 @@ class _Units:
     def __init__(self, data: "DeviceRows", codebook: Array) -> None:
         check_width(data.X, codebook)
         card, space = data.card, data.space
-        self.manhattan, standard = space.metric == "manhattan", space.standard(codebook, 0)
+        standard = space.standard(codebook, 0, np.float64)
+        self.manhattan = space.metric == "manhattan"
+        self.has_blank = space.has_blank(standard)
         self.raw = card.put(standard - data.shift if data.shift.any() else standard)
         self.centre = self.raw.mean(0)
         self.points, self.scale = self.raw - self.centre, 1.0
         if card.screens or data.dtype != np.float32:  # Or else no square can leave the range.
-            self.scale = unit_scale(float(self.points.abs().max()), data.dtype)
+            largest = float(self.points.abs().max()) * space.factors.max()
+            self.scale = unit_scale(largest, data.dtype)
         plain = self.scale == 1 and (space.weights == 1).all()
         self.factors = None if plain else card.put(space.factors * self.scale)
         self.points = self.points if plain else self.points * self.factors
+        # A GPU without float64 rounds values as they arrive, before they are centred.
+        narrow = card.widest.itemsize < 8
+        self.offset = self._size(self.centred(0 * self.centre[None])) if narrow else 0.0
 
     def centred(self, x: Any) -> Any:
         """Rows in the same terms."""
         return x - self.centre if self.factors is None else (x - self.centre).mul_(self.factors)
 
-    def scores(self, z: Any, holes: bool) -> Any:
+    def rank(self, z: Any, holes: bool, count: int) -> tuple[Any, Any]:
+        """The `count` best units of each `centred` row, and which rows are too close to call."""
+        import torch
+
+        lows, best = _lowest(self._scores(z, holes), min(count + 1, len(self.points)))
+        n_terms = z.shape[1] * (1 + holes)
+        limits = torch.finfo(z.dtype)
+        slack = rounding(n_terms) if z.dtype == torch.float64 else (n_terms + 16) * limits.eps
+        # A unit is no longer than the row plus their distance, so its score bounds its error.
+        size = self._size(z)
+        sizes = lows[1:] + size if self.manhattan else 4 * lows[1:] + 9 * size
+        errors = slack * (sizes + self.offset) + limits.tiny / limits.eps
+        certain = (lows[1:] - lows[:-1] > errors).all(0) & lows[0].isfinite()
+        return best[:count], ~certain | self.has_blank
+
+    def _size(self, z: Any) -> Any:
+        """Each row's length, squared unless the metric is Manhattan."""
+        return (z.abs() if self.manhattan else z.square()).nansum(1)
+
+    def _scores(self, z: Any, holes: bool) -> Any:
         """(rows, units): the distances, or their squares less a constant for each row."""
         import torch
 
         points = self.points.to(z.dtype)
         if self.manhattan:
             return torch.cdist(z, points, p=1)
-        if not holes:
-            return torch.addmm(points.square().sum(1), z, points.T, alpha=-2)
-        lifted = torch.cat([z.nan_to_num(), (~z.isnan()).to(z.dtype)], 1)
-        return lifted @ torch.cat([-2 * points, points.square()], 1).T
+        lengths = points.square().sum(1)
+        if z.dtype == torch.float64 and not holes:
+            return torch.addmm(lengths, z, points.T, alpha=-2)
+        rows, units = [z], [-2 * points]
+        if holes:
+            rows = [z.nan_to_num(), (~z.isnan()).to(z.dtype)]
+            units.append(points.square())
+        rows.append(z.new_full((len(z), 1), 0 if holes else 1))
+        units.append(lengths[:, None])
+        return _checked_product(rows, torch.cat(units, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,11 +213,19 @@ class DeviceRows(Rows):
 
     @functools.cached_property
     def shift(self) -> Array:
-        """Subtracted first where the device is narrower than the rows, so that offsets fit."""
-        if self.dtype.itemsize <= self.card.widest.itemsize:
+        """Subtracted first where the device has no float64, so that offsets fit."""
+        if self.card.widest.itemsize == 8:
             return np.zeros(self.X.shape[1])
         sample = self.space.standard(self.X[:: 1 + len(self) // 64])
         return np.asarray(np.median(np.nan_to_num(sample, posinf=0, neginf=0), axis=0))
+
+    @property
+    def _stored_type(self) -> Any:
+        """The rows' type on the device. Scaling to length 1 gives values that need float64."""
+        import torch
+
+        fits = self.dtype == np.float32 and not self.space.angular
+        return torch.float32 if fits else self.card.widest
 
     @functools.cached_property
     def _room(self) -> int:
@@ -197,7 +239,7 @@ class DeviceRows(Rows):
 
     @functools.cached_property
     def _stretches(self) -> list[slice]:
-        row_bytes = self.X.shape[1] * (self.dtype.itemsize + 2) + 48
+        row_bytes = self.X.shape[1] * (self._stored_type.itemsize + 2) + 48
         return spans(len(self), max(1, self._room // 2 // row_bytes))
 
     @functools.cached_property
@@ -218,13 +260,15 @@ class DeviceRows(Rows):
         """Threads fill pinned buffers, which the card reads several times faster than others."""
         import torch
 
-        X, (target, widest, _), shift = self.X[rows], self.card, self.shift
-        dtype = torch.float32 if self.dtype == np.float32 else widest
-        x, pinned = torch.empty(X.shape, dtype=dtype, device=target), target.type == "cuda"
+        X, shift = self.X[rows], self.shift
+        dtype = self._stored_type
+        pinned = self.card.target.type == "cuda"
+        with torch.inference_mode(False):  # Or else other threads could not write to it.
+            x = torch.empty(X.shape, dtype=dtype, device=self.card.target)
 
         def send(part: slice) -> None:
-            block = self.space.standard(X[part])
-            staged = torch.empty(block.shape, dtype=dtype, pin_memory=pinned)
+            block = self.space.standard(X[part], dtype=np.float64)
+            staged = torch.empty(block.shape, dtype=dtype, device="cpu", pin_memory=pinned)
             np.copyto(staged.numpy(), block - shift if shift.any() else block, "same_kind")
             x[part].copy_(staged, non_blocking=pinned)
 
@@ -241,28 +285,19 @@ class DeviceRows(Rows):
         """The best unit of each row and perhaps the next, and what the processor found of some."""
         import torch
 
-        x, card, unfit = slab.x, self.card, slab.unfit
+        x, card = slab.x, self.card
         best = torch.empty((1 + runners_up, len(x)), dtype=torch.long, device=card.target)
-        rounding = 4 * math.sqrt(x.shape[1] + 4) * float(np.finfo(np.float32).eps)
-        for part in self._blocks(len(x), len(codebook) + 6 * x.shape[1]):
+        unfit = torch.empty(len(x), dtype=torch.bool, device=card.target)
+        for part in self._blocks(len(x), len(codebook) + 8 * x.shape[1]):
             z = units.centred(x[part])
-            if not card.screens:
-                best[:, part] = _lowest(units.scores(z, slab.holes), len(best))[1]
-                continue
-            lows, found = _lowest(units.scores(z.float(), slab.holes), 2)
-            level = lows[0] if units.manhattan else z.square().nansum(1) * 3 + lows[0].abs() * 2
-            close = ~(lows[1] - lows[0] > rounding * level)
-            best[:, part] = found[: len(best)]
-            if card.widest != torch.float64:
-                unfit = (
-                    torch.zeros_like(best[0], dtype=torch.bool) if unfit is None else unfit.clone()
-                )
-                unfit[part] |= close
-            elif len(close := close.nonzero()[:, 0]):
-                best[:, close + part.start] = _lowest(
-                    units.scores(z[close], slab.holes), len(best)
-                )[1]
-        if unfit is None or not len(numbers := unfit.nonzero()[:, 0].cpu().numpy()):
+            first = z.float() if card.screens else z
+            best[:, part], unfit[part] = units.rank(first, slab.holes, len(best))
+            if first.dtype != z.dtype and len(close := unfit[part].nonzero()[:, 0]):
+                again = close + part.start
+                best[:, again], unfit[again] = units.rank(z[close], slab.holes, len(best))
+        if slab.unfit is not None:
+            unfit |= slab.unfit
+        if not len(numbers := unfit.nonzero()[:, 0].cpu().numpy()):
             return best, None
         try:
             rows = self.take(numbers + slab.rows.start)
@@ -282,7 +317,7 @@ class DeviceRows(Rows):
         for part in self._blocks(len(x), 6 * x.shape[1]):
             gaps = x[part] - units.raw[best[0, part]]
             gaps = gaps if units.factors is None else gaps.mul_(units.factors)
-            known = 1 if shares is None else ((~gaps.isnan()).to(shares.dtype) @ shares).sqrt()
+            known = 1 if shares is None else (~gaps.isnan() * shares).sum(1).sqrt()
             gaps = gaps if shares is None else gaps.nan_to_num_()
             lengths[part] = torch.linalg.vector_norm(gaps, 2 - units.manhattan, 1) / known
         distances, best = np.asarray(self.card.fetch(lengths), np.float64), self.card.fetch(best)
@@ -340,15 +375,34 @@ class _Sample(DeviceRows):
         return _Slab(slice(0, len(self)), x[picks], holes, None if unfit is None else unfit[picks])
 
 
-def _lowest(scores: Any, count: int) -> tuple[Any, Any]:
-    """The one or two least of each row's scores, and their places."""
+def _checked_product(columns: list[Any], units: Any) -> Any:
+    """Multiply blocks of columns by ``units.T``, giving NaN unless it was done in full precision.
+
+    PyTorch may round float32 to TF32 or bfloat16 first. The switches for that are shared by all
+    threads, so they are neither set nor trusted. Instead the product takes one more row, whose
+    result is known and would be spoiled by such rounding.
+    """
     import torch
 
-    low, best = scores.min(1)
-    if count == 1:
-        return low[None], best[None]
-    next_low, second = scores.scatter_(1, best[:, None], math.inf).min(1)
-    return torch.stack([low, next_low]), torch.stack([best, second])
+    rows = units.new_zeros((len(columns[0]) + 1, units.shape[1]))
+    torch.cat(columns, 1, out=rows[:-1])
+    rows[-1, -1] = _PROBE
+    product = units.new_empty((len(rows), len(units)))
+    torch.mm(rows, units.T, out=product)  # Autocast leaves alone a call that has `out`.
+    spoiled = (product[-1] != _PROBE * units[:, -1]).any()
+    product[:, 0].masked_fill_(spoiled, math.nan)  # The least of a row's scores is then NaN.
+    return product[:-1]
+
+
+def _lowest(scores: Any, count: int) -> tuple[Any, Any]:
+    """The `count` least of each row's scores, and their places. This overwrites `scores`."""
+    import torch
+
+    found = [scores.min(1)]
+    while len(found) < count:
+        found.append(scores.scatter_(1, found[-1].indices[:, None], math.inf).min(1))
+    lows, places = zip(*found, strict=True)
+    return torch.stack(lows), torch.stack(places)
 
 
 def _joined(found: list[Winners]) -> Winners:
