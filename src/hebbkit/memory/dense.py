@@ -106,18 +106,29 @@ class ModernHopfield(_UnitPerPattern):
     def _beta(self) -> float:
         return 1 / self._variance if self.beta is None else checks.real("beta", self.beta, above=0)
 
-    def _logits(self, states: Array, seen: Array | None = None) -> Array:
-        """Each memory's match to each state, on the units that are `seen`."""
-        memories = self._memories().astype(np.float64, copy=False)
+    def _origin(self) -> Array:
+        """The point that matches are measured from.
+
+        Distances are the same from anywhere. A point among the patterns keeps an offset that they
+        share, such as a year, from swamping their differences in the dot products.
+        """
+        if checks.one_of("match", self.match, ("distance", "dot")) == "dot":
+            return np.zeros(self.patterns_.shape[1])
+        sample = self.patterns_[:: 1 + len(self.patterns_) // 16]
+        return np.asarray(np.sort(sample, axis=0)[len(sample) // 2], np.float64)
+
+    def _logits(self, states: Array, memories: Array, seen: Array | None = None) -> Array:
+        """Each memory's match to each state, both less `_origin`, on the units that are `seen`."""
         logits = (states if seen is None else states * seen) @ memories.T
-        if checks.one_of("match", self.match, ("distance", "dot")) == "distance":
+        if self.match == "distance":
             logits -= (np.vecdot(memories, memories) if seen is None else seen @ memories.T**2) / 2
         return np.asarray(self._beta() * logits)
 
     def _energy(self, states: Array) -> Array:
-        return np.asarray(
-            np.vecdot(states, states) / 2 - logsumexp(self._logits(states), axis=1) / self._beta()
-        )
+        origin = self._origin()
+        states = states - origin
+        logits = self._logits(states, self._memories() - origin)
+        return np.asarray(np.vecdot(states, states) / 2 - logsumexp(logits, axis=1) / self._beta())
 
     def _encode(self, cues: Array, known: Array | None) -> Array:
         if self._coding.bipolar and Coding.of(cues).binary:
@@ -126,13 +137,15 @@ class ModernHopfield(_UnitPerPattern):
 
     def _settle(self, states: Array, free: Array, record: bool) -> Settling:
         memories, clamped = self._memories(), not free.all()
+        origin = self._origin()
+        centred = memories - origin
 
         def attend(rows: Array) -> Array:
             out = np.zeros((len(rows), states.shape[1]))
             for s in spans(len(rows) if len(memories) else 0, 1 + 2**21 // (len(memories) + 1)):
                 held = ~free[rows[s]]
                 seen = held | ~held.any(axis=1, keepdims=True) if clamped else None
-                logits = self._logits(states[rows[s]], seen)
+                logits = self._logits(states[rows[s]] - origin, centred, seen)
                 # Weights far below the best would be denormal, which is slow.
                 floor = logits.max(axis=1, keepdims=True) - 200
                 out[s] = softmax(np.maximum(logits, floor), axis=1) @ memories
