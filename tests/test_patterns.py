@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from hebbkit import InputError, patterns, similarity
 
@@ -50,3 +51,49 @@ def test_points_have_their_shapes():
     variances, axes = np.linalg.eigh(np.cov(ellipse.T))
     assert np.sqrt(variances) == pytest.approx([0.2, 0.5], abs=0.01)
     assert axes[1, 1] / axes[0, 1] == pytest.approx(3**-0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("measure", ["cosine", "correlation", "angle"])
+@pytest.mark.parametrize(("dtype", "power"), [("f4", 100), ("f4", -100), ("f8", 900), ("f8", -900)])
+def test_angular_measures_ignore_scale(measure, dtype, power, rng):
+    rows = rng.normal(size=(6, 9)).astype(dtype)
+    found, wanted = (
+        similarity.orthogonality_table(a, measure) for a in (np.ldexp(rows, power), rows)
+    )
+    np.testing.assert_allclose(found, wanted, atol=1e-12)
+
+
+def slow_patches(grey, side):
+    """Every patch of one image."""
+    corners = np.ndindex(grey.shape[0] - side + 1, grey.shape[1] - side + 1)
+    rows = np.array([grey[y : y + side, x : x + side].ravel() for y, x in corners]) / grey.std()
+    return (rows - rows.mean(axis=1)[:, None]) / np.sqrt(rows.var(axis=1) + 0.01)[:, None]
+
+
+@pytest.mark.parametrize(
+    ("shape", "as_stack"),
+    [
+        ((9, 8), (1, 9, 8, 1)),
+        ((9, 8, 3), (1, 9, 8, 3)),
+        ((9, 8, 4), (1, 9, 8, 4)),
+        ((3, 9, 5), (3, 9, 5, 1)),
+        ((20, 6, 7), (20, 6, 7, 1)),
+        ((5, 9, 8, 3), (5, 9, 8, 3)),
+        ((6, 4, 4, 1), (6, 4, 4, 1)),
+    ],
+)
+def test_patches_come_evenly_from_each_image(shape, as_stack, rng):
+    stack = rng.random(as_stack) * np.geomspace(1, 1000, as_stack[0])[:, None, None, None]
+    found = patterns.patches(stack.reshape(shape), 3, 60, 0)
+    gaps = np.array([cdist(found, slow_patches(im.mean(axis=2), 3)).min(axis=1) for im in stack])
+    assert gaps.min(axis=0).max() < 1e-4
+    assert np.bincount(gaps.argmin(axis=0)).tolist() == [60 // len(stack)] * len(stack)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [np.ones(9), np.ones((2, 3, 9, 9)), np.ones((0, 9, 9)), [np.ones((9, 9)), np.ones((8, 8))]],
+)
+def test_patches_name_the_shapes_that_they_take(image):
+    with pytest.raises(InputError, match=r"\(height, width, channels\)"):
+        patterns.patches(image, 2, 5)

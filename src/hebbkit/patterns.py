@@ -94,20 +94,24 @@ def points(n: int, kind: str = "square", random_state: Seed = None) -> Array:
 
 
 def patches(image: ArrayLike, side: int, n: int, random_state: Seed = None) -> Array:
-    """Random square patches of a grey or colour image, each with its mean and contrast removed."""
-    grey, rng = (
-        np.atleast_3d(np.asarray(image, np.float32)).mean(axis=2),
-        checks.generator(random_state),
-    )
-    _shape(n, checks.whole("side", side, 2, min(grey.shape)) ** 2)
-    windows = np.lib.stride_tricks.sliding_window_view(grey / (grey.std() or 1), (side, side))
-    rows = windows[
-        rng.integers(len(windows), size=n), rng.integers(windows.shape[1], size=n)
-    ].reshape(n, -1)
+    """`n` random square patches in grey, each with its mean and contrast removed.
+
+    `image` is (height, width) or (height, width, channels), or a stack of such images along a
+    first axis. The patches are shared evenly between the images of a stack. Three axes are one
+    colour image if the last has at most 4 values, and otherwise a stack of grey images; so give
+    a stack of narrower images as (images, height, width, 1).
+    """
+    rng, stack = checks.generator(random_state), _grey_stack(image)
+    _shape(n, checks.whole("side", side, 2, min(stack.shape[1:])) ** 2)
+    contrasts = np.array([grey.std() or 1 for grey in stack], np.float32)
+    windows = np.lib.stride_tricks.sliding_window_view(stack, (side, side), axis=(1, 2))
+    tops = rng.integers(windows.shape[1], size=n)
+    lefts = rng.integers(windows.shape[2], size=n)
+    sources = np.resize(rng.permutation(len(stack)), n)
+    rows = windows[sources, tops, lefts].reshape(n, -1) / contrasts[sources, None]
     rows -= rows.mean(axis=1, keepdims=True)
-    return np.asarray(
-        rows / np.sqrt(rows.var(axis=1, keepdims=True) + 0.01)
-    )  # Flat ones stay flat.
+    spreads = np.sqrt(rows.var(axis=1, keepdims=True) + 0.01)  # Flat patches stay flat.
+    return np.asarray(rows / spreads)
 
 
 def noisy(patterns: ArrayLike, amount: float, random_state: Seed = None) -> Array:
@@ -144,6 +148,24 @@ def _shape(n: int, size: int) -> tuple[int, int]:
     shape = checks.whole("n", n), checks.whole("size", size)
     checks.weight_count(n * size)
     return shape
+
+
+def _grey_stack(image: ArrayLike) -> Array:
+    """One image or several, grey or colour, as (images, height, width)."""
+    wanted = (
+        "image must be numbers of shape (height, width), or (height, width, channels) with up to "
+        "4 channels, or a stack of such images that are all one size"
+    )
+    try:
+        pixels = np.asarray(image, np.float32)
+    except (ValueError, TypeError):
+        raise InputError(f"{wanted}.") from None
+    colour = pixels.ndim > 2 and pixels.shape[-1] <= 4
+    if pixels.ndim - colour not in (2, 3) or not pixels.size:
+        raise InputError(f"{wanted}; got shape {pixels.shape}.")
+    grey = pixels.mean(axis=-1) if colour else pixels
+    checks.require_finite(grey.reshape(-1, grey.shape[-1]), "the image")
+    return np.asarray(grey.reshape(-1, *grey.shape[-2:]))
 
 
 def _rows(patterns: ArrayLike) -> Array:
