@@ -88,7 +88,9 @@ def test_click_lasso_and_cluster_buttons_select_rows(page, opened):
 @pytest.mark.parametrize("width", [64, 30])
 def test_prototypes_are_drawn_as_images_or_curves(page, tmp_path, width):
     X, y = load_digits(return_X_y=True)
-    show_report(page, tmp_path, hk.SOM((4, 5), random_state=0).fit(X[:, :width]), X[:, :width], label=y)
+    show_report(
+        page, tmp_path, hk.SOM((4, 5), random_state=0).fit(X[:, :width]), X[:, :width], label=y
+    )
     expect(page.locator("#mosaic canvas")).to_have_count(20)
     expect(page.locator("#mosaic canvas").first).to_have_attribute(
         "width", "8" if width == 64 else "96"
@@ -99,7 +101,7 @@ def test_prototypes_are_drawn_as_images_or_curves(page, tmp_path, width):
 @pytest.mark.parametrize("size", [(1_000_000, 4), (4000, 800)])
 def test_large_reports_stay_small_and_say_when_they_sample(page, tmp_path, size, rng):
     X = rng.standard_normal(size, np.float32)
-    show(
+    show_report(
         page, tmp_path, hk.SOM((50, 50), n_epochs=2).fit(X), X, label=rng.integers(12, size=len(X))
     )
     assert (tmp_path / "report.html").stat().st_size < 10e6

@@ -111,8 +111,8 @@ def map_table(
     if size and size[0] * size[1] > MAX_UNITS:
         raise InputError(f"--shape is over the report's limit of {MAX_UNITS:,} units.")
     X, table = read_all(context, files, example, scheduler)
-    if export and X is not table:
-        raise InputError("--export needs a table that fits in memory, and no --scheduler.")
+    if export and scheduler:
+        raise InputError("--export needs the rows on this machine, so it cannot use --scheduler.")
     shown = [table.find(name) for name in [*(chosen(show, table) or ()), *filter(None, [label])]]
     model = hk.TableMap(
         size,
@@ -205,6 +205,7 @@ def _block(text: str, table: "Table") -> tuple[list[str], float]:
 
 
 def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
+    from hebbkit.core.chunks import Chunks
     from hebbkit.io import som_files
     from hebbkit.reports.digest import write_parts
 
@@ -212,7 +213,8 @@ def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
         with path.open("wb") as file:
             write_parts(model.impute, X, file)
     elif path.stem == "rows":
-        som_files.write_data(model.table_.matrix(X), path, model.prototype_names_)
+        rows = X.stack(model.table_.matrix) if isinstance(X, Chunks) else model.table_.matrix(X)
+        som_files.write_data(rows, path, model.prototype_names_)
     elif path.stem == "map":
         som_files.write_codebook(model, path)
     else:

@@ -33,6 +33,7 @@ MOST_HELD = 2**25
 """Cells that are held at once: the largest table read whole, and the largest sample."""
 
 _MOST_IN_FLIGHT = 4
+_ROOM_IF_NEEDED = 4  # A call that needs every row may hold this many times as much.
 
 
 def filled(part: T) -> T | None:
@@ -94,6 +95,15 @@ class Chunks:
         if not any(known._lengths()):
             raise InputError("X has no rows.")
         return known.only(np.flatnonzero(known._lengths()))
+
+    def kept_if_small(self, width: int) -> "Chunks":
+        """The parts loaded once and kept, if rows of so many values are few enough to hold.
+
+        The numbers of a file take far less memory than its text, and far less time to use again.
+        """
+        if self.remote or not self.stamp or self.starts[-1] * (width + 4) > MOST_HELD:
+            return self
+        return Chunks(list(self), _itself, self.lengths, self.stamp)
 
     def beside(self, other: Any, name: str) -> "Chunks":
         """Pairs of a part and the same rows of `other`, which may be cut elsewhere, or whole."""
@@ -173,12 +183,12 @@ class Chunks:
         return self.lengths or [count or 0 for count in self.map(length)]
 
 
-def opened(X: Any) -> Any:
+def opened(X: Any, room: int = 1) -> Any:
     """`Chunks` for what should not be held in memory; a table for a small file; or else `X`."""
     if isinstance(X, str | os.PathLike):
         from hebbkit.io.tables import scan_table
 
-        found = scan_table(X)
+        found = scan_table(X, room=room)
         for note in (found.head() if isinstance(found, Chunks) else found).notes:
             if note.startswith(("Skipped", "Took")):  # The caller never sees the table's notes.
                 warnings.warn(f"{X}: {note}", FileWarning, stacklevel=3)
@@ -197,7 +207,11 @@ def opened(X: Any) -> Any:
 
 def held(X: Any) -> Any:
     """`X`, or the table in the file that it names, for a call that needs every row at once."""
-    X = opened(X) if isinstance(X, str | os.PathLike) or hasattr(X, "sink_csv") else X
+    X = (
+        opened(X, _ROOM_IF_NEEDED)
+        if isinstance(X, str | os.PathLike) or hasattr(X, "sink_csv")
+        else X
+    )
     if isinstance(X, Chunks):
         raise InputError(
             "These rows are too many to hold at once, which this call needs. Pass a sample of "

@@ -76,7 +76,8 @@ def open_delimited(file: File, options: Options) -> Contents:
     for (start, line, row), (end, _, next_row) in itertools.pairwise(cuts):
         read = partial(text.table, layout, start, end, line, next_row - row)
         parts.append(Part(read, next_row - row, read))
-    return Contents(parts, size_of(n_rows, width, stop - first.start))
+    # Each cell is held twice, as text and as a number.
+    return Contents(parts, size_of(n_rows, 2 * width, stop - first.start))
 
 
 @dataclass(frozen=True)

@@ -85,12 +85,16 @@ def read_table(
 
 
 def scan_table(
-    *paths: str | os.PathLike[str], in_parts: type[Chunks] | None = None, **given: Any
+    *paths: str | os.PathLike[str],
+    in_parts: type[Chunks] | None = None,
+    room: int = 1,
+    **given: Any,
 ) -> Table | Chunks:
     """Files or Parquet folders as one table, or as `Chunks` of tables if they are large.
 
     The options are those of `read_table`. Several files gain a column that names each row's.
-    `in_parts` asks for that class of `Chunks`, whatever the size.
+    `in_parts` asks for that class of `Chunks`, whatever the size. `room` multiplies the size that
+    is still read whole.
     """
     options = Options(**given)
     groups = [(Path(path), _files_of(Path(path))) for path in paths]
@@ -98,7 +102,7 @@ def scan_table(
     opened = [[_opened(file, options, path) for file in files] for path, files in groups]
     every = [contents for group in opened for contents in group]
     has_parts = len(every) > 1 or len(every[0].parts) > 1
-    if not in_parts and not (has_parts and sum(c.size for c in every) > chunks.MOST_HELD):
+    if not in_parts and not (has_parts and sum(c.size for c in every) > room * chunks.MOST_HELD):
         tables = [_as_one(path, c, options) for (path, _), c in zip(groups, opened, strict=True)]
         return tables[0] if len(tables) == 1 else Joined.of(tables)
 

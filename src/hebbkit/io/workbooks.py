@@ -26,7 +26,8 @@ MAX_CELLS = 8_000_000
 """The most cells in the rectangle that holds a sheet's values, all of which are held at once."""
 MAX_UNPACKED_BYTES = 2**30
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_FILLED_CELL = re.compile(rb' r="([A-Z]+\d+)"[^>]*+(?<!/)>')
+_DIGITS = b"0123456789"
 _DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError)
 
 
@@ -136,6 +137,8 @@ def _first_filled(row: list[Any]) -> int:
 
 
 def _is_blank(row: list[Any]) -> bool:
+    if row and type(row[0]) is float:  # This settles most rows quickly.
+        return False
     return row.count(None) == len(row) or _first_filled(row) == len(row)
 
 
@@ -167,9 +170,9 @@ def _require_small(file: File, name: str) -> None:
     for xml in _sheet_xml(Path(file.path), name):
         if not (cells := _FILLED_CELL.findall(xml)):
             continue
-        columns, rows = zip(*cells, strict=True)
+        columns = {cell.rstrip(_DIGITS) for cell in cells}
         letters = max({letters, *columns}, key=lambda column: (len(column), column))
-        last_row = max(last_row, *map(int, set(rows)))
+        last_row = max(last_row, int(cells[-1][len(cells[-1].rstrip(_DIGITS)) :]))
         width = sum(26**place * (letter - 64) for place, letter in enumerate(reversed(letters)))
         if width * last_row > MAX_CELLS:
             raise InputError(

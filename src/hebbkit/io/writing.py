@@ -27,11 +27,14 @@ def _writable(column: pl.Series) -> pl.Series:
 
 
 def _defused(cells: pl.Series) -> pl.Series:
-    unread = cells.cast(pl.Float32, strict=False).is_null().arg_true()
+    numbers = cells.cast(pl.Float32, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return cells
+    unread = numbers.is_null().arg_true()
     risky = unread.filter(cells.gather(unread).str.contains(_FORMULA))
     if not len(risky):
         return cells
     written = WrittenNumbers(cells.gather(risky))
     has_word = cells.gather(risky).str.contains(r"\d\s+[^\d\s]")
-    risky = risky.filter(written.filled & (written.either().is_null() | has_word))
+    risky = risky.filter(written.filled.is_not_null() & (written.either().is_null() | has_word))
     return cells.clone().scatter(risky, "'" + cells.gather(risky))

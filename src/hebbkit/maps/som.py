@@ -248,7 +248,8 @@ class SOM(MapSettings):
             parts = parts.then(partial(model._block, weights=sample_weight))
         else:
             parts = parts.beside(sample_weight, "sample_weight").then(model._weighted_block)
-        return ChunkedRows(parts, self._space(len(self.prototype_names_)), threads, self.device)
+        width = len(self.prototype_names_)
+        return ChunkedRows(parts.kept_if_small(width), self._space(width), threads, self.device)
 
     def _inspected(self, parts: Chunks) -> Chunks:
         """Record the features of rows that come in parts, and measure the parts."""

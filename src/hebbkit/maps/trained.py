@@ -331,7 +331,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         if not self.space_.angular:
             return np.asarray(prototypes)
         known, level = ~np.isnan(rows), 0.0  # Match the prototype's size, and level, to the row's.
-        values = np.nan_to_num(rows)
+        values = np.nan_to_num(rows).astype(np.float64)  # The squares of float32 could overflow.
         if self.space_.metric == "correlation":
             count = np.maximum(known.sum(axis=1, keepdims=True), 1)
             level = values.sum(axis=1, keepdims=True) / count

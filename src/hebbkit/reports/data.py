@@ -12,17 +12,19 @@ from hebbkit.core.arrays import Array
 from hebbkit.maps.clusters import summarise
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis
-from hebbkit.tables.table import TEXT_TYPES, Table
+from hebbkit.tables.table import TEXT_TYPES, Table, as_text
 from hebbkit.views import maps as views
 
 MOST_CLASSES = len(views.CATEGORIES)
 MOST_ANOMALIES = 20
+MOST_COLUMNS = 24
+MOST_CARRIED = 40
 
 _FINE_VALUES = 1_200_000  # Up to this many, planes keep 16 bits a value; beyond, 8.
 _MOST_VALUES = 2_600_000
 _MOST_CELLS = 100_000  # in the sample of rows
-_MOST_COLUMNS = 24
 _MOST_TEXT = 40
+_MOST_KEPT_TEXT = 120
 _THUMBNAIL_PIXELS = 240
 
 
@@ -75,7 +77,7 @@ def class_counts(labels: pl.Series, units: Array, n_units: int) -> tuple[list[st
 def carried(table: Table, names: list[str], units: Array, n_units: int) -> list[dict[str, Any]]:
     """For columns that were not learned from, each unit's mean or commonest class."""
     views_ = []
-    for name in names[: max(1, min(40, 200_000 // n_units))]:
+    for name in names[: max(1, min(MOST_CARRIED, 200_000 // n_units))]:
         values, unread, *_ = table.reading(name)
         if not unread and values.count() and values.is_finite().all():
             means = pl.Series(summarise(units, values, n_units)).fill_nan(None)
@@ -97,7 +99,7 @@ def is_category(table: Table, name: str) -> bool:
 
 def sample_rows(table: Table, first: list[str], numbers: Array, units: Array) -> dict[str, Any]:
     """Rows to list for a selection, the same few from each unit if there are too many."""
-    columns = list(dict.fromkeys([*first[: _MOST_COLUMNS // 2], *table.names]))[:_MOST_COLUMNS]
+    columns = list(dict.fromkeys([*first[: MOST_COLUMNS // 2], *table.names]))[:MOST_COLUMNS]
     room, hits = _MOST_CELLS // (len(columns) + 2), np.bincount(units + 1)
     rows = np.arange(len(units))
     if len(rows) > room:
@@ -109,6 +111,17 @@ def sample_rows(table: Table, first: list[str], numbers: Array, units: Array) ->
         "units": units[rows].tolist(),
         "cells": cells_of(table, columns, rows),
     }
+
+
+def shortened(cells: pl.Series) -> pl.Series:
+    """A column with any long texts and lists cut short, in memory of its own."""
+    if cells.dtype.is_numeric() or cells.dtype.is_temporal() or cells.dtype == pl.Boolean:
+        return cells
+    if cells.dtype in (pl.List, pl.Array):
+        cells = (cells.arr.to_list() if cells.dtype == pl.Array else cells).list.head(4)
+    elif cells.dtype == pl.Binary:
+        cells = cells.bin.head(_MOST_TEXT)
+    return as_text(cells).str.head(_MOST_KEPT_TEXT) + ""
 
 
 def cells_of(table: Table, columns: list[str], rows: Array) -> list[list[str]]:

@@ -1,7 +1,6 @@
 """All that a report needs of a table, from one pass over its parts."""
 
 import dataclasses
-import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -22,7 +21,7 @@ from hebbkit.reports import data
 from hebbkit.tables.frames import as_table
 from hebbkit.tables.joined import Joined
 from hebbkit.tables.roles import find_all
-from hebbkit.tables.table import Table
+from hebbkit.tables.table import TEXT_TYPES, Table
 from hebbkit.tables.table_map import TableMap
 
 _SAMPLE_CELLS = 2_000_000
@@ -86,9 +85,9 @@ def digest(
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1])
-        for (part, text), done in zip(results, starts[1:], strict=True):
-            if rows is not None:
-                rows.write(text)
+        for (part, frame), start, done in zip(results, starts, starts[1:], strict=False):
+            if rows is not None and frame is not None:
+                write_csv(frame, rows, header=not start)
             if watch:
                 watch(done / starts[-1])
             yield part
@@ -99,44 +98,33 @@ def digest(
 def write_parts(make: Callable[[Table], pl.DataFrame], X: Any, out: BinaryIO) -> None:
     """Write the frames that a function makes of a table or its parts, as one CSV file."""
     parts = (X if isinstance(X, Chunks) else Chunks.of(X)).measured()
-    for text in parts.map(partial(_made, make), parts.starts[:-1]):
-        out.write(text)
+    for number, frame in enumerate(parts.map(make)):
+        write_csv(frame, out, header=not number)
 
 
 def _sized(X: Any) -> Any:
     return as_table(X) if isinstance(X, Mapping) else X
 
 
-def _made(make: Callable[[Table], pl.DataFrame], table: Table, start: int) -> bytes:
-    return _csv(make(table), start)
-
-
-def _csv(frame: pl.DataFrame, start: int) -> bytes:
-    write_csv(frame, text := io.BytesIO(), header=not start)
-    return text.getvalue()
-
-
 def _digest(
     model: Any, share: float, written: bool, shown: Sequence[str], X: Any, start: int
-) -> tuple[Digest, bytes]:
+) -> tuple[Digest, pl.DataFrame | None]:
     analysis = model.analyse(X)
     units, matrix = analysis.fit.units, analysis.rows
     table = as_table({"unit": units} if sparse.issparse(X) else X)
-    text = _csv(model.row_table(table, analysis), start) if written else b""
+    frame = model.row_table(table, analysis) if written else None
     hidden: set[str] = set()
     unseen = {}
     if isinstance(model, TableMap):
         hidden = set(model.table_.excluded(table)) - find_all(table, shown)
         unseen = {name: _counted(cells) for name, cells in model.table_.unseen(table).items()}
-    columns = [name for name in data.extras(model, table) if name not in hidden][:3]
-    anomalies = data.anomalies(model, analysis, table, columns, start)
+    extras = [name for name in data.extras(model, table) if name not in hidden]
+    anomalies = data.anomalies(model, analysis, table, extras[:3], start)
     kept = np.arange(len(table))
     if share < 1:
         kept = stratified(len(table), 1 + int(share * len(table)), np.random.default_rng(start))
-        table = table[kept]
-    if hidden:
-        cells = pl.DataFrame([column for column in table.cells if column.name not in hidden])
-        table = dataclasses.replace(table, cells=cells)
+    listed = [name for name in table.names if name not in hidden][: data.MOST_COLUMNS]
+    wanted = {*listed, *extras[: data.MOST_CARRIED], *find_all(table, shown)}
     trained, dense = model._reference is not None, not sparse.issparse(matrix)
     part = Digest(
         Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
@@ -145,11 +133,24 @@ def _digest(
         unseen,
         int((analysis.anomaly > model.anomaly_threshold(0.01)).sum()) if trained else 0,
         anomalies,
-        [table],
+        [_excerpt(table, [name for name in table.names if name in wanted], extras, kept)],
         [start + kept],
         [units[kept]],
     )
-    return part, text
+    return part, frame
+
+
+def _excerpt(table: Table, names: list[str], extras: list[str], rows: Array) -> Table:
+    """Some cells, cut short and copied, so that the part's own memory can be freed."""
+    every = len(rows) == len(table)
+    cells, numbers = {}, {}
+    for name in names:
+        column = table.column(name)
+        cells[name] = data.shortened(column if every else column.gather(rows))
+        if name in extras and column.dtype in TEXT_TYPES:
+            values = table.reading(name).values
+            numbers[name] = values if every else values.gather(rows)
+    return Table(pl.DataFrame(cells), stored=pl.DataFrame(numbers), image=table.image)
 
 
 def _counted(labels: pl.Series) -> Counter[str]:

@@ -63,7 +63,7 @@ def report(
             raise InputError(f"There are {len(label):,} labels for {found.fit.n_rows:,} rows.")
         table, numbers, _ = found.sample()
         cells = beside(table.cells, {"label": np.asarray(label)[numbers].astype(str)})
-        found, label = found._replace(tables=[Table(cells)]), "label"
+        found, label = found._replace(tables=[Table(cells, image=table.image)]), "label"
     page = render(model, found, title, label=label, image=image, shown=shown, rows=rows)
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")
@@ -93,7 +93,7 @@ def render(
     label = (
         table.find(label)
         if label
-        else next((n for n in extras[:40] if data.is_category(table, n)), None)
+        else next((n for n in extras[: data.MOST_CARRIED] if data.is_category(table, n)), None)
     )
     classes, counts = (
         data.class_counts(table.labels(label), units, grid.n_units) if label else ([], None)

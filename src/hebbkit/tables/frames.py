@@ -140,6 +140,8 @@ def _of_objects(cells: Sequence[Any]) -> tuple[pl.Series, pl.Series | None]:
     plain = (bool, str, datetime.date, datetime.time, datetime.timedelta)
     if len(types) == 1 and issubclass(next(iter(types)), plain):
         return pl.Series(cells, strict=False), None
+    if types == {float}:
+        return pl.Series(cells, dtype=pl.Float64), None
     if types == {int} and max(abs(cell or 0) for cell in cells) < 2**63:
         return pl.Series(cells, dtype=pl.Int64), None
     is_number = {kind: issubclass(kind, numbers.Real | Decimal) for kind in types}

@@ -10,7 +10,6 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
@@ -22,6 +21,10 @@ MISSING = (
 MOST_UNITS = 4
 """With more different words after its numbers, a column holds text such as addresses."""
 
+_LONGEST_NUMBER = 400  # bytes
+_LETTER = r"^\s*[A-Za-z]"
+_WORDS = [word for word in (*MISSING, "true", "false", "inf") if word[:1].isalpha()]
+_KNOWN_WORD = rf"(?i)^\s*({'|'.join(map(re.escape, _WORDS))})\s*$"
 _GROUP_MARKS = "'\N{RIGHT SINGLE QUOTATION MARK}\\s"
 _PARTS = (
     r"^(?<sign>[+-]?)(?<before>\p{Sc}?)\s*"
@@ -91,25 +94,31 @@ class WrittenNumbers:
     units : polars.Series or None
         Each cell's unit, or None if no cell has one.
     filled : polars.Series
-        Whether each cell holds something other than a word for missing.
+        The cells, with null for those that are missing, in whatever words.
     """
 
     def __init__(self, cells: pl.Series) -> None:
         self.digits = cells
         self.units: pl.Series | None = None
-        self.filled = cells.is_not_null()
+        self.filled = cells
         self._plain = cells.cast(pl.Float64, strict=False)
         self._is_plain = self._plain.null_count() == cells.null_count()
         if self._is_plain:
             return
-        odd = (self._plain.is_null() & self.filled).arg_true()
-        with_points = cells.gather(odd).str.replace(",", ".", literal=True)
-        odd = odd.filter(with_points.cast(pl.Float64, strict=False).is_null())
-        if not len(odd):
+        odd = (self._plain.is_null() & cells.is_not_null()).arg_true()
+        text = cells.gather(odd)
+        is_long = text.str.len_bytes() > _LONGEST_NUMBER
+        is_prose = is_long | (text.str.contains(_LETTER) & ~text.str.contains(_KNOWN_WORD))
+        text = text.set(is_prose, None).str.strip_chars(" ")
+        self.digits = cells.clone().scatter(odd, text)
+        with_points = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        is_ornate = with_points.is_null() & ~is_prose
+        if not is_ornate.any():
             return
-        digits, units, filled = _taken_apart(cells.gather(odd))
-        self.digits = cells.clone().scatter(odd, digits)
-        self.filled = self.filled.scatter(odd, filled)
+        odd = odd.filter(is_ornate)
+        digits, units, filled = _taken_apart(text.filter(is_ornate))
+        self.digits = self.digits.scatter(odd, digits)
+        self.filled = cells.clone().scatter(odd.filter(~filled), None)
         if units.str.len_bytes().sum():
             self.units = pl.repeat("", len(cells), eager=True).scatter(odd, units)
 
@@ -121,7 +130,7 @@ class WrittenNumbers:
     def either(self) -> pl.Series:
         """The numbers under a decimal point, or failing that under a comma."""
         values = self.values(".")
-        is_all = values.count() == self.digits.count()
+        is_all = values.null_count() == self.digits.null_count()
         return values if is_all else values.fill_null(self.values(","))
 
     def values(self, mark: str) -> pl.Series:
@@ -138,15 +147,17 @@ class WrittenNumbers:
             if cell and "." in cell and not re.match(_DOUBTFUL, cell):
                 return Usage(".")
         has_mark = self.digits.str.contains("[.,' ]")
+        if not has_mark.any():
+            return Usage(short=_has_non_zero(self._plain))
         marked = self.digits.filter(has_mark)
-        is_doubtful = marked.str.contains(_DOUBTFUL) if len(marked) else marked.is_null()
+        is_doubtful = marked.str.contains(_DOUBTFUL)
         clear = marked.filter(~is_doubtful)
         for cells in (clear.head(100), clear[100:]) if len(clear) else ():
             has_point = _as_floats(cells, ".").is_not_null()
             decisive = has_point.filter(has_point != _as_floats(cells, ",").is_not_null())
             if len(decisive):
                 return Usage("." if decisive[0] else ",")
-        short = bool(self.digits.filter(~has_mark).cast(pl.Float64, strict=False).ne(0).any())
+        short = _has_non_zero(self._plain.filter(~has_mark))
         if not len(doubtful := marked.filter(is_doubtful)):
             return Usage(short=short)
         marks = frozenset(doubtful.str.slice(-4, 1).unique())
@@ -154,8 +165,7 @@ class WrittenNumbers:
 
     def _units(self) -> tuple[str, ...]:
         if self.units is None:
-            plain = self._plain if self._is_plain else self.either()
-            return ("",) * bool(np.any(np.abs(plain.to_numpy()) > 0))
+            return ("",) * _has_non_zero(self.either())
         numbers = self.either().fill_nan(None)
         stated = self.units.filter(numbers.is_not_null() & ((numbers != 0) | (self.units != "")))
         return tuple(stated.unique(maintain_order=True).head(MOST_UNITS + 1))
@@ -190,8 +200,12 @@ def units_named(cells: list[str]) -> list[str]:
     return _taken_apart(pl.Series([f"1 {word}" for word in words]))["unit"].to_list()
 
 
-def _kind(filled: bool, value: float | None, unit: str) -> str:
-    if not filled or value != value:
+def _has_non_zero(values: pl.Series) -> bool:
+    return bool(values.min() or values.max())
+
+
+def _kind(filled: str | None, value: float | None, unit: str) -> str:
+    if filled is None or value != value:
         return "missing"
     if value is None:
         return "text"

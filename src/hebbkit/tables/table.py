@@ -1,5 +1,6 @@
 """A table's cells as they came, and the numbers in them."""
 
+import math
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -148,7 +149,7 @@ class Table:
         reading = self.reading(name)
         values = reading.values
         problem = reading.problem or _other_unit(reading, reading.unit if unit is None else unit)
-        if problem is None and values.is_infinite().any():
+        if problem is None and not math.isfinite(values.sum()) and values.is_infinite().any():
             problem = int(values.is_infinite().arg_true()[0]), "the value is infinite."
         if problem is None and values.has_nulls() and not allow_missing:
             problem = int(values.is_null().arg_true()[0]), "the value is missing. Fill it in."
@@ -227,9 +228,9 @@ class Table:
         is_text = has_words and len(usage.units) > MOST_UNITS
         if is_text and written.units is not None:
             values = values.set(written.units != "", None)
-        unread = written.filled.sum() - values.count()
+        unread = len(cells) - written.filled.null_count() - values.count()
         if unread:
-            row = (values.is_null() & written.filled).arg_true()[0]
+            row = (values.is_null() & written.filled.is_not_null()).arg_true()[0]
             problems.append((row, "is not a number. Correct it, or leave out the column."))
         if (stored := self._stored_numbers(name)) is not None:
             values = values.fill_null(stored)
@@ -248,7 +249,7 @@ class Table:
         """A column's written numbers, and the first row whose mark is in doubt or out of place."""
         written, mark = self._written_numbers(name), self.decimal_mark(name)
         values = written.values(mark or ".")
-        if self.decimal or (mark and values.count() == written.digits.count()):
+        if self.decimal or (mark and values.null_count() == written.digits.null_count()):
             return values, []
         other = written.values("." if mark == "," else ",")
         if mark:
@@ -295,8 +296,7 @@ def no_numbers(cells: pl.Series) -> Reading:
 
 
 def _without_nan(values: pl.Series) -> pl.Series:
-    total = values.sum()
-    return values if total == total else values.fill_nan(None)
+    return values.fill_nan(None) if math.isnan(values.sum()) else values
 
 
 def _stray_unit(values: pl.Series, units: pl.Series | None, unit: str) -> list[tuple[int, str]]:
