@@ -18,6 +18,7 @@ SUITES = (
     "cortex",
     "lab",
     "scaling",
+    "limits",
     "gpu",
 )
 
