@@ -100,7 +100,7 @@ def long_fit(on_cluster):
         return lambda: som.fit(X).codebook_
     import dask.array as da
 
-    from hebbkit.core.cluster import connected
+    from hebbkit.data.dask_parts import connected
 
     (cluster := connected("local")).__enter__()
     X = da.concatenate([da.from_delayed(_lazy(seed), (500_000, WIDTH), "f") for seed in range(16)])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from hebbkit.cli import main
-from hebbkit.core import chunks
+from hebbkit.data import parts as chunks
 
 settings.register_profile(
     "quick",

@@ -1,12 +1,9 @@
 """A small fitted model of every kind, and a question for each."""
 
-import pkgutil
-
 import numpy as np
 
 import hebbkit as hk
 from hebbkit.core.pieces import Piece
-from hebbkit.io.kinds import KINDS
 
 # Made without a generator, whose stream a later NumPy may change.
 X = np.sin(np.arange(40 * 6).reshape(40, 6) ** 2.0) * [3, 2, 1, 1, 1, 1]
@@ -43,7 +40,7 @@ def small_hippocampus():
 
 
 def pieces():
-    classes = [pkgutil.resolve_name(f"hebbkit.{path}") for path in KINDS.values()]
+    classes = [kind for kind in vars(hk.rules).values() if isinstance(kind, type)]
     return hk.Layer(init=[kind() for kind in classes if issubclass(kind, Piece)])
 
 

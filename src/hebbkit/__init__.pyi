@@ -1,5 +1,6 @@
 from . import patterns as patterns
 from . import plot as plot
+from . import rules as rules
 from . import similarity as similarity
 from .core.competition import Competition as Competition
 from .core.constraints import Constraint as Constraint
@@ -14,6 +15,7 @@ from .cortex.elastic import ElasticNet as ElasticNet
 from .cortex.orientation import KohonenOrientation as KohonenOrientation
 from .cortex.ring import LateralRing as LateralRing
 from .cortex.sheet import KohonenSheet as KohonenSheet
+from .data.readers.files import read_table as read_table
 from .experiments.curves import recall_curve as recall_curve
 from .experiments.lesions import lesion as lesion
 from .features.competitive import MiniBatchCompetitive as MiniBatchCompetitive
@@ -28,7 +30,6 @@ from .io.models import load as load
 from .io.models import save as save
 from .io.som_files import read_codebook as read_codebook
 from .io.som_files import write_codebook as write_codebook
-from .io.tables import read_table as read_table
 from .io.tlearn.project import Project as Project
 from .maps.grid import Grid as Grid
 from .maps.selection import best_of as best_of

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from hebbkit import InputError, read_table
-from hebbkit.core import chunks
-from hebbkit.io.tables import scan_table
+from hebbkit.data import parts as chunks
+from hebbkit.data.readers.files import scan_table
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def both_ways(monkeypatch):
         whole = outcome(lambda: [read_table("t.csv", **options)], name)
         with monkeypatch.context() as patch:
             patch.setattr(chunks, "PART_VALUES", 200)
-            parts = outcome(lambda: scan_table("t.csv", in_parts=chunks.Chunks, **options), name)
+            parts = outcome(lambda: scan_table("t.csv", in_parts=chunks.Parts, **options), name)
         assert parts == whole
         return whole
 

@@ -18,8 +18,8 @@ import pytest
 from scipy import sparse
 
 import hebbkit as hk
-from hebbkit.core.chunks import Chunks
-from hebbkit.io.tables import scan_table
+from hebbkit.data.parts import Parts
+from hebbkit.data.readers.files import scan_table
 
 FRAME = pl.DataFrame({"a": [1.5, 2.5, 7.0], "b": [4.0, 9.5, 6.0]})
 
@@ -30,7 +30,7 @@ def test_compressed_files(read, pack, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(scratch))
     packed = pack(FRAME.write_csv().encode())
     assert read(packed, "t.csv.gz").as_numbers().equals(FRAME)
-    (part,) = scan_table("t.csv.gz", in_parts=Chunks)
+    (part,) = scan_table("t.csv.gz", in_parts=Parts)
     assert part.where(0) == "t.csv.gz, line 2"
     with pytest.raises(hk.InputError, match="not a readable"):
         read(packed[:-9], "t.csv.gz")

@@ -1,16 +1,13 @@
 import json
-import pkgutil
 
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
-from sklearn.base import BaseEstimator
 
 import hebbkit as hk
 from hebbkit.core.atomic import replacing
 from hebbkit.core.rules import LocalRule
-from hebbkit.io.kinds import KINDS
 
 
 class Leaky(LocalRule):
@@ -23,12 +20,6 @@ class Leaky(LocalRule):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.safetensors"
-
-
-def test_every_kind_resolves_and_every_estimator_has_one():
-    classes = {pkgutil.resolve_name(f"hebbkit.{name}") for name in KINDS.values()}
-    public = [getattr(hk, name) for name in hk.__all__]
-    assert {c for c in public if isinstance(c, type) and issubclass(c, BaseEstimator)} <= classes
 
 
 @pytest.mark.parametrize("seed", [1, np.random.default_rng(1), np.random.RandomState(1)])

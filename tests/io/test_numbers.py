@@ -81,7 +81,7 @@ def weights(path, unit, row_of_units=False):
 @pytest.mark.parametrize("in_parts", [False, True])
 def test_a_model_remembers_units(hebbkit, monkeypatch, row_of_units, in_parts):
     if in_parts:
-        monkeypatch.setattr("hebbkit.core.chunks.MOST_HELD", 100)
+        monkeypatch.setattr("hebbkit.data.parts.MOST_HELD", 100)
     weights("kg.csv", " kg", row_of_units)
     weights("lb.csv", " lbs", row_of_units)
     weights("plain.csv", "")

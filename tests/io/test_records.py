@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hebbkit as hk
-from hebbkit.io import records
-from hebbkit.io.options import File
+from hebbkit.data.readers import records
+from hebbkit.data.readers.options import File
 
 CELLS = st.text('ax^, "\r\n;\té\x01\ufeff', max_size=5)
 

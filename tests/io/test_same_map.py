@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hebbkit as hk
-from hebbkit.core import chunks
-from hebbkit.io.tables import scan_table
+from hebbkit.data import parts as chunks
+from hebbkit.data.readers.files import scan_table
 
 WORDS = ["São Paulo", '12" pipe', "a, b; c", "two\r\nlines", ' "quoted"', "tab\there", "x|y"]
 KINDS = {
@@ -96,7 +96,7 @@ def test_every_form_of_a_table_gives_the_same_map(columns, data):
         pd.DataFrame(columns, np.arange(len(frame)) ** 2).to_parquet(paths[4])
         forms = [columns, pd.DataFrame(columns), frame.to_arrow(), *map(hk.read_table, paths)]
         with mock.patch.object(chunks, "PART_VALUES", 500):
-            forms += [scan_table(path, in_parts=chunks.Chunks) for path in paths]
+            forms += [scan_table(path, in_parts=chunks.Parts) for path in paths]
         assert len(forms[-5].sources) > 1
         for form in forms:
             found = fitted(form)
@@ -112,6 +112,6 @@ def test_two_columns_give_the_same_map_in_parts(seed, monkeypatch):
     frame = pl.DataFrame(rng.normal(size=(300, 2)) @ rng.normal(size=(2, 2)))
     frame.write_parquet("t.parquet")
     monkeypatch.setattr(chunks, "PART_VALUES", 2000)
-    forms = frame, scan_table("t.parquet", in_parts=chunks.Chunks)
+    forms = frame, scan_table("t.parquet", in_parts=chunks.Parts)
     whole, parts = (hk.TableMap((4, 5), random_state=0).fit(form) for form in forms)
     assert_allclose(parts.codebook_, whole.codebook_, atol=1e-9)

@@ -1,13 +1,10 @@
 """Files that earlier versions wrote must open, and give the answers that they gave then."""
 
-import re
-
 import pytest
 import safetensors.numpy
 from numpy.testing import assert_allclose
 
 import hebbkit as hk
-from hebbkit.io.kinds import KINDS
 from tests.stored import MODELS, STORED, answers
 from tests.zoo import ZOO
 
@@ -31,14 +28,6 @@ def test_a_stored_model_answers_and_goes_on_learning_as_it_did(path):
     single = "float32" in path.stem or path.stem == "mini-batch"
     for question, answer in wanted.items():
         assert_allclose(found[question], answer, 1e-5, 1e-4 if single else 1e-7, err_msg=question)
-
-
-def test_every_kind_is_stored():
-    stored = set()
-    for path in FILES:
-        with safetensors.safe_open(path, "numpy") as file:
-            stored |= set(re.findall(r'"kind": "(.*?)"', file.metadata()["model"]))
-    assert stored == KINDS.keys()
 
 
 @pytest.mark.parametrize("name", MODELS)

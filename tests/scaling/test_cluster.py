@@ -19,13 +19,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hebbkit as hk
-from hebbkit.core.cluster import connected
+from hebbkit.data.dask_parts import connected
 
 
 @pytest.fixture(scope="module")
 def client():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hebbkit.core.cluster.thread_count", lambda: 2)
+        patch.setattr("hebbkit.data.dask_parts.thread_count", lambda: 2)
         with connected("local") as client:
             client.wait_for_workers(2)
             yield client

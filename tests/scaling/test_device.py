@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hebbkit as hk
-from hebbkit.core.chunks import Chunks
+from hebbkit.data.parts import Parts
 from hebbkit.maps.device import DeviceRows, card_named
 from hebbkit.maps.space import METRICS, Space
 from tests.exact import CASES, assert_exact, awkward, slow_table
@@ -178,7 +178,7 @@ def test_no_setting_of_pytorch_changes_a_result(device, torch, setting, gaps, rn
 
 def test_parts_streams_integers_and_one_unit(device, blobs):
     X = blobs.astype(int)
-    for shape, rows in (((4, 4), Chunks.of(X, 2500)), ((1, 1), X)):
+    for shape, rows in (((4, 4), Parts.of(X, 2500)), ((1, 1), X)):
         here, there = (
             hk.SOM(shape, n_epochs=2, random_state=0, device=d).fit(rows).partial_fit(X[:99])
             for d in ("cpu", device)

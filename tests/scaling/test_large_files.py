@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
 
 import hebbkit as hk
-from hebbkit.core import chunks
-from hebbkit.core.chunks import Chunks
-from hebbkit.io.tables import scan_table
+from hebbkit.data import parts as chunks
+from hebbkit.data.parts import Parts
+from hebbkit.data.readers.files import scan_table
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def frame(blobs):
 def whole_and_parts(path, monkeypatch, **options):
     whole = scan_table(path, **options)
     monkeypatch.setattr(chunks, "PART_VALUES", 5000)
-    parts = scan_table(path, in_parts=Chunks, **options)
+    parts = scan_table(path, in_parts=Parts, **options)
     assert len(parts.sources) > 5
     return whole, parts
 

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import hebbkit as hk
-from hebbkit.core.chunks import Chunks
 from hebbkit.core.moments import Moments
+from hebbkit.data.parts import Parts
 from hebbkit.tables.evidence import Spread
 
 OPTIONS = [
@@ -28,7 +28,7 @@ OPTIONS = [
 
 
 def cut(X, *ends):
-    return Chunks([X[a:b] for a, b in zip((0, *ends), (*ends, None), strict=True)])
+    return Parts([X[a:b] for a, b in zip((0, *ends), (*ends, None), strict=True)])
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
@@ -49,7 +49,7 @@ def test_a_map_of_parts_equals_the_map_of_the_whole(blobs, rng, options, messy):
 
 
 def test_samples_that_take_several_passes_are_the_same(blobs, small_parts):
-    whole, parts = (hk.SOM((9, 9), random_state=0).fit(X) for X in (blobs, Chunks.of(blobs, 999)))
+    whole, parts = (hk.SOM((9, 9), random_state=0).fit(X) for X in (blobs, Parts.of(blobs, 999)))
     assert_allclose(parts.codebook_, whole.codebook_, atol=1e-9)
     assert -parts.score_samples(blobs[3600:3620]).mean() < 3  # The rare group has a unit.
 
@@ -57,7 +57,7 @@ def test_samples_that_take_several_passes_are_the_same(blobs, small_parts):
 @pytest.mark.parametrize("options", [{"algorithm": "online"}, {"metric": "manhattan"}], ids=str)
 def test_what_is_not_a_sum_learns_from_an_even_sample(blobs, small_parts, options):
     whole, parts = (
-        hk.SOM((5, 5), random_state=0, **options).fit(X) for X in (blobs, Chunks.of(blobs, 999))
+        hk.SOM((5, 5), random_state=0, **options).fit(X) for X in (blobs, Parts.of(blobs, 999))
     )
     assert parts.hits().sum() == len(blobs)
     assert np.median(parts.score_samples(blobs) / whole.score_samples(blobs)) < 1.05
@@ -65,7 +65,7 @@ def test_what_is_not_a_sum_learns_from_an_even_sample(blobs, small_parts, option
 
 def test_sparse_parts(rng):
     X = sparse.random_array((900, 40), density=0.2, format="csr", rng=rng)
-    whole, parts = (hk.SOM((4, 4), random_state=0).fit(rows) for rows in (X, Chunks.of(X, 200)))
+    whole, parts = (hk.SOM((4, 4), random_state=0).fit(rows) for rows in (X, Parts.of(X, 200)))
     assert_allclose(parts.codebook_, whole.codebook_, atol=1e-9)
 
 
@@ -84,7 +84,7 @@ def test_every_answer_is_the_same_by_parts(blobs):
 def test_errors_name_the_row_among_all(blobs):
     som = hk.SOM((3, 3), random_state=0).fit(blobs)
     blobs[4321, 2] = np.inf
-    parts = Chunks.of(blobs, 1000)
+    parts = Parts.of(blobs, 1000)
     calls = [som.fit, som.predict, som.errors, hk.HebbianPCA().fit]
     calls += [lambda X, r=r: hk.PatternAssociator(r).fit(X, blobs[:, 0]) for r in ("hebb", "decay")]
     for call in calls:
@@ -97,7 +97,7 @@ def test_errors_name_the_row_among_all(blobs):
 
 
 def test_a_model_file_holds_neither_the_source_nor_its_labels(blobs):
-    som = hk.SOM((3, 3), random_state=0).fit(Chunks.of(blobs, 1000))
+    som = hk.SOM((3, 3), random_state=0).fit(Parts.of(blobs, 1000))
     assert_array_equal(pickle.loads(pickle.dumps(som)).labels_, som.labels_)
     hk.save(som, "m")
     assert_array_equal(hk.load("m").hits(), som.hits())
@@ -106,8 +106,8 @@ def test_a_model_file_holds_neither_the_source_nor_its_labels(blobs):
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", ">f4", "u1"])
 def test_memory_maps_are_never_copied_whole(rng, monkeypatch, dtype):
-    monkeypatch.setattr("hebbkit.core.chunks.MOST_HELD", 2**19)
-    monkeypatch.setattr("hebbkit.core.chunks.PART_VALUES", 2**18)
+    monkeypatch.setattr("hebbkit.data.parts.MOST_HELD", 2**19)
+    monkeypatch.setattr("hebbkit.data.parts.PART_VALUES", 2**18)
     X = np.lib.format.open_memmap("x.npy", "w+", dtype, (200_000, 128))
     X[:] = rng.integers(0, 9, X.shape, np.uint8)
     fits = [
@@ -142,7 +142,7 @@ def test_the_associator_learns_the_same_from_parts(rng, rule, fan_in):
 
 @pytest.mark.parametrize("rule", ["sanger", "subspace", "ccipca", "apex"])
 def test_components_of_sorted_parts(blobs, small_parts, rule):
-    pca = hk.HebbianPCA(2, rule=rule, random_state=0).fit(Chunks.of(blobs, 1000))
+    pca = hk.HebbianPCA(2, rule=rule, random_state=0).fit(Parts.of(blobs, 1000))
     best, basis = np.linalg.eigvalsh(np.cov(blobs.T))[-2:], np.linalg.qr(pca.components_.T).Q
     assert (blobs @ basis).var(axis=0).sum() > 0.99 * best.sum()
     assert_allclose(pca.mean_, blobs.mean(axis=0))

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import hebbkit as hk
-from hebbkit.core.chunks import Chunks
+from hebbkit.data.parts import Parts
 
 
 def stop_at(step):
@@ -23,7 +23,7 @@ def interrupt(progress):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
 @pytest.mark.parametrize("in_parts", [False, True])
 def test_five_epochs_a_checkpoint_and_five_more_equal_ten(blobs, algorithm, metric, in_parts):
-    X, steps = Chunks.of(blobs, 1000) if in_parts else blobs, []
+    X, steps = Parts.of(blobs, 1000) if in_parts else blobs, []
 
     def som():
         return hk.SOM((5, 6), algorithm=algorithm, metric=metric, n_epochs=10, random_state=1)

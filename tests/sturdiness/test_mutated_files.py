@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import hebbkit as hk
-from hebbkit.core.chunks import Chunks
+from hebbkit.data.parts import Parts
+from hebbkit.data.readers.files import scan_table
 from hebbkit.io import som_files
 from hebbkit.io.images import read_images
 from hebbkit.io.patterns import read_patterns
-from hebbkit.io.tables import scan_table
 from hebbkit.io.tlearn.project import BUNDLED
 from hebbkit.io.tlearn.symbols import Lexicon
 from hebbkit.lab.rooms import ROOMS
@@ -60,8 +60,8 @@ def mapped(path):
 
 
 def streamed(path):
-    parts = scan_table(path, in_parts=Chunks)
-    assert sum(map(len, parts if isinstance(parts, Chunks) else [parts])) > 0
+    parts = scan_table(path, in_parts=Parts)
+    assert sum(map(len, parts if isinstance(parts, Parts) else [parts])) > 0
 
 
 def trained(path):

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 import hebbkit as hk
 from hebbkit.core.errors import UnseenCategoryWarning
-from hebbkit.tables.frames import as_table
+from hebbkit.data.door import as_table
 
 
 @pytest.fixture

@@ -56,11 +56,11 @@ def complete(
     import polars as pl
 
     from hebbkit.core import checks
+    from hebbkit.data.names import default_names, unique_names
     from hebbkit.io.images import read_images
     from hebbkit.io.patterns import in_order, read_patterns
     from hebbkit.io.writing import write_csv
     from hebbkit.plot.canvas import panels
-    from hebbkit.tables.names import default_names, unique_names
 
     default = f"{stored.resolve().stem}-recall"
     results = claim_folder(context, out, default, RESULTS, [stored, cues], overwrite)

@@ -16,7 +16,7 @@ from hebbkit.cli.tables import chosen, describe_columns, describe_fit, read_all,
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hebbkit.tables.table import Table
+    from hebbkit.data.table import Table
 
 RESULTS = ("report.html", "rows.csv", "units.csv", "clusters.csv", "model.safetensors")
 EXPORTS = {"som_pak": ("map.cod", "rows.dat"), "esom": ("map.wts", "map.bm", "map.umx", "rows.lrn")}
@@ -205,7 +205,7 @@ def _block(text: str, table: "Table") -> tuple[list[str], float]:
 
 
 def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
-    from hebbkit.core.chunks import Chunks
+    from hebbkit.data.parts import Parts
     from hebbkit.io import som_files
     from hebbkit.reports.digest import write_parts
 
@@ -213,7 +213,7 @@ def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
         with path.open("wb") as file:
             write_parts(model.impute, X, file)
     elif path.stem == "rows":
-        rows = X.stack(model.table_.matrix) if isinstance(X, Chunks) else model.table_.matrix(X)
+        rows = X.stack(model.table_.matrix) if isinstance(X, Parts) else model.table_.matrix(X)
         som_files.write_data(rows, path, model.prototype_names_)
     elif path.stem == "map":
         som_files.write_codebook(model, path)

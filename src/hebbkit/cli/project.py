@@ -210,7 +210,7 @@ def translate(
     ] = False,
 ) -> None:
     """Print symbols as a .data or .teach file, or vectors as symbols."""
-    from hebbkit.io.text import read_text
+    from hebbkit.data.readers.text import read_text
     from hebbkit.io.tlearn.numbers import format_patterns, parse_data
 
     table, text = _lexicon(lexicon), read_text(file)
@@ -232,14 +232,14 @@ def _trained(
 
 
 def _vectors(path: Path) -> "Array":
-    from hebbkit.io.text import read_text
+    from hebbkit.data.readers.text import read_text
     from hebbkit.io.tlearn.numbers import parse_vectors
 
     return parse_vectors(read_text(path), str(path))
 
 
 def _names(path: Path | None) -> list[str] | None:
-    from hebbkit.io.text import read_text
+    from hebbkit.data.readers.text import read_text
 
     if path is None:
         return None
@@ -247,7 +247,7 @@ def _names(path: Path | None) -> list[str] | None:
 
 
 def _lexicon(path: Path) -> Any:
-    from hebbkit.io.text import read_text
+    from hebbkit.data.readers.text import read_text
     from hebbkit.io.tlearn.symbols import Lexicon
 
     return Lexicon.parse(read_text(path), str(path))

@@ -12,9 +12,9 @@ from hebbkit.cli.options import reading
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
+    from hebbkit.data.table import Table
     from hebbkit.reports.digest import Digest
     from hebbkit.tables.columns import Columns
-    from hebbkit.tables.table import Table
     from hebbkit.tables.table_map import TableMap
 
 
@@ -37,13 +37,12 @@ def chosen(given: list[str] | None, table: "Table") -> list[str] | None:
 def read_all(
     context: typer.Context, files: list[Path] | None, example: str | None, scheduler: str | None
 ) -> tuple[Any, "Table"]:
-    """The table or `Chunks` of an example or files, and its first rows. Says how it read.
+    """The table or `Parts` of an example or files, and its first rows. Says how it read.
 
     With a `scheduler`, the parts are read on that Dask cluster until the command ends.
     """
-    from hebbkit.core.chunks import Chunks
-    from hebbkit.core.cluster import DaskChunks, connected
-    from hebbkit.io.tables import scan_table
+    from hebbkit.data.dask_parts import DaskParts, connected
+    from hebbkit.data.readers.files import scan_table
 
     if scheduler:
         context.with_resource(connected(scheduler))
@@ -52,9 +51,9 @@ def read_all(
 
         return described(table := example_table(example)), table
     paths = [file.absolute() if scheduler else file for file in files or ()]
-    found = scan_table(*paths, in_parts=DaskChunks if scheduler else None, **reading(context))
-    if not isinstance(found, Chunks):
-        return described(found), found
+    found = scan_table(*paths, in_parts=DaskParts if scheduler else None, **reading(context))
+    if found.in_memory:
+        return described(table := found.whole()), table
     head, names = found.head(), some([str(file) for file in files or ()], 3)
     size = f"{found.starts[-1]:,} rows, " if found.lengths else ""
     count = f"{len(found.sources):,} part{'s' * (len(found.sources) > 1)}"
@@ -71,7 +70,7 @@ def described(table: "Table") -> "Table":
 
 def _notes(table: "Table") -> list[str]:
     """What the reader decided, and what was made of the marks in numbers."""
-    from hebbkit.tables.table import TEXT_TYPES
+    from hebbkit.data.table import TEXT_TYPES
 
     text = [name for name, dtype in table.cells.schema.items() if dtype in TEXT_TYPES]
     commas = [] if table.decimal else [n for n in text if table.decimal_mark(n) == ","]

@@ -43,3 +43,8 @@ def unit_scale(magnitude: float, dtype: Any = np.float64) -> float:
     """The power of two that brings `magnitude` near 1, so that squares stay within range."""
     limit = int(np.finfo(dtype).maxexp) - 2
     return math.ldexp(1.0, min(max(-math.frexp(magnitude)[1], -limit), limit))
+
+
+def unmasked(X: Any) -> Any:
+    """`X`, with any masked cells as NaN rather than the values behind the mask."""
+    return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X

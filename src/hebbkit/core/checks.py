@@ -58,13 +58,39 @@ def whole(name: str, value: object, at_least: int = 1, at_most: float = math.inf
     raise InputError(f"{name} must be a whole number {bounds}; got {value!r}.")
 
 
-def real(name: str, value: object, above: float = -math.inf, at_most: float = math.inf) -> float:
+def real(
+    name: str,
+    value: object,
+    above: float = -math.inf,
+    at_most: float = math.inf,
+    *,
+    at_least: float = -math.inf,
+) -> float:
     """`value`, which must be a finite number within the bounds."""
-    if isinstance(value, Real) and math.isfinite(value) and above < float(value) <= at_most:
-        return float(value)
-    bounds = [f" above {above:g}"] * (above > -math.inf)
-    bounds += [f" at most {at_most:g}"] * (at_most < math.inf)
-    raise InputError(f"{name} must be a finite number{' and'.join(bounds)}; got {value!r}.")
+    number = float(value) if isinstance(value, Real) else math.nan
+    if math.isfinite(number) and above < number <= at_most and number >= at_least:
+        return number
+    wanted = f"a finite number {bounds(above, at_least, at_most)}".strip()
+    raise InputError(f"{name} must be {wanted}; got {value!r}.")
+
+
+def bounds(above: float = -math.inf, at_least: float = -math.inf, at_most: float = math.inf) -> str:
+    """The bounds that are finite, in words."""
+    words = {"above": above, "at least": at_least, "at most": at_most}
+    return " and ".join(
+        f"{word} {bound:,.10g}" for word, bound in words.items() if math.isfinite(bound)
+    )
+
+
+def numbers(name: str, value: object) -> Array:
+    """`value`, which must be an array of numbers or something that can become one."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf" or not array.ndim:
+        raise InputError(f"{name} must be an array of numbers; got {value!r:.80}.")
+    return array
 
 
 def share(name: str, value: object) -> float:

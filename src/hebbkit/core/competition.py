@@ -44,7 +44,7 @@ class Competition(Piece):
         return out
 
 
-class Linear(Competition):
+class Linear(Competition, name=("linear", "none")):
     """y = h: no competition, so a mixture of cues gives a blend of responses."""
 
     graded: ClassVar[bool] = True
@@ -53,14 +53,14 @@ class Linear(Competition):
         return net
 
 
-class Clamped(Competition):
+class Clamped(Competition, name="clamped"):
     """y = 1, whatever the input."""
 
     def respond(self, net: Any) -> Any:
         return (net == net) * 1.0
 
 
-class Threshold(Competition):
+class Threshold(Competition, name="threshold"):
     """y = 1 where h reaches the threshold, otherwise 0."""
 
     threshold: float = 0.0
@@ -73,7 +73,7 @@ class Threshold(Competition):
         return net >= self.threshold - 1e-6 * abs(self.threshold)
 
 
-class Sign(Competition):
+class Sign(Competition, name="sign"):
     """y = +1 where h reaches the threshold, otherwise -1."""
 
     threshold: float = 0.0
@@ -82,7 +82,7 @@ class Sign(Competition):
         return (net >= self.threshold - 1e-6 * abs(self.threshold)) * np.int8(2) - np.int8(1)
 
 
-class Logistic(Competition):
+class Logistic(Competition, name="logistic"):
     """y = 1 / (1 + exp(-gain (h - threshold)))."""
 
     threshold: float = 0.0
@@ -92,7 +92,7 @@ class Logistic(Competition):
         return 0.5 + 0.5 * np.tanh(0.5 * self.gain * (net - self.threshold))
 
 
-class TopK(Competition):
+class TopK(Competition, name="winner"):
     """k-winners: y = 1 for the k largest net inputs, otherwise 0. Ties go to the lower unit.
 
     >>> TopK(2)(np.array([[3.0, 3.0, 3.0, 1.0]]))
@@ -115,7 +115,7 @@ class TopK(Competition):
         return _top(net, np.full(len(net), self.k))
 
 
-class Conscience(TopK):
+class Conscience(TopK, name="conscience"):
     """k-winners in which, during learning, units that win often are handicapped (DeSieno, 1988).
 
     Each net input gains ``strength * (k / units - f)``. The state is f, each unit's running share

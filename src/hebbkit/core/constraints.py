@@ -12,7 +12,7 @@ def unit_rows(weights: Array) -> Array:
     return np.asarray(weights / np.where(lengths > 0, lengths, 1).astype(weights.dtype)[:, None])
 
 
-class Constraint(Piece):
+class Constraint(Piece, name="none"):
     """Applied after every update. This base leaves the weights free."""
 
     def constrain(self, weights: Array) -> None:
@@ -23,7 +23,7 @@ class Constraint(Piece):
         self.constrain(weights)
 
 
-class UnitLength(Constraint):
+class UnitLength(Constraint, name="unit-length"):
     """Each unit's weights have length 1."""
 
     def constrain(self, weights: Array) -> None:
@@ -39,7 +39,7 @@ class UnitLength(Constraint):
         weights[:] = unit_rows(weights)
 
 
-class Orthonormal(Constraint):
+class Orthonormal(Constraint, name="orthonormal"):
     """W <- 1.5 W - 0.5 W W^T W, which keeps the rows orthonormal and favours none of them."""
 
     def constrain(self, weights: Array) -> None:
@@ -58,7 +58,7 @@ class Orthonormal(Constraint):
         weights[:] = left @ right
 
 
-class SharedInputs(Constraint):
+class SharedInputs(Constraint, name="shared-inputs"):
     """Weights are not negative, each input's add up to 1, and then each unit gets an equal total.
 
     Units must therefore compete for inputs.
@@ -86,7 +86,7 @@ class SharedInputs(Constraint):
         weights /= (weights.sum(axis=1, keepdims=True) + 1e-30) * len(weights) / weights.shape[1]
 
 
-class Bounds(Constraint):
+class Bounds(Constraint, name="bounds"):
     """Each weight stays between `low` and `high`."""
 
     low: float = 0.0

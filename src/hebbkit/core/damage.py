@@ -1,17 +1,18 @@
 """Damage to a weight matrix, kept so that later learning cannot heal it."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from hebbkit.core.arrays import Array
+from hebbkit.core.declarations import state
 from hebbkit.core.errors import InputError
+from hebbkit.core.model import Given, Model
+from hebbkit.core.pieces import Value
 
 
-@dataclass(frozen=True, eq=False)
-class Damage:
+class Damage(Value, kind="damage"):
     """Cut synapses, cut input lines and dead units of a (units, inputs) matrix."""
 
     synapses: Array
@@ -34,27 +35,46 @@ class Damage:
             weights.cut(self)
 
 
-class Lesionable:
+class Lesionable(Model[Given]):
     """A model that `hebbkit.lesion` can damage. By default it has one matrix, `weights_`."""
 
-    _damage: tuple[tuple[str | None, Damage], ...] = ()
+    damage_: tuple[tuple[str | None, Damage], ...] = state()
+    """Each lesion, after the name of its pathway. `_start` must make this empty."""
 
-    def _pathway(self, name: str | None) -> Any:
-        """The weight matrix of a pathway, itself and not a copy."""
+    def pathway(self, name: str | None = None) -> Any:
+        """The weight matrix of a pathway, itself and not a copy.
+
+        Parameters
+        ----------
+        name : str, optional
+            Needed only by a model that has several.
+
+        Returns
+        -------
+        matrix of shape (units, inputs)
+        """
         if name is not None:
             raise InputError(f"{type(self).__name__} has one set of weights, so name no pathway.")
-        return self.weights_  # type: ignore[attr-defined]
+        return self.weights_
 
-    def _add_damage(self, pathway: str | None, damage: Damage) -> None:
-        self._damage = (*self._damage, (pathway, damage))
-        self._keep_damage()
+    def add_damage(self, damage: Damage, pathway: str | None = None) -> None:
+        """Damage this model itself, for good. `hebbkit.lesion` damages a copy.
+
+        Parameters
+        ----------
+        damage : Damage
+        pathway : str, optional
+        """
+        with self._changing(afresh=False):
+            self.damage_ = (*self.damage_, (pathway, damage))
+            self._keep_damage()
 
     def _keep_damage(self) -> None:
-        """Call after learning."""
-        for pathway, damage in self._damage:
-            damage.apply(self._pathway(pathway))
+        """Zero the damaged weights again, after learning."""
+        for pathway, damage in self.damage_:
+            damage.apply(self.pathway(pathway))
 
     def _dead_units(self, *pathways: str) -> Array:
         """Units that must stay silent, of the layer that these pathways lead to."""
-        dead = [d.units for name, d in self._damage if name is None or name in pathways]
+        dead = [d.units for name, d in self.damage_ if name is None or name in pathways]
         return np.concatenate([np.empty(0, np.intp), *dead])

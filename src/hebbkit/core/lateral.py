@@ -37,7 +37,7 @@ class Lateral(Competition):
         return np.linalg.solve(np.eye(len(state)) + state, net.T).T.astype(net.dtype)
 
 
-class Foldiak(Lateral):
+class Foldiak(Lateral, name="foldiak"):
     """dL_ij = y_i y_j between every two units (Foldiak, 1989)."""
 
     def adapt(self, y: Array, rate: float, state: Array) -> None:
@@ -46,7 +46,7 @@ class Foldiak(Lateral):
                 state[i, j] += rate * y[i] * y[j] * (i != j)
 
 
-class SimilarityMatching(Lateral):
+class SimilarityMatching(Lateral, name="similarity-matching"):
     """I + L is a running mean of y y^T (Pehlevan, Hu and Chklovskii, 2015)."""
 
     def adapt(self, y: Array, rate: float, state: Array) -> None:
@@ -55,7 +55,7 @@ class SimilarityMatching(Lateral):
                 state[i, j] += rate * (y[i] * y[j] - state[i, j] - (i == j))
 
 
-class Apex(Lateral):
+class Apex(Lateral, name="apex"):
     """dL_ij = y_i (y_j - y_i L_ij) from each earlier unit j (Kung and Diamantaras, 1990)."""
 
     def compete(self, net: Array, y: Array, state: Array) -> None:
@@ -70,7 +70,7 @@ class Apex(Lateral):
                 state[i, j] += rate * y[i] * (y[j] - y[i] * state[i, j])
 
 
-class RubnerTavan(Lateral):
+class RubnerTavan(Lateral, name="rubner-tavan"):
     """y = h - L h, with dL_ij = 2 y_i y_j from each earlier unit j (Rubner and Tavan, 1989)."""
 
     def compete(self, net: Array, y: Array, state: Array) -> None:

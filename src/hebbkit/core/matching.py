@@ -23,7 +23,7 @@ class Match(Piece):
         return net
 
 
-class Dot(Match):
+class Dot(Match, name="dot"):
     """h = w . x"""
 
     def match(self, weights: Array, x: Array, net: Array) -> None:
@@ -37,7 +37,7 @@ class Dot(Match):
         return np.asarray(X @ weights.T)
 
 
-class Projection(Match):
+class Projection(Match, name="projection"):
     """h = w . x / |w|, so that a unit cannot win by having large weights."""
 
     def match(self, weights: Array, x: Array, net: Array) -> None:
@@ -52,7 +52,7 @@ class Projection(Match):
         return np.asarray(X @ unit_rows(weights).T)
 
 
-class Distance(Match):
+class Distance(Match, name="distance"):
     """h = -|x - w|^2"""
 
     def match(self, weights: Array, x: Array, net: Array) -> None:

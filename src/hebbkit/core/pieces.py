@@ -1,16 +1,57 @@
-"""The base of the small objects that models are composed from."""
+"""The bases of the small frozen objects that models are composed from, and that they learn."""
 
-from dataclasses import dataclass
-from typing import dataclass_transform
+import dataclasses
+from typing import Any, ClassVar, Self, dataclass_transform
 
 
-@dataclass_transform(frozen_default=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Piece:
     """A rule, competition, constraint or neighbourhood: an equation and its parameters.
 
     Every subclass is a frozen dataclass without being decorated, so parameters are declared as
-    annotated class attributes.
+    annotated class attributes. A built-in piece gives the name that settings know it by, as in
+    ``class Hebb(LocalRule, name="hebb")``, and is listed in `hebbkit.rules`.
     """
 
-    def __init_subclass__(cls) -> None:
-        dataclass(frozen=True)(cls)
+    needs: ClassVar[tuple[str, ...]] = ()
+    """What a model must offer for this piece to work in it, as phrases for an error message."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    _named: ClassVar[list[tuple[str, type["Piece"]]]] = []
+
+    def __init_subclass__(cls, name: str | tuple[str, ...] = ()) -> None:
+        dataclasses.dataclass(frozen=True)(cls)
+        Piece._named += [(each, cls) for each in ([name] if isinstance(name, str) else name)]
+
+    @classmethod
+    def registered(cls) -> dict[str, type[Self]]:
+        """The named pieces of this role, by name."""
+        return {name: kind for name, kind in Piece._named if issubclass(kind, cls)}
+
+    @classmethod
+    def of(cls, setting: "str | Piece") -> Self:
+        """The piece that a checked setting holds or names."""
+        if isinstance(setting, cls):
+            return setting
+        return next(
+            kind for name, kind in Piece._named if name == setting and issubclass(kind, cls)
+        )()
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+class Value:
+    """A part of what a model has learned, such as a grid, that a model file can hold.
+
+    Every subclass is a frozen dataclass, and gives the name that files know it by, as in
+    ``class Grid(Value, kind="grid")``. That name and the names of its fields are part of the file
+    format. With ``eq=True``, values with equal fields are equal.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    kind: ClassVar[str]
+    kinds: ClassVar[dict[str, type[Any]]] = {}
+
+    def __init_subclass__(cls, kind: str, eq: bool = False) -> None:
+        dataclasses.dataclass(frozen=True, eq=eq)(cls)
+        cls.kind = kind
+        Value.kinds[kind] = cls

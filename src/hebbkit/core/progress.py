@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from hebbkit.core.arrays import Array
 
@@ -29,3 +29,18 @@ class Progress:
 
 Callback: TypeAlias = Callable[[Progress], bool | None]
 """Called after each step. Return True to stop and keep what has been learned so far."""
+
+
+class Step(NamedTuple):
+    """What a model's generator yields: the steps finished and planned, and the share done."""
+
+    step: int
+    n_steps: int
+    fraction: float | None = None
+    """By default, the steps are taken to be of one size."""
+
+    @property
+    def counts(self) -> tuple[int, int, float]:
+        """The first three attributes of the step's `Progress`."""
+        fraction = self.step / self.n_steps if self.fraction is None else self.fraction
+        return self.step, self.n_steps, fraction

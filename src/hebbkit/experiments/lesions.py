@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.damage import Damage, Lesionable
+from hebbkit.core.damage import Damage
 from hebbkit.core.errors import InputError
 
 Model = TypeVar("Model")
@@ -49,14 +49,14 @@ def lesion(
     array([[0., 1., 0.],
            [0., 1., 1.]])
     """
-    if not isinstance(model, Lesionable):
+    if not hasattr(model, "add_damage"):
         raise InputError(f"A {type(model).__name__} has no synapses to lesion.")
     check_is_fitted(model)
     if synapses is None and inputs is None and units is None:
         if pathway is None:
             raise InputError("Say what to lesion: synapses, inputs, units or a pathway.")
         inputs = 1.0
-    weights, rng = model._pathway(pathway), checks.generator(random_state)
+    weights, rng = model.pathway(pathway), checks.generator(random_state)
     n_units, n_inputs = weights.shape
     damage = Damage(
         _synapses(synapses, weights, rng),
@@ -64,7 +64,7 @@ def lesion(
         _pick("units", units, n_units, rng),
     )
     damaged = copy.deepcopy(model)
-    damaged._add_damage(pathway, damage)
+    damaged.add_damage(damage, pathway)
     return damaged
 
 

@@ -9,16 +9,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from hebbkit.core import checks, chunks
+from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type, frozen
-from hebbkit.core.chunks import Chunks, by_chunks, opened
 from hebbkit.core.constraints import unit_rows
-from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing, as_rows
+from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
 from hebbkit.core.loop import LayerState, Recipe, Schedule, present, rehearse
-from hebbkit.core.order import Shuffled, Strided, stratified
 from hebbkit.core.progress import Callback, Progress
+from hebbkit.data import parts as chunks
+from hebbkit.data.door import as_rows, by_parts, opened
+from hebbkit.data.order import Shuffled, Strided, stratified
+from hebbkit.data.parts import Parts
 from hebbkit.features.centring import of_centred
 
 _WATCHED_STEPS = 200
@@ -62,10 +63,10 @@ class LayerBase(Lesionable, Encoder):
         Of a Dask collection or a large file, a layer learns from an even sample.
         """
         X, rng = opened(X), checks.generator(self.random_state)
-        if isinstance(X, Chunks) and getattr(self, "forgetting", None) is not None:
+        if isinstance(X, Parts) and getattr(self, "forgetting", None) is not None:
             self.__dict__.pop("_state", None)  # The order matters, so a sample will not do.
             return self.partial_fit(X)
-        parts = self._parts(X) if isinstance(X, Chunks) else None
+        parts = self._parts(X) if isinstance(X, Parts) else None
         rows = as_rows(self, X, reset=True) if parts is None else self._sample(parts, rng)
         self._begin(rows, rng)
         epochs = (
@@ -81,7 +82,7 @@ class LayerBase(Lesionable, Encoder):
     @all_or_nothing
     def partial_fit(self, X: Data, y: object = None) -> Self:
         """Present each row once, in order. If this fails, the layer stays as it was."""
-        if isinstance(X := opened(X), Chunks):
+        if isinstance(X := opened(X), Parts):
             for part in X:
                 self.partial_fit(part)
             return self
@@ -94,12 +95,12 @@ class LayerBase(Lesionable, Encoder):
             pass
         return self
 
-    @by_chunks
+    @by_parts
     def net_input(self, X: Data) -> Array:
         """(rows, units): how well each unit matches each row, before competition."""
         return self._by_blocks(X, lambda rows: self._recipe.match(self.weights_, rows))
 
-    @by_chunks
+    @by_parts
     def transform(self, X: Data) -> Array:
         """(rows, units): the units' activity."""
         net, dead = self.net_input(X), self._dead_units()
@@ -140,18 +141,18 @@ class LayerBase(Lesionable, Encoder):
         """(rows, units): a function of centred rows, which are converted a few at a time."""
         return of_centred(as_rows(self, X), self.mean_, len(self.weights_), answer)
 
-    def _parts(self, X: Chunks) -> Chunks:
+    def _parts(self, X: Parts) -> Parts:
         as_rows(self, X.head(), reset=True)
         return X.measured().then(partial(as_rows, BaseEstimator(), reset=True))
 
-    def _sample(self, parts: Chunks, rng: np.random.Generator) -> Array:
+    def _sample(self, parts: Parts, rng: np.random.Generator) -> Array:
         n_rows, most = parts.starts[-1], 1 + chunks.MOST_HELD // (self.n_features_in_ + 4)
         sample = parts.take(stratified(n_rows, min(n_rows, most), rng))
         if not np.isfinite(sample).all():  # Name the row by its place in X.
             list(parts.map(checks.require_finite))
         return np.asarray(sample)
 
-    def _finish(self, parts: Chunks) -> None:
+    def _finish(self, parts: Parts) -> None:
         """Learn what can be learned from sums over all the rows."""
 
     def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:

@@ -11,14 +11,15 @@ from hebbkit.core.arrays import Array, Data, float_type, unit_scale
 from hebbkit.core.axes import principal_axes
 from hebbkit.core.competition import Conscience, TopK
 from hebbkit.core.constraints import Constraint
-from hebbkit.core.estimator import all_or_nothing, as_rows
+from hebbkit.core.estimator import all_or_nothing
 from hebbkit.core.loop import Recipe, Schedule
 from hebbkit.core.matching import Distance
 from hebbkit.core.nearest import Winners, distance_table, nearest, unit_sums
-from hebbkit.core.order import Strided
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.core.rules import Competitive
 from hebbkit.core.threads import serial_blas, thread_count
+from hebbkit.data.door import as_rows
+from hebbkit.data.order import Strided
 from hebbkit.features.base import Encoder, LayerBase, chosen_schedule, given_start
 
 

@@ -8,8 +8,9 @@ from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.constraints import Orthonormal, unit_rows
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import all_or_nothing, as_floats, as_rows
+from hebbkit.core.estimator import all_or_nothing
 from hebbkit.core.progress import Callback, Progress
+from hebbkit.data.door import as_floats, as_rows
 from hebbkit.features.base import Encoder
 from hebbkit.features.centring import of_centred
 

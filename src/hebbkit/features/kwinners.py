@@ -16,11 +16,11 @@ from hebbkit.core.arrays import Array, Data
 from hebbkit.core.competition import Conscience
 from hebbkit.core.constraints import Constraint
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import as_floats
 from hebbkit.core.loop import Recipe, Schedule
 from hebbkit.core.matching import Projection
 from hebbkit.core.rules import Competitive
 from hebbkit.core.threads import parallel_map, thread_count
+from hebbkit.data.door import as_floats
 from hebbkit.features.base import LayerBase
 
 

@@ -13,14 +13,15 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from hebbkit.core import checks, lateral, rules
 from hebbkit.core.arrays import Array, Data, unit_scale
-from hebbkit.core.chunks import Chunks, by_chunks
 from hebbkit.core.competition import Linear
 from hebbkit.core.constraints import Constraint, Orthonormal, SharedInputs, UnitLength, unit_rows
 from hebbkit.core.errors import InputError
 from hebbkit.core.loop import Recipe, Schedule
 from hebbkit.core.matching import Dot
-from hebbkit.core.order import Strided
 from hebbkit.core.threads import serial_blas, thread_count
+from hebbkit.data.door import by_parts
+from hebbkit.data.order import Strided
+from hebbkit.data.parts import Parts
 from hebbkit.features import minibatch
 from hebbkit.features.averages import Averages, checked_averages, part_sums
 from hebbkit.features.base import LayerBase, chosen_schedule
@@ -119,7 +120,7 @@ class HebbianPCA(LayerBase):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    @by_chunks
+    @by_parts
     def transform(self, X: Data) -> Array:
         """(rows, n_components): the rows' coordinates."""
         check_is_fitted(self)
@@ -212,7 +213,7 @@ class HebbianPCA(LayerBase):
         threads = thread_count(self.n_jobs)
         return checked_averages(X, rows, self.mean_, self._schedule.scale, filters, threads)
 
-    def _finish(self, parts: Chunks) -> None:
+    def _finish(self, parts: Parts) -> None:
         """One exact step on all the rows, whose sums are taken where the parts are."""
         filters, starts = minibatch.filters_of(self._recipe, self._state), parts.starts
         threads = 1 if parts.remote else thread_count(self.n_jobs)

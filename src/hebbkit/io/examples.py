@@ -4,7 +4,7 @@ import polars as pl
 from sklearn import datasets
 
 from hebbkit.core.checks import one_of
-from hebbkit.tables.table import Table
+from hebbkit.data.table import Table
 
 _LOADERS = {"wine": datasets.load_wine, "iris": datasets.load_iris, "digits": datasets.load_digits}
 

@@ -1,40 +1,48 @@
 """Model files: safetensors arrays, with everything else as JSON in the metadata.
 
-A file holds data only. It can name no class but those in `KINDS` or passed to `load`.
+A file holds a model's public name, its declared settings and its declared state, and no code.
+Loading decodes it to plain data, upgrades that if an earlier release wrote it, and only then builds
+objects. `hebbkit.io.plain` describes the plain data.
 """
 
 import dataclasses
 import json
 import os
-import pkgutil
 import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from scipy import sparse
-from sklearn.base import BaseEstimator
 
+import hebbkit
 from hebbkit.core.arrays import Array
 from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
-from hebbkit.core.pieces import Piece
-from hebbkit.io.kinds import KINDS
+from hebbkit.core.model import Model
+from hebbkit.core.pieces import Piece, Value
+from hebbkit.io import format_1
+from hebbkit.io.plain import Stored, from_json, mapped, to_json
 
-FORMAT = 1
+FORMAT = 2
 
-_KIND_OF = {f"hebbkit.{path}": kind for kind, path in KINDS.items()}
-_UNSAVED = ("_cache", "_source", "device")  # A model opens on any machine, without its data.
-_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+_UPGRADES = {1: format_1.upgraded}
+"""For each earlier format, the step that turns its plain data into that of the next."""
 
 
-def save(model: object, path: str | os.PathLike[str]) -> None:
-    """Write a model to one file. An earlier file is replaced only once the new one is whole."""
-    if not isinstance(model, BaseEstimator):
+def save(model: Model[Any], path: str | os.PathLike[str]) -> None:
+    """Write a model to one file. An earlier file is replaced only once the new one is whole.
+
+    Parameters
+    ----------
+    model : estimator
+        Any of hebbkit's, fitted or not.
+    path : path
+    """
+    if not isinstance(model, Model):
         raise InputError(f"save takes a model and then a path; got a {type(model).__name__} first.")
     arrays: dict[str, Array] = {}
-    description = json.dumps(_encode(model, "model", arrays), allow_nan=False)
+    description = json.dumps(to_json(_plain(model), "model", arrays), allow_nan=False)
     metadata = {"hebbkit_format": str(FORMAT), "model": description}
     metadata["crc32"] = _checksum(description, arrays)
     with replacing(path) as partial:
@@ -42,38 +50,49 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str], *pieces: Any, **named_pieces: Any) -> Any:
-    """Read a model that `save` wrote.
+    """Read a model that `save` wrote, in this release or any earlier one.
 
-    Code is never stored, so a model with a rule or other piece of your own needs its class, or an
-    instance of it, again: ``load(path, rule=MyRule)``. Its saved parameters are restored.
+    Parameters
+    ----------
+    path : path
+    *pieces, **named_pieces : class or object
+        Code is never stored, so a model with a rule or other piece of your own needs it again, as
+        in ``load(path, rule=MyRule)``. Its saved parameters are restored.
+
+    Returns
+    -------
+    estimator
     """
     if not Path(path).is_file():
         raise InputError(f"{path} does not exist or is not a file.")
+    given = (*pieces, *named_pieces.values())
+    classes = [piece if isinstance(piece, type) else type(piece) for piece in given]
     try:
         with safetensors.safe_open(os.fspath(path), "numpy") as file:
             metadata = file.metadata() or {}
-            _require_known_format(metadata.get("hebbkit_format"), path)
+            version = _known_format(metadata.get("hebbkit_format"), path)
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
         if metadata["crc32"] != _checksum(metadata["model"], arrays):
             raise ValueError("its checksum does not match")
-        given = (*pieces, *named_pieces.values())
-        classes = [piece if isinstance(piece, type) else type(piece) for piece in given]
-        return _Decoder(arrays, {c.__name__: c for c in classes}).decode(
-            json.loads(metadata["model"])
-        )
+        plain = from_json(json.loads(metadata["model"]), arrays)
+        for earlier in range(version, FORMAT):
+            plain = _UPGRADES[earlier](plain)
+        return _built(plain, {kind.__name__: kind for kind in classes})
     except InputError:
         raise
     except (safetensors.SafetensorError, ValueError, TypeError, LookupError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(
-            f"{path} is not a hebbkit model, or it is cut short or damaged ({error})."
+            f"{path} is not a hebbkit model, or it is cut short or damaged ({cause})."
         ) from None
 
 
-def _require_known_format(version: str | None, path: object) -> None:
+def _known_format(version: str | None, path: object) -> int:
     if version is None:
         raise InputError(f"{path} is a safetensors file, but not a hebbkit model.")
     if int(version) > FORMAT:
         raise InputError(f"{path} was written by a newer hebbkit (format {version}). Upgrade it.")
+    return int(version)
 
 
 def _checksum(description: str, arrays: dict[str, Array]) -> str:
@@ -84,106 +103,78 @@ def _checksum(description: str, arrays: dict[str, Array]) -> str:
     return f"{crc:08x}"
 
 
-def _encode(value: Any, name: str, arrays: dict[str, Array]) -> Any:
-    """JSON for a value. Arrays go to `arrays`; what JSON lacks becomes a one-tag object."""
-
-    def each(items: dict[str, Any]) -> dict[str, Any]:
-        return {key: _encode(item, f"{name}.{key}", arrays) for key, item in items.items()}
-
-    def listed(items: Any) -> list[Any]:
-        return [_encode(item, f"{name}.{i}", arrays) for i, item in enumerate(items)]
-
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, float) and not np.isfinite(value):
-        return {"float": str(value)}
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    cls = type(value)
-    kind = _KIND_OF.get(f"{cls.__module__}.{cls.__qualname__}")
-    if kind or isinstance(value, Piece):
-        return {"kind" if kind else "custom": kind or cls.__name__, "state": each(_state(value))}
-    if isinstance(value, list | tuple | range):
-        return listed(value) if isinstance(value, list) else {"tuple": listed(value)}
-    if isinstance(value, dict):
-        return {"dict": listed(map(list, value.items()))}
-    if sparse.issparse(value):
-        rows = value.tocsr()
-        return {"csr": listed([rows.data, rows.indices, rows.indptr, rows.shape])}
-    if isinstance(value, np.random.Generator):
-        return {"generator": _encode(value.bit_generator.state, name, arrays)}
-    if isinstance(value, np.random.RandomState):
-        return {"random-state": _encode(value.get_state(), name, arrays)}
-
-    if hasattr(value, "__array__"):
-        array = np.asarray(value)
-        if array.dtype.kind in "OU":
-            return {"labels": listed(array.tolist()), "text": array.dtype.kind == "U"}
-        arrays[name] = np.asarray(array, order="C")  # safetensors scrambles other layouts.
-        return {"array": name}
-    raise InputError(f"{name} cannot be saved: model files hold no {cls.__name__}.")
+def _plain(item: Any) -> Any:
+    """An object as plain data."""
+    name = type(item).__name__
+    if isinstance(item, Model):
+        if getattr(hebbkit, name, None) is not type(item):
+            raise InputError(f"A {name} cannot be saved: model files hold hebbkit's own models.")
+        settings = {key: getattr(item, key) for key, s in item.declared_settings.items() if s.saved}
+        learned = vars(item)
+        state = None
+        if item.__sklearn_is_fitted__():
+            state = {
+                key: learned.get(key) if declared.optional else learned[key]
+                for key, declared in item.declared_state.items()
+            }
+        return Stored(f"model/{name}", _plain({"settings": settings, "state": state}))
+    if isinstance(item, Piece):
+        is_built_in = getattr(hebbkit.rules, name, None) is type(item)
+        return Stored(f"{'piece' if is_built_in else 'own'}/{name}", _plain(_fields(item)))
+    if isinstance(item, Value):
+        return Stored(f"value/{item.kind}", _plain(_fields(item)))
+    return mapped(_plain, item)
 
 
-def _state(value: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    state = value._asdict() if hasattr(value, "_asdict") else vars(value)
-    if state.get("_source") is not None:
-        state = {key: item for key, item in state.items() if key != "labels_"}
-    return {key: item for key, item in state.items() if key not in _UNSAVED}
+def _fields(item: Piece | Value) -> dict[str, Any]:
+    return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
 
 
-@dataclasses.dataclass
-class _Decoder:
-    arrays: dict[str, Array]
-    custom: dict[str, type]
+def _built(item: Any, own: dict[str, type]) -> Any:
+    """The object that plain data describes. `own` holds the user's classes."""
+    if not isinstance(item, Stored):
+        return mapped(lambda inner: _built(inner, own), item)
+    kind = _class_of(item.kind, own)  # This comes first, as it imports the classes of its values.
+    entries = _built(item.entries, own)
+    if not issubclass(kind, Model):
+        if not item.kind.startswith("own/"):  # The user may have given it another parameter since.
+            _require_keys(item.kind, entries, [field.name for field in dataclasses.fields(kind)])
+        return kind(**entries)
+    _require_keys(item.kind, entries, ["settings", "state"])
+    saved = [name for name, declared in kind.declared_settings.items() if declared.saved]
+    _require_keys(item.kind, entries["settings"], saved)
+    model = kind(**entries["settings"])
+    if (state := entries["state"]) is not None:
+        _require_keys(item.kind, state, list(kind.declared_state))
+        for name, value in state.items():
+            if value is not None or not kind.declared_state[name].optional:
+                vars(model)[name] = value
+    return model
 
-    def decode(self, node: Any) -> Any:
-        match node:
-            case list():
-                return [self.decode(item) for item in node]
-            case {"array": name}:
-                return self.arrays[name]
-            case {"float": text}:
-                return float(text)
-            case {"tuple": items}:
-                return tuple(self.decode(items))
-            case {"dict": pairs}:
-                return dict(self.decode(pairs))
-            case {"labels": items, "text": text}:
-                return np.array(self.decode(items), dtype=str if text else object)
-            case {"csr": parts}:
-                *contents, shape = self.decode(parts)
-                matrix = sparse.csr_array(tuple(contents), shape=shape)
-                matrix.check_format()
-                return matrix
-            case {"generator": state}:
-                state = self.decode(state)
-                bits = getattr(np.random, _GENERATORS[_GENERATORS.index(state["bit_generator"])])()
-                bits.state = state
-                return np.random.Generator(bits)
-            case {"random-state": state}:
-                legacy = np.random.RandomState()
-                legacy.set_state(self.decode(state))
-                return legacy
-            case {"kind": kind, "state": dict(state)}:
-                if kind not in KINDS:
-                    raise InputError(f"This model has a {kind!r}, which needs a newer hebbkit.")
-                return self._build(pkgutil.resolve_name(f"hebbkit.{KINDS[kind]}"), state)
-            case {"custom": name, "state": dict(state)}:
-                if name not in self.custom:
-                    raise InputError(
-                        f"This model uses {name}, which is not part of hebbkit, and code is never "
-                        f"stored. Pass it in: load(path, {name})."
-                    )
-                return self._build(self.custom[name], state)
-            case dict():
-                raise ValueError("unknown entry")
-        return node
 
-    def _build(self, cls: Any, encoded: dict[str, Any]) -> Any:
-        state = {key: self.decode(item) for key, item in encoded.items()}
-        if not issubclass(cls, BaseEstimator):
-            return cls(**state)
-        model = cls()  # Settings added since the file was written keep their defaults.
-        vars(model).update(state)
-        return model
+def _class_of(kind: str, own: dict[str, type]) -> Any:
+    role, _, name = kind.partition("/")
+    if role == "own":
+        if name not in own:
+            raise InputError(
+                f"This model uses {name}, which is not part of hebbkit, and code is never "
+                f"stored. Pass it in: load(path, {name})."
+            )
+        return own[name]
+    if role == "value":
+        found = Value.kinds.get(name)
+    else:
+        found = getattr(hebbkit if role == "model" else hebbkit.rules, name, None)
+    base = {"model": Model, "piece": Piece, "value": Value}[role]
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"This model has a {name!r}, which needs a newer hebbkit.")
+    return found
+
+
+def _require_keys(kind: str, entries: dict[str, Any], wanted: list[str]) -> None:
+    for key in wanted:
+        if key not in entries:
+            raise ValueError(f"its {kind} lacks {key!r}")
+    for key in entries:
+        if key not in wanted:
+            raise ValueError(f"its {kind} has an unknown entry {key!r}")

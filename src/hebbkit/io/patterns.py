@@ -8,9 +8,10 @@ import polars as pl
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.io.tables import read_table, scan_table
+from hebbkit.data.parts import Parts
+from hebbkit.data.readers.files import read_table, scan_table
+from hebbkit.data.table import Table, as_text
 from hebbkit.tables.roles import assign_roles
-from hebbkit.tables.table import Table, as_text
 
 
 class Patterns(NamedTuple):
@@ -28,9 +29,10 @@ def read_patterns(path: str | os.PathLike[str], any_size: bool = True, **options
 
     Without `any_size`, a file that would take more than about 1 GB of memory is refused unread.
     """
-    table = read_table(path, **options) if any_size else scan_table(path, **options)
-    if not isinstance(table, Table):
-        count, width = table.starts[-1], len(table.head().names)
+    parts = Parts.of(read_table(path, **options)) if any_size else scan_table(path, **options)
+    table = parts.head()
+    if not parts.in_memory:
+        count, width = parts.starts[-1], len(table.names)
         raise InputError(
             f"{path} has {count:,} patterns of {width:,} units, over the limit of what can be held."
         )

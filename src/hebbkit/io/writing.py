@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 import polars as pl
 
-from hebbkit.tables.names import unique_names
-from hebbkit.tables.numbers import WrittenNumbers
-from hebbkit.tables.table import TEXT_TYPES, as_text
+from hebbkit.data.names import unique_names
+from hebbkit.data.numbers import WrittenNumbers
+from hebbkit.data.table import TEXT_TYPES, as_text
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 

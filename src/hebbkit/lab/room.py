@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from hebbkit.core.errors import InputError, suggest
 from hebbkit.core.estimator import all_or_nothing
-from hebbkit.io.text import decode
+from hebbkit.data.readers.text import decode
 from hebbkit.lab.settings import Number, Setting
 
 Values: TypeAlias = Mapping[str, Any]

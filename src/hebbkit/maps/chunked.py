@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hebbkit.core import chunks
 from hebbkit.core.arrays import Array
-from hebbkit.core.chunks import Chunks, divided, joined
 from hebbkit.core.errors import InputError
+from hebbkit.data import parts as chunks
+from hebbkit.data.parts import Parts, divided, joined
 from hebbkit.maps.rows import Rows, Source, rows_on
 from hebbkit.maps.space import Space
 
@@ -23,7 +23,7 @@ T = TypeVar("T")
 class ChunkedRows(Source):
     """Parts, each a matrix and its weights. The same marks find the same rows as in memory."""
 
-    parts: Chunks
+    parts: Parts
     space: Space
     threads: int
     device: str

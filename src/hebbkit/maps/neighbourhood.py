@@ -36,7 +36,7 @@ class Neighbourhood(Piece):
                 yield (y2 == height).astype(float), across
 
 
-class Gaussian(Neighbourhood):
+class Gaussian(Neighbourhood, name="gaussian"):
     """h = exp(-d^2 / (2 sigma^2))."""
 
     def __call__(self, distance2: Array, sigma: float) -> Array:
@@ -48,7 +48,7 @@ class Gaussian(Neighbourhood):
         yield self(y2, sigma), self(x2, sigma)
 
 
-class Bubble(Neighbourhood):
+class Bubble(Neighbourhood, name="bubble"):
     """h = 1 up to and including the radius sigma, and 0 beyond."""
 
     stretch: ClassVar[float] = 1.5

@@ -25,8 +25,8 @@ from hebbkit.core.kernels.simd import (
     store,
     zeros,
 )
-from hebbkit.core.order import Shuffled
 from hebbkit.core.threads import spans
+from hebbkit.data.order import Shuffled
 from hebbkit.maps.neighbourhood import Spread
 from hebbkit.maps.rows import Rows
 from hebbkit.maps.run import Run

@@ -12,7 +12,7 @@ import numpy as np
 
 from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.nearest import Winners
-from hebbkit.core.order import stratified
+from hebbkit.data.order import stratified
 from hebbkit.maps.rows import Rows
 from hebbkit.maps.space import Space
 

@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Data
-from hebbkit.core.chunks import opened
+from hebbkit.data.door import opened
 from hebbkit.maps.run import restart_checkpoint
 from hebbkit.maps.som import SOM
 from hebbkit.similarity import orthogonality_table

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
-from hebbkit.core.chunks import Chunks, length, opened, portable
 from hebbkit.core.errors import CellError
 from hebbkit.core.estimator import all_or_nothing
 from hebbkit.core.progress import Callback
 from hebbkit.core.threads import serial_blas, thread_count
+from hebbkit.data.door import as_parts, opened, portable
+from hebbkit.data.parts import Parts, length
 from hebbkit.maps import schedule
 from hebbkit.maps.batch import train_batch
 from hebbkit.maps.census import census
@@ -203,9 +204,9 @@ class SOM(MapSettings):
         follows drift. A map that was fitted or given goes on at its last width. The first call
         settles the start, and the shape if none is given.
         """
-        if isinstance(X := opened(X), Chunks):
+        if isinstance(X := opened(X), Parts):
             paired = sample_weight is not None and not isinstance(sample_weight, str)
-            for part in X.beside(sample_weight, "sample_weight") if paired else X:
+            for part in X.beside(as_parts(sample_weight), "sample_weight") if paired else X:
                 rows, weights = part if paired else (part, sample_weight)
                 self.partial_fit(rows, sample_weight=weights)
             return self
@@ -237,7 +238,7 @@ class SOM(MapSettings):
     def _training_rows(self, X: Any, sample_weight: Any, fresh: bool = True) -> Source:
         threads, self._source = thread_count(self.n_jobs), None
         self._check_device()
-        if not isinstance(X, Chunks):
+        if not isinstance(X, Parts):
             rows = self._rows(X, reset=fresh)
             weights = self._row_weights(X, sample_weight, rows.shape[0])
             space = self._space(rows.shape[1]) if fresh else self.space_
@@ -247,11 +248,13 @@ class SOM(MapSettings):
         if sample_weight is None or isinstance(sample_weight, str):
             parts = parts.then(partial(model._block, weights=sample_weight))
         else:
-            parts = parts.beside(sample_weight, "sample_weight").then(model._weighted_block)
+            parts = parts.beside(as_parts(sample_weight), "sample_weight").then(
+                model._weighted_block
+            )
         width = len(self.prototype_names_)
         return ChunkedRows(parts.kept_if_small(width), self._space(width), threads, self.device)
 
-    def _inspected(self, parts: Chunks) -> Chunks:
+    def _inspected(self, parts: Parts) -> Parts:
         """Record the features of rows that come in parts, and measure the parts."""
         self._rows(parts.head(), reset=True)
         return parts.measured()

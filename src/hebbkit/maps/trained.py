@@ -11,11 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
-from hebbkit.core.chunks import Chunks, by_chunks, opened, portable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, as_rows
+from hebbkit.core.estimator import Estimator
 from hebbkit.core.nearest import Winners
 from hebbkit.core.threads import spans, thread_count
+from hebbkit.data.door import as_rows, by_parts, opened, portable
+from hebbkit.data.parts import Parts
 from hebbkit.maps import clusters, measures
 from hebbkit.maps.census import Reference
 from hebbkit.maps.grid import Grid
@@ -48,21 +49,21 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
     n_jobs: int | None
     device: str
     _reference: Reference | None = None
-    _source: Chunks | None = None
+    _source: Parts | None = None
     _cache: Any = None
 
-    @by_chunks
+    @by_parts
     def predict(self, X: Data) -> Array:
         """Each row's winner: its nearest unit, the lower one in a tie."""
         return self._winners(self._rows(X)).units
 
-    @by_chunks
+    @by_parts
     def transform(self, X: Data) -> Array:
         """(rows, units): the distance from each row to every unit."""
         rows = self._rows(X)
         return self.space_.table(rows, self.codebook_, thread_count(self.n_jobs))
 
-    @by_chunks
+    @by_parts
     def project(self, X: Data) -> Array:
         """(rows, 2): smooth x and y, within the winner's cell and towards its nearer neighbours."""
         rows = self._rows(X)
@@ -75,7 +76,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
             thread_count(self.n_jobs),
         )
 
-    @by_chunks
+    @by_parts
     def impute(self, X: Data) -> Array:
         """A dense copy in which each missing value is the winner's. Empty rows get the mean."""
         rows = self._rows(X)
@@ -90,7 +91,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
                 part[missing] = self._expected(part, units[block])[missing]
         return filled
 
-    @by_chunks
+    @by_parts
     def score_samples(self, X: Data) -> Array:
         """Minus each row's distance to its winner: higher is more normal."""
         return -self._winners(self._rows(X)).distances
@@ -177,7 +178,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
             ),
         )
 
-    @by_chunks
+    @by_parts
     def predict_cluster(self, X: Data) -> Array:
         """Each row's cluster."""
         return self.clusters_of(self.predict(X))
@@ -193,7 +194,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         found: clusters.Profile = self._total("_profile_of", X)
         return found.table(self.prototype_names_)
 
-    @by_chunks
+    @by_parts
     def anomaly_score(self, X: Data) -> Array:
         """The distance to the winner, plus how unusually far the winner lies from other rows.
 
@@ -206,7 +207,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         *_, units, distances = self._trained()._reference
         return float(np.quantile(self._anomaly(units, distances), 1 - checks.share("share", share)))
 
-    @by_chunks
+    @by_parts
     def explain(self, X: Data) -> Array:
         """(rows, features): how far each value is above or below what the map expects of it.
 
@@ -273,7 +274,7 @@ class TrainedMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
 
     def _total(self, method: str, X: Any, **options: Any) -> Any:
         """A method's result for all of `X`, added up over its parts if it has any."""
-        if not isinstance(X := opened(X), Chunks):
+        if not isinstance(X := opened(X), Parts):
             return getattr(self, method)(X, **options)
         check_is_fitted(self)
         each = partial(getattr(portable(self, X), method), **options)

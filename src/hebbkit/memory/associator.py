@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from hebbkit.core import checks, chunks
+from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
-from hebbkit.core.chunks import Chunks, by_chunks, joined, opened
 from hebbkit.core.competition import (
     Competition,
     Linear,
@@ -18,12 +17,14 @@ from hebbkit.core.competition import (
     TopK,
     WidestGap,
 )
-from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing, as_pairs, as_rows
+from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
 from hebbkit.core.progress import Callback, Progress
 from hebbkit.core.rules import Delta, Rule, Willshaw
 from hebbkit.core.threads import parallel_map, spans, thread_count
+from hebbkit.data import parts as chunks
+from hebbkit.data.door import as_pairs, as_parts, as_rows, by_parts, opened
+from hebbkit.data.parts import Parts, joined
 from hebbkit.memory import learning
 from hebbkit.memory.bits import BitMatrix
 from hebbkit.memory.coding import Coding
@@ -115,9 +116,9 @@ class PatternAssociator(Lesionable, Estimator):
         X, y = opened(X), opened(y)
         if isinstance(X, np.memmap) and X.size > chunks.MOST_HELD:  # Converting it would copy it.
             width = np.size(y[0]) if isinstance(y, np.ndarray) else 1
-            X = Chunks.of(X, max(1 + chunks.PART_VALUES // X[0].size, width))
-        if isinstance(X, Chunks) or isinstance(y, Chunks):
-            return self._learn_parts(X if isinstance(X, Chunks) else Chunks.of(X), y, callback)
+            X = Parts.of(X, max(1 + chunks.PART_VALUES // X[0].size, width))
+        if isinstance(X, Parts) or isinstance(y, Parts):
+            return self._learn_parts(X if isinstance(X, Parts) else Parts.of(X), y, callback)
         return self._learn(X, y, callback, first=True)
 
     @all_or_nothing
@@ -125,12 +126,12 @@ class PatternAssociator(Lesionable, Estimator):
         """Add pairs to those already learned. If this fails, the weights stay as they were."""
         return self._learn(X, y, None, first=not hasattr(self, "weights_"))
 
-    @by_chunks
+    @by_parts
     def net_input(self, X: Data) -> Array:
         """(cues, outputs): each unit's weighted sum of each cue."""
         return self._shaped(self._net_input(self._cues(X)))
 
-    @by_chunks
+    @by_parts
     def predict(self, X: Data) -> Array:
         """(cues, outputs): the recalled patterns."""
         cues = self._cues(X)
@@ -191,9 +192,9 @@ class PatternAssociator(Lesionable, Estimator):
                 break
         return self
 
-    def _learn_parts(self, X: Chunks, y: Data, callback: Callback | None) -> Self:
+    def _learn_parts(self, X: Parts, y: Data, callback: Callback | None) -> Self:
         """Learn where the parts are if the rule adds, and otherwise here, one after another."""
-        pairs, n_epochs = X.beside(y, "y"), checks.whole("n_epochs", self.n_epochs)
+        pairs, n_epochs = X.beside(as_parts(y), "y"), checks.whole("n_epochs", self.n_epochs)
         cues, targets, flat = as_pairs(self, *pairs.head(), reset=True)
         rule = checks.piece("rule", self.rule, Rule, learning.RULES)
         self._begin(rule, cues.shape[1], targets.shape[1], flat)
@@ -270,7 +271,7 @@ class PatternAssociator(Lesionable, Estimator):
         values = self._wiring.values(self.weights_)
         dtype, width = float_type(cues, values), cues.shape[1]
         whole = cues.dtype == dtype or cues.size <= chunks.MOST_HELD  # Or converting would copy it.
-        parts = [cues] if whole else Chunks.of(cues, 1 + chunks.PART_VALUES // width).sources
+        parts = [cues] if whole else Parts.of(cues, 1 + chunks.PART_VALUES // width).sources
         with np.errstate(over="ignore", invalid="ignore"):
             net = joined(
                 [self._wiring.net_input(values, p.astype(dtype, copy=False)) for p in parts]

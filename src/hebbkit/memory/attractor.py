@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
-from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats
+from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
+from hebbkit.data.door import as_floats
 from hebbkit.memory.coding import cues_to_bipolar, to_bipolar
 from hebbkit.similarity import correlation
 

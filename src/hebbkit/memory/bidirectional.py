@@ -8,9 +8,9 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
-from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats, as_pairs
+from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
+from hebbkit.data.door import as_floats, as_pairs
 from hebbkit.memory.attractor import Settling, in_step, settle
 from hebbkit.memory.coding import cues_to_bipolar, to_bipolar
 from hebbkit.memory.hopfield import sign_or_keep

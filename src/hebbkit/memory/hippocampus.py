@@ -9,11 +9,11 @@ from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, frozen
 from hebbkit.core.competition import TopK
 from hebbkit.core.constraints import unit_rows
-from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats
+from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.kernels.winners import top_k
+from hebbkit.data.door import as_floats
 from hebbkit.memory.attractor import in_step, settle
 from hebbkit.memory.coding import Coding
 from hebbkit.memory.wiring import Diluted

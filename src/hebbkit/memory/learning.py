@@ -12,17 +12,18 @@ from scipy import sparse
 from hebbkit.core.arrays import Array
 from hebbkit.core.constraints import unit_rows
 from hebbkit.core.errors import InputError
-from hebbkit.core.rules import Covariance, Decay, Delta, Depression, Hebb, Rule, Willshaw
+from hebbkit.core.rules import (
+    Correlational,
+    Covariance,
+    Decay,
+    Delta,
+    Depression,
+    Hebb,
+    Normalised,
+    Rule,
+    Willshaw,
+)
 from hebbkit.memory.wiring import Diluted, Patterns, Wiring, dense
-
-
-class Correlational(Hebb):
-    """Hebb's rule on standardised activities, averaged: each weight is a Pearson correlation."""
-
-
-class Normalised(Hebb):
-    """Hebb's rule, with each unit's weights then scaled to length 1."""
-
 
 RULES: dict[str, Rule] = {
     "hebb": Hebb(),

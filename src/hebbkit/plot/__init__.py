@@ -1,6 +1,7 @@
 """Matplotlib pictures of models. Each function draws on `ax`, or a new figure, and returns it."""
 
 from hebbkit.plot.cortex import conditioning, dominance, orientation, settling
+from hebbkit.plot.display import summary as summary
 from hebbkit.plot.features import fields, path, variance
 from hebbkit.plot.maps import cells, clusters, hits, plane, planes, u_matrix
 from hebbkit.plot.memory import curve, energy, patterns

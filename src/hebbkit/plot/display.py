@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from hebbkit import plot
+from hebbkit.plot import cortex, features, maps, memory, networks
 from hebbkit.plot.canvas import panels
+from hebbkit.plot.weights import weights as draw_weights
 
 _MOST_DRAWN = 4_000_000  # weights; more would make showing a model slow
 
@@ -40,48 +41,48 @@ def _described(model: Any) -> tuple[str, Picture | None]:
     if hasattr(model, "codebook_"):
         (rows, columns), width = model.grid_.shape, model.codebook_.shape[1]
         facts = f"A {rows} x {columns} {model.grid_.lattice} map of {width:,} features"
-        return facts, (lambda ax: plot.u_matrix(model, ax)) if rows * columns <= 40_000 else None
+        return facts, (lambda ax: maps.u_matrix(model, ax)) if rows * columns <= 40_000 else None
     if hasattr(model, "n_steps_") and hasattr(model, "step"):
         return f"After {model.n_steps_:,} steps", lambda ax: _sheet(model, ax)
     if hasattr(model, "strengths_"):
-        return f"After {len(model.history_):,} trials", lambda ax: plot.conditioning(model, ax)
+        return f"After {len(model.history_):,} trials", lambda ax: cortex.conditioning(model, ax)
     if hasattr(model, "solved_"):
         state = "Solved" if model.solved_ else "Unsolved"
         facts = f"{state} after {len(model.errors_):,} epochs"
-        return facts, lambda ax: plot.errors(model.errors_, ax=ax).set_xlabel("epochs")
+        return facts, lambda ax: networks.errors(model.errors_, ax=ax).set_xlabel("epochs")
     if hasattr(model, "stored_"):
         episodes = next(iter(model.stored_.values()))
-        return f"{len(episodes):,} episodes", lambda ax: plot.patterns(
+        return f"{len(episodes):,} episodes", lambda ax: memory.patterns(
             episodes[:20], ax=ax, columns=5
         )
     if hasattr(model, "patterns_") and len(stored := model.patterns_):
         facts = f"{len(stored):,} patterns of {stored.shape[1]:,} units"
-        return facts, lambda ax: plot.patterns(stored[:20], ax=ax, columns=min(5, len(stored)))
+        return facts, lambda ax: memory.patterns(stored[:20], ax=ax, columns=min(5, len(stored)))
     if hasattr(model, "components_"):
         units, width = model.components_.shape
         facts = f"{units:,} units on {width:,} features"
-        return facts, lambda ax: plot.fields(model.components_[:50], ax=ax)
+        return facts, lambda ax: features.fields(model.components_[:50], ax=ax)
     if hasattr(model, "architecture_"):
         wiring = model.architecture_
         facts = f"{wiring.n_nodes:,} nodes and {len(wiring.links.source):,} links"
         facts += f", after {model.n_sweeps_:,} sweeps"
-        return facts, (lambda ax: plot.hinton(model, ax)) if wiring.n_sources <= 300 else None
+        return facts, (lambda ax: networks.hinton(model, ax)) if wiring.n_sources <= 300 else None
     weights = model.values_ if hasattr(model, "values_") else model.weights_
     weights = weights[None] if len(weights.shape) == 1 else weights
     rows, columns = weights.shape
     small = rows * columns <= _MOST_DRAWN
     return f"{rows:,} x {columns:,} weights", (
-        lambda ax: plot.weights(weights, ax)
+        lambda ax: draw_weights(weights, ax)
     ) if small else None
 
 
 def _sheet(model: Any, ax: Axes) -> None:
     if hasattr(model, "orientation_"):
-        plot.orientation(model, ax, pinwheels=False)
+        cortex.orientation(model, ax, pinwheels=False)
     elif hasattr(model, "dominance_"):
-        plot.dominance(model, ax)
+        cortex.dominance(model, ax)
     elif model.weights_.shape[1] == 3:
-        plot.cells(model.grid_, model.weights_, ax)
+        maps.cells(model.grid_, model.weights_, ax)
     else:
         lines = np.pad(
             model.weights_[model.grid_.edges], [(0, 0), (0, 1), (0, 0)], constant_values=np.nan

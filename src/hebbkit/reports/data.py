@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from hebbkit.core.arrays import Array
+from hebbkit.data.table import TEXT_TYPES, Table, as_text
 from hebbkit.maps.clusters import summarise
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis
-from hebbkit.tables.table import TEXT_TYPES, Table, as_text
 from hebbkit.views import maps as views
 
 MOST_CLASSES = len(views.CATEGORIES)

@@ -11,17 +11,17 @@ import polars as pl
 from scipy import sparse
 
 from hebbkit.core.arrays import Array
-from hebbkit.core.chunks import Chunks, merged, portable, required
-from hebbkit.core.order import stratified
+from hebbkit.data.door import as_table, portable
+from hebbkit.data.joined import Joined
+from hebbkit.data.order import stratified
+from hebbkit.data.parts import Parts, merged, required
+from hebbkit.data.table import TEXT_TYPES, Table
 from hebbkit.io.writing import write_csv
 from hebbkit.maps.clusters import Profile
 from hebbkit.maps.measures import Fit
 from hebbkit.maps.som import SOM
 from hebbkit.reports import data
-from hebbkit.tables.frames import as_table
-from hebbkit.tables.joined import Joined
 from hebbkit.tables.roles import find_all
-from hebbkit.tables.table import TEXT_TYPES, Table
 from hebbkit.tables.table_map import TableMap
 
 _SAMPLE_CELLS = 2_000_000
@@ -72,12 +72,12 @@ class Digest(NamedTuple):
 def digest(
     model: SOM, X: Any, rows: BinaryIO | None = None, watch: Any = None, shown: Sequence[str] = ()
 ) -> Digest:
-    """Digest a table or `Chunks`. A `TableMap` can write its `row_table` to `rows` as it goes.
+    """Digest a table or `Parts`. A `TableMap` can write its `row_table` to `rows` as it goes.
 
     `watch` is told the share that is done. The digest keeps no cell of a column that the model
     excludes, unless that column is among those to be `shown`.
     """
-    parts = X.measured() if isinstance(X, Chunks) else Chunks.of(_sized(X))
+    parts = X.measured() if isinstance(X, Parts) else Parts.of(_sized(X))
     starts, _ = parts.starts, (model.unit_clusters_, model._isolation())  # Found once, for all.
     cells = starts[-1] * (model.n_features_in_ + 4)
     share = min(1, _SAMPLE_CELLS / cells) if len(starts) > 2 else 1
@@ -97,7 +97,7 @@ def digest(
 
 def write_parts(make: Callable[[Table], pl.DataFrame], X: Any, out: BinaryIO) -> None:
     """Write the frames that a function makes of a table or its parts, as one CSV file."""
-    parts = (X if isinstance(X, Chunks) else Chunks.of(X)).measured()
+    parts = (X if isinstance(X, Parts) else Parts.of(X)).measured()
     for number, frame in enumerate(parts.map(make)):
         write_csv(frame, out, header=not number)
 

@@ -11,13 +11,13 @@ from bokeh.resources import Resources
 
 from hebbkit.core.atomic import replacing
 from hebbkit.core.checks import several
-from hebbkit.core.chunks import opened
 from hebbkit.core.errors import InputError
+from hebbkit.data.door import opened
+from hebbkit.data.table import Table
 from hebbkit.maps.som import SOM
 from hebbkit.reports import data, figures
 from hebbkit.reports.digest import Digest, digest
 from hebbkit.tables.columns import beside
-from hebbkit.tables.table import Table
 from hebbkit.views import maps as views
 
 MAX_UNITS = 40_000

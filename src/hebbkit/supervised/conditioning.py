@@ -1,29 +1,34 @@
 """The Rescorla-Wagner model, with experiments in the field's notation."""
 
 import re
-from collections.abc import Mapping
-from typing import Self
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
-from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import SHARE, Checked
+from hebbkit.core.arrays import Array
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Step
 
 MAX_TRIALS = 1_000_000
+
+Trial = tuple[int, str, float]
+"""A trial's phase, cues and outcome."""
 
 _TRIAL = re.compile(r"([A-Z]+) ?(?:(\+)(?:\((\d*\.?\d+)\))?|-)")
 
 
-def parse_design(design: str) -> list[tuple[int, str, float]]:
+def parse_design(design: str) -> list[Trial]:
     """Each trial's phase, cues and outcome.
 
     >>> parse_design("2 A+, A+/AB-")
     [(1, 'A', 1.0), (1, 'A', 1.0), (2, 'A', 1.0), (2, 'AB', 0.0)]
     """
-    trials: list[tuple[int, str, float]] = []
+    trials: list[Trial] = []
     phases = filter(str.strip, re.split(r"[,;|\n]|\bthen\b", design.replace("\N{MINUS SIGN}", "-")))
     for phase, text in enumerate(phases, 1):
         count, kinds = re.findall(r"^\s*(\d{0,9})\s*(.*)", text)[0]
@@ -44,23 +49,37 @@ def parse_design(design: str) -> list[tuple[int, str, float]]:
     return trials
 
 
-class RescorlaWagner(Estimator):
+def _check_rates(name: str, rates: Mapping[str, float]) -> None:
+    checks.instance(name, rates, Mapping, "a rate for each cue")
+    for cue, rate in rates.items():
+        checks.share(f"The rate of {cue}", rate)
+
+
+class RescorlaWagner(IncrementalModel[list[Trial]]):
     """Cues share the prediction of an outcome: ``dV = salience (outcome - sum of V present)``.
 
-    A design is phases such as ``10 A+, 50 AB+``. ``+`` is reinforced, ``+(0.5)`` by that much, and
-    ``-`` not at all. ``100 A+/AB-`` alternates two kinds of trial 100 times.
+    `fit` and `partial_fit` take a design: phases such as ``10 A+, 50 AB+``. ``+`` is reinforced,
+    ``+(0.5)`` by that much, and ``-`` not at all. ``100 A+/AB-`` alternates two kinds of trial 100
+    times. Each trial is a step.
 
     Parameters
     ----------
-    learning_rate : float
-    salience : dict, optional
+    learning_rate
+        The salience of each cue.
+    salience
         Other rates for particular cues.
 
     Attributes
     ----------
     strengths_ : dict
-    history_ : polars.DataFrame
-        Each trial's phase, cues, outcome and prediction, and every cue's strength after it.
+        Each cue's associative strength V.
+    trials_ : list of tuple
+        Each trial's phase, cues, outcome and prediction, and the strengths after it.
+
+    References
+    ----------
+    Rescorla, R. A. and Wagner, A. R. (1972). A theory of Pavlovian conditioning. In Black and
+    Prokasy (eds.), Classical Conditioning II, 64-99. Appleton-Century-Crofts.
 
     Examples
     --------
@@ -68,57 +87,70 @@ class RescorlaWagner(Estimator):
     0.0537
     """
 
-    def __init__(
-        self, learning_rate: float = 0.2, salience: Mapping[str, float] | None = None
-    ) -> None:
-        self.learning_rate = learning_rate
-        self.salience = salience
+    learning_rate: float = setting(SHARE, default=0.2, kw_only=False)
+    salience: Mapping[str, float] | None = setting(
+        Checked(_check_rates, "dict"), default=None, kw_only=False
+    )
 
-    @all_or_nothing
-    def fit(self, design: str, y: object = None) -> Self:
-        """Run a design on a naive subject."""
-        self.strengths_: dict[str, float] = {}
-        self._log: list[tuple[int, str, float, float, dict[str, float]]] = []
-        return self.partial_fit(design)
-
-    @all_or_nothing
-    def partial_fit(self, design: str, y: object = None) -> Self:
-        """Run more phases."""
-        if not hasattr(self, "strengths_"):
-            return self.fit(design)
-        trials, before = parse_design(design), self._log[-1][0] if self._log else 0
-        cues = sorted({cue for _, present, _ in trials for cue in present})
-        salience = checks.instance("salience", self.salience, Mapping, "a rate for each cue")
-        rates = {
-            c: checks.share(f"The rate of {c}", (salience or {}).get(c, self.learning_rate))
-            for c in cues
-        }
-        strengths, log = dict.fromkeys(cues, 0.0) | self.strengths_, list(self._log)
-        for phase, present, outcome in trials:
-            together = dict.fromkeys(present)
-            prediction = sum(strengths[cue] for cue in together)
-            strengths = strengths | {
-                cue: strengths[cue] + rates[cue] * (outcome - prediction) for cue in together
-            }
-            log.append((before + phase, present, outcome, prediction, strengths))
-        if max(sum(rates[cue] for cue in set(present)) for _, present, _ in set(trials)) >= 2:
-            raise InputError(
-                "The rates of cues shown together add up to 2 or more, which diverges."
-            )
-        self.strengths_, self._log = strengths, log
-        return self
+    strengths_: dict[str, float] = state()
+    trials_: list[tuple[int, str, float, float, dict[str, float]]] = state()
 
     def predict(self, cues: str) -> float:
-        """The response to a compound such as "AB"."""
-        check_is_fitted(self)
+        """The response to a compound of cues.
+
+        Parameters
+        ----------
+        cues : str
+            A letter for each cue, as in "AB".
+
+        Returns
+        -------
+        float
+        """
+        self._ready()
         return sum(self.strengths_.get(cue, 0.0) for cue in dict.fromkeys(cues))
 
     @property
     def history_(self) -> pl.DataFrame:
-        """A row per trial."""
-        *columns, strengths = zip(*self._log, strict=True)
+        """A row per trial, with its phase, cues, outcome and prediction, and the strengths."""
+        *columns, strengths = zip(*self.trials_, strict=True)
         table = dict(zip(("phase", "cues", "outcome", "prediction"), columns, strict=True))
         by_cue = {
             cue: [after.get(cue, 0.0) for after in strengths] for cue in sorted(self.strengths_)
         }
         return pl.DataFrame({"trial": np.arange(1, len(strengths) + 1), **table, **by_cue})
+
+    def _accept(self, X: str, y: None, first: bool) -> list[Trial]:
+        trials = parse_design(X)
+        if max(sum(map(self._rate, set(cues))) for _, cues, _ in set(trials)) >= 2:
+            raise InputError(
+                "The rates of cues shown together add up to 2 or more, which diverges."
+            )
+        return trials
+
+    def _start(self, given: list[Trial]) -> None:
+        self.strengths_ = {}
+        self.trials_ = []
+
+    def _steps(self, given: list[Trial], watched: bool) -> Iterator[Step]:
+        earlier_phases = self.trials_[-1][0] if self.trials_ else 0
+        every_cue = sorted({cue for _, cues, _ in given for cue in cues})
+        self.strengths_ = dict.fromkeys(every_cue, 0.0) | self.strengths_
+        self.trials_ = list(self.trials_)
+        for number, (phase, cues, outcome) in enumerate(given, 1):
+            present = {cue: self.strengths_[cue] for cue in cues}
+            prediction = sum(present.values())
+            error = outcome - prediction
+            changed = {cue: old + self._rate(cue) * error for cue, old in present.items()}
+            self.strengths_ = self.strengths_ | changed
+            self.trials_.append(
+                (earlier_phases + phase, cues, outcome, prediction, self.strengths_)
+            )
+            if watched:
+                yield Step(number, len(given))
+
+    def _current_weights(self) -> Array:
+        return np.array([[self.strengths_[cue] for cue in sorted(self.strengths_)]])
+
+    def _rate(self, cue: str) -> float:
+        return (self.salience or {}).get(cue, self.learning_rate)

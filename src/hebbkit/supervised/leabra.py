@@ -9,8 +9,9 @@ import numpy as np
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, frozen
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats, as_pairs
+from hebbkit.core.estimator import Estimator, all_or_nothing
 from hebbkit.core.progress import Callback, Progress
+from hebbkit.data.door import as_floats, as_pairs
 from hebbkit.supervised import leabra_kernels as kernels
 
 _NO_TARGET, _NO_RECORD = frozen(np.empty(0)), np.empty((0, 4, 0))

@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, frozen
-from hebbkit.core.damage import Lesionable
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats
-from hebbkit.core.order import Shuffled, Strided
+from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
 from hebbkit.core.progress import Callback, Progress
+from hebbkit.data.door import as_floats
+from hebbkit.data.order import Shuffled, Strided
 from hebbkit.supervised.architecture import Architecture
 from hebbkit.supervised.plan import Plan, by_link, lay_out, make_plan
 from hebbkit.supervised.sweep import Memory, Scratch, Settings, enforce, run_sweeps

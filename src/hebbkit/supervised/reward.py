@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_array
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing, as_floats
+from hebbkit.core.estimator import Estimator, all_or_nothing
+from hebbkit.data.door import as_floats
 
 
 class ActionValues(Estimator):

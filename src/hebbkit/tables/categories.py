@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from hebbkit.tables.table import loosely
+from hebbkit.data.table import loosely
 
 MAX_CATEGORIES = 200
 

@@ -12,16 +12,16 @@ import polars as pl
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, float_type, frozen
-from hebbkit.core.chunks import Chunks
 from hebbkit.core.errors import InputError, UnseenCategoryWarning
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.threads import spans
+from hebbkit.data.door import as_table
+from hebbkit.data.names import default_names, unique_names
+from hebbkit.data.parts import Parts
+from hebbkit.data.table import Table, loosely
 from hebbkit.tables.categories import MAX_CATEGORIES, codes
 from hebbkit.tables.evidence import Findings, examine
-from hebbkit.tables.frames import as_table
-from hebbkit.tables.names import default_names, unique_names
 from hebbkit.tables.roles import EXCLUDED, LEARNED, find_all, settled_roles, stated_roles
-from hebbkit.tables.table import Table, loosely
 
 SCALES = ("standard", "robust", "none")
 TRANSFORMS: dict[str, tuple[Any, Any]] = {
@@ -57,7 +57,7 @@ class Columns:
     @classmethod
     def learn(
         cls,
-        parts: Chunks,
+        parts: Parts,
         columns: Sequence[str] | None,
         exclude: Sequence[str] | None,
         scale: str,
@@ -66,7 +66,7 @@ class Columns:
         transforms: str | Mapping[str, str] | None = None,
         cofactor: float = 5.0,
         allow_missing: bool = True,
-    ) -> tuple[Self, Chunks]:
+    ) -> tuple[Self, Parts]:
         """Choose and measure the columns of tables in one pass, which measures the parts too."""
         checks.one_of("scale", scale, SCALES)
         cofactor, head = checks.real("cofactor", cofactor, above=0), as_table(parts.head())

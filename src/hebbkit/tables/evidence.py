@@ -9,9 +9,9 @@ import polars as pl
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.moments import Moments
+from hebbkit.data.door import as_table
+from hebbkit.data.table import Table
 from hebbkit.tables import categories
-from hebbkit.tables.frames import as_table
-from hebbkit.tables.table import Table
 
 SERIAL_NAME = re.compile(
     r"(?i:^unnamed|(^|[\W_])(index|idx|no|nr|num|number|row|sample|code)\.?$)|#$|[a-z](No|Number)$"

@@ -9,9 +9,9 @@ import numpy as np
 from hebbkit.core.arrays import Array
 from hebbkit.core.checks import several
 from hebbkit.core.errors import InputError
+from hebbkit.data.numbers import is_word
+from hebbkit.data.table import Table
 from hebbkit.tables.evidence import Evidence
-from hebbkit.tables.numbers import is_word
-from hebbkit.tables.table import Table
 
 LEARNED = "learned"
 EXCLUDED = "excluded"

@@ -10,12 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
-from hebbkit.core.chunks import Chunks, by_chunks, opened
 from hebbkit.core.estimator import Estimator, all_or_nothing
 from hebbkit.core.progress import Callback
+from hebbkit.data.door import as_table, by_parts, opened
+from hebbkit.data.parts import Parts
 from hebbkit.features.pca import HebbianPCA
 from hebbkit.tables.columns import Columns, beside
-from hebbkit.tables.frames import as_table
 
 
 class TableFeatures(TransformerMixin, Estimator):  # type: ignore[misc]
@@ -53,17 +53,17 @@ class TableFeatures(TransformerMixin, Estimator):  # type: ignore[misc]
     def fit(self, X: Data, y: object = None, *, callback: Callback | None = None) -> Self:
         """Choose and scale the columns, and fit the model to them."""
         X = opened(X)
-        parts = X.then(as_table) if isinstance(X, Chunks) else Chunks.of(X := as_table(X))
+        parts = X.then(as_table) if isinstance(X, Parts) else Parts.of(X := as_table(X))
         self.table_, parts = Columns.learn(
             parts, self.columns, self.exclude, self.scale, allow_missing=False
         )
-        rows = parts.then(self.table_.matrix) if isinstance(X, Chunks) else self.table_.matrix(X)
+        rows = parts.then(self.table_.matrix) if isinstance(X, Parts) else self.table_.matrix(X)
         checks.instance("model", self.model, Estimator, "a feature detector")
         self.model_ = HebbianPCA() if self.model is None else clone(self.model)
         self.model_.fit(rows, callback=callback)
         return self
 
-    @by_chunks
+    @by_parts
     def transform(self, X: Data) -> Array:
         """The model's outputs for raw rows."""
         check_is_fitted(self)

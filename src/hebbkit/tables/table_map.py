@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.chunks import Chunks
 from hebbkit.core.errors import InputError
+from hebbkit.data.door import as_table
+from hebbkit.data.parts import Parts
 from hebbkit.maps.neighbourhood import Neighbourhood
 from hebbkit.maps.rows import Source
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis
 from hebbkit.tables.columns import Columns, beside
-from hebbkit.tables.frames import as_table
 from hebbkit.tables.roles import RESULT_PREFIX
 
 
@@ -205,11 +205,11 @@ class TableMap(SOM):
         if reset:
             if not len(table):
                 raise InputError(f"{table.source} has no rows.")
-            self._inspected(Chunks.of(table))
+            self._inspected(Parts.of(table))
         check_is_fitted(self)
         return self.table_.matrix(table)
 
-    def _inspected(self, parts: Chunks) -> Chunks:
+    def _inspected(self, parts: Parts) -> Parts:
         self.table_, parts = Columns.learn(
             parts,
             self.columns,

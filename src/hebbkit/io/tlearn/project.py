@@ -13,7 +13,7 @@ from hebbkit.core import checks
 from hebbkit.core.arrays import Array
 from hebbkit.core.atomic import Stage, replacing
 from hebbkit.core.errors import InputError
-from hebbkit.io.text import read_text
+from hebbkit.data.readers.text import read_text
 from hebbkit.io.tlearn import numbers
 from hebbkit.io.tlearn.configuration import Configuration, format_cf, parse_cf
 from hebbkit.supervised.network import Network

@@ -13,6 +13,7 @@ import numpy as np
 import hebbkit as hk
 from hebbkit.core.errors import InputError
 from hebbkit.core.progress import Progress
+from hebbkit.data.table import Table
 from hebbkit.io.examples import example_table
 from hebbkit.io.writing import write_csv
 from hebbkit.lab.drawing import image
@@ -21,7 +22,6 @@ from hebbkit.lab.settings import Choice, Number, Setting, Text
 from hebbkit.lab.stepping import steps_of
 from hebbkit.reports.data import cells_of
 from hebbkit.tables.roles import LEARNED, assign_roles
-from hebbkit.tables.table import Table
 from hebbkit.views import maps as views
 
 MOST_COLUMNS, MOST_CELLS = 2000, 30_000_000

@@ -13,7 +13,7 @@ import numpy as np
 import hebbkit as hk
 from hebbkit.core.errors import FileWarning, InputError
 from hebbkit.core.estimator import all_or_nothing
-from hebbkit.io.text import decode
+from hebbkit.data.readers.text import decode
 from hebbkit.io.tlearn import numbers
 from hebbkit.io.tlearn.configuration import parse_cf
 from hebbkit.io.tlearn.lesions import lesioned

@@ -14,10 +14,10 @@ from sklearn.datasets import load_svmlight_file
 
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError
-from hebbkit.io.options import MAX_COLUMNS, File, Options
-from hebbkit.tables.frames import as_table
-from hebbkit.tables.names import unique_names
-from hebbkit.tables.table import Table
+from hebbkit.data.frames import table_of
+from hebbkit.data.names import unique_names
+from hebbkit.data.readers.options import MAX_COLUMNS, File, Options
+from hebbkit.data.table import Table
 
 MAX_CELLS = 1_000_000_000
 
@@ -106,7 +106,7 @@ def read_netcdf(file: File, options: Options) -> Table:
         " ".join([name, *(str(points[i]) for points, i in zip(grid, place, strict=True))])
         for place in np.ndindex(*map(len, grid))
     ]
-    cells = as_table(
+    cells = table_of(
         {
             axis: first,
             **dict(zip(unique_names(names), values.reshape(len(values), -1).T, strict=True)),
@@ -135,6 +135,6 @@ def read_libsvm(file: File, options: Options) -> Table:
         raise InputError(f"{file.name} is not a readable libsvm file: {error}") from None
     checks.whole("The number of columns", X.shape[1], 1, MAX_COLUMNS)
     checks.whole("The number of cells", X.shape[0] * X.shape[1], 1, MAX_CELLS)
-    table = dataclasses.replace(as_table(X.toarray()), source=file.name)
+    table = dataclasses.replace(table_of(X.toarray()), source=file.name)
     cells = table.cells.with_columns(label=y) if labelled else table.cells
     return dataclasses.replace(table, cells=cells, roles={"label": "label"})

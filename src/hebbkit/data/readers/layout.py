@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hebbkit.core.errors import InputError
-from hebbkit.io.headers import TopRow
-from hebbkit.io.options import Options
-from hebbkit.tables.names import default_names, unique_names
-from hebbkit.tables.numbers import kinds, units_named
+from hebbkit.data.names import default_names, unique_names
+from hebbkit.data.numbers import kinds, units_named
+from hebbkit.data.readers.headers import TopRow
+from hebbkit.data.readers.options import Options
 
 HEAD = 100
 """How many records, at each end of a file, its layout is judged from."""

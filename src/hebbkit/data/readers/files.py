@@ -16,22 +16,22 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from hebbkit.core import chunks
 from hebbkit.core.arrays import Array
-from hebbkit.core.chunks import Chunks, filled, merged
 from hebbkit.core.errors import InputError
-from hebbkit.io import fields, parquet, som_files
-from hebbkit.io.arrays import open_array
-from hebbkit.io.delimited import open_delimited
-from hebbkit.io.footers import column_sums, require_no_sums
-from hebbkit.io.formats import identified
-from hebbkit.io.options import Contents, File, Options, Part
-from hebbkit.io.text import require_file
-from hebbkit.io.workbooks import read_workbook
-from hebbkit.tables.frames import require_working_polars
-from hebbkit.tables.joined import Joined
-from hebbkit.tables.numbers import Usage
-from hebbkit.tables.table import Table
+from hebbkit.data import parts as chunks
+from hebbkit.data.frames import require_working_polars
+from hebbkit.data.joined import Joined
+from hebbkit.data.numbers import Usage
+from hebbkit.data.parts import Parts, filled, merged
+from hebbkit.data.readers import fields, parquet, som_text
+from hebbkit.data.readers.arrays import open_array
+from hebbkit.data.readers.delimited import open_delimited
+from hebbkit.data.readers.footers import column_sums, require_no_sums
+from hebbkit.data.readers.formats import identified
+from hebbkit.data.readers.options import Contents, File, Options, Part
+from hebbkit.data.readers.text import require_file
+from hebbkit.data.readers.workbooks import read_workbook
+from hebbkit.data.table import Table
 
 _IN_PARTS = {"text": open_delimited, "parquet": parquet.open_parquet, "npy": open_array}
 _WHOLE = {
@@ -39,8 +39,8 @@ _WHOLE = {
     "fcs": fields.read_fcs,
     "netcdf": fields.read_netcdf,
     "libsvm": fields.read_libsvm,
-    "som_pak": som_files.read_som_pak,
-    "lrn": som_files.read_lrn,
+    "som_pak": som_text.read_som_pak,
+    "lrn": som_text.read_lrn,
 }
 
 
@@ -86,14 +86,14 @@ def read_table(
 
 def scan_table(
     *paths: str | os.PathLike[str],
-    in_parts: type[Chunks] | None = None,
+    in_parts: type[Parts] | None = None,
     room: int = 1,
     **given: Any,
-) -> Table | Chunks:
-    """Files or Parquet folders as one table, or as `Chunks` of tables if they are large.
+) -> Parts:
+    """Files or Parquet folders as tables: one for all of them, unless they are large.
 
     The options are those of `read_table`. Several files gain a column that names each row's.
-    `in_parts` asks for that class of `Chunks`, whatever the size. `room` multiplies the size that
+    `in_parts` asks for that class of `Parts`, whatever the size. `room` multiplies the size that
     is still read whole.
     """
     options = Options(**given)
@@ -104,9 +104,9 @@ def scan_table(
     has_parts = len(every) > 1 or len(every[0].parts) > 1
     if not in_parts and not (has_parts and sum(c.size for c in every) > room * chunks.MOST_HELD):
         tables = [_as_one(path, c, options) for (path, _), c in zip(groups, opened, strict=True)]
-        return tables[0] if len(tables) == 1 else Joined.of(tables)
+        return Parts.of(tables[0] if len(tables) == 1 else Joined.of(tables))
 
-    kind = in_parts or Chunks
+    kind = in_parts or Parts
     parts = _settled(every, options, kind)
     found = kind(
         [part.read for part in parts],
@@ -147,7 +147,7 @@ def _opened(path: Path, options: Options, folder: Path | None = None) -> Content
     require_file(path)
     kind, file = identified(File(path.absolute(), str(path)), options.sheet)
     if kind == "text":
-        kind = fields.text_kind(file) or som_files.text_kind(file) or kind
+        kind = fields.text_kind(file) or som_text.text_kind(file) or kind
     if kind in _WHOLE:
         read = partial(_WHOLE[kind], file, options)
         return Contents([Part(read, None, read)], Path(file.path).stat().st_size // 2, read)
@@ -163,7 +163,7 @@ def _whole(contents: Contents, options: Options) -> Table:
     if contents.read_whole:
         table = contents.read_whole()
     else:
-        first, *others = parts = list(Chunks([part.read for part in contents.parts], _read))
+        first, *others = parts = list(Parts([part.read for part in contents.parts], _read))
         table = (
             first
             if not others
@@ -191,7 +191,7 @@ def _as_one(path: Path, files: list[Contents], options: Options) -> Table:
     return replace(Joined.of(tables, labelled=False), source=str(path))
 
 
-def _settled(files: list[Contents], options: Options, kind: type[Chunks]) -> list[Part]:
+def _settled(files: list[Contents], options: Options, kind: type[Parts]) -> list[Part]:
     """The files' parts, measured, and each told how its whole file writes numbers."""
     readers = [part.read_text for contents in files for part in contents.parts if part.read_text]
     surveys = kind(readers, _called).map(_Survey.of)

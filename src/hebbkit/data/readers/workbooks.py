@@ -15,12 +15,12 @@ import python_calamine as calamine
 
 from hebbkit.core.checks import one_of
 from hebbkit.core.errors import InputError
-from hebbkit.io.footers import column_sums, find_footer, require_no_sums
-from hebbkit.io.layout import HEAD, Record, find_layout, ragged
-from hebbkit.io.options import File, Options
-from hebbkit.tables.frames import cell_text, of_columns
-from hebbkit.tables.numbers import kinds
-from hebbkit.tables.table import Table
+from hebbkit.data.frames import cell_text, of_columns
+from hebbkit.data.numbers import kinds
+from hebbkit.data.readers.footers import column_sums, find_footer, require_no_sums
+from hebbkit.data.readers.layout import HEAD, Record, find_layout, ragged
+from hebbkit.data.readers.options import File, Options
+from hebbkit.data.table import Table
 
 MAX_CELLS = 8_000_000
 """The most cells in the rectangle that holds a sheet's values, all of which are held at once."""

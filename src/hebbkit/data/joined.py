@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from hebbkit.core.arrays import Array
-from hebbkit.core.chunks import divided
-from hebbkit.tables.names import unique_names
-from hebbkit.tables.table import Reading, Table, as_text, no_numbers
+from hebbkit.data.names import unique_names
+from hebbkit.data.parts import divided
+from hebbkit.data.table import Reading, Table, as_text, no_numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,9 +20,9 @@ import pyarrow.parquet as pq
 
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans
-from hebbkit.io.options import Contents, File, Options, Part, rows_per_part, size_of
-from hebbkit.tables.frames import pandas_roles
-from hebbkit.tables.table import TEXT_TYPES, Table
+from hebbkit.data.frames import pandas_roles
+from hebbkit.data.readers.options import Contents, File, Options, Part, rows_per_part, size_of
+from hebbkit.data.table import TEXT_TYPES, Table
 
 SUFFIXES = (".parquet", ".pq")
 

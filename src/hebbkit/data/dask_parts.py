@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from hebbkit.core.checks import extra
-from hebbkit.core.chunks import Chunks, length, merged, required, run_on
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans, thread_count
+from hebbkit.data.parts import Parts, length, merged, required, run_on
 
 T = TypeVar("T")
 
@@ -19,8 +19,8 @@ _FAN_IN = 8
 _CONNECT_SECONDS = 10
 
 
-class DaskChunks(Chunks):
-    """`Chunks` under the current Dask scheduler, which repeats the work of a worker that dies."""
+class DaskParts(Parts):
+    """`Parts` under the current Dask scheduler, which repeats the work of a worker that dies."""
 
     remote: ClassVar[bool] = True
 
@@ -34,7 +34,7 @@ class DaskChunks(Chunks):
         return cls(list(X.to_delayed().ravel()), lengths=lengths)
 
     def map(self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
-        """As for `Chunks`. Results come back a few per core at a time, since they may be large."""
+        """As for `Parts`. Results come back a few per core at a time, since they may be large."""
         dask, tasks = extra("dask", "dask"), self._tasks(function, *extras)
         for window in spans(len(tasks), 4 * _cluster_threads()):
             yield from dask.compute(*tasks[window])
@@ -42,7 +42,7 @@ class DaskChunks(Chunks):
     def reduce(
         self, function: Callable[..., T], merge: Callable[[T, T], T], *extras: Iterable[Any]
     ) -> T:
-        """As for `Chunks`, but merged on the workers, in a tree."""
+        """As for `Parts`, but merged on the workers, in a tree."""
         tasks = self._tasks(function, *extras)
         combine = extra("dask", "dask").delayed(partial(merged, merge), "hebbkit-merge")
         while len(tasks) > 1:
@@ -54,7 +54,7 @@ class DaskChunks(Chunks):
         """A lazy Dask array, cut like the parts."""
         arrays, none = extra("dask.array", "dask"), np.asarray(function(self.head()))[:0]
         lengths: Any = self.lengths or [np.nan] * len(self.sources)
-        whole = DaskChunks(self.sources, partial(_boxed, self.load), self.lengths)
+        whole = DaskParts(self.sources, partial(_boxed, self.load), self.lengths)
         tasks = whole._tasks(partial(_or_no_rows, function, none))
         return arrays.concatenate(
             [

@@ -9,7 +9,8 @@ import numpy as np
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans
-from hebbkit.io.options import (
+from hebbkit.data.frames import table_of
+from hebbkit.data.readers.options import (
     Contents,
     File,
     Options,
@@ -18,8 +19,7 @@ from hebbkit.io.options import (
     rows_per_part,
     size_of,
 )
-from hebbkit.tables.frames import as_table
-from hebbkit.tables.table import Table
+from hebbkit.data.table import Table
 
 
 def open_array(file: File, options: Options) -> Contents:
@@ -49,9 +49,9 @@ def _mapped(file: File) -> Array:
 def _read(file: File, options: Options, rows: slice) -> Table:
     array = _mapped(file)[rows]
     if array.dtype.names and array.ndim == 1:
-        table = as_table({name: np.array(array[name]) for name in array.dtype.names})
+        table = table_of({name: np.array(array[name]) for name in array.dtype.names})
     else:
-        table = as_table(np.array(array.reshape(len(array), -1), order="F"))
+        table = table_of(np.array(array.reshape(len(array), -1), order="F"))
     image = array.shape[1:] if array.ndim == 3 else None
     return replace(
         table, source=file.name, image=image, decimal=options.decimal, first_row=rows.start

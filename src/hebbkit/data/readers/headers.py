@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hebbkit.core.arrays import Array
-from hebbkit.tables.numbers import WrittenNumbers, kinds
+from hebbkit.data.numbers import WrittenNumbers, kinds
 
 _JUDGED_COLUMNS = 200
 _VALUE = re.compile(r"\s*[<>~≤≥]?\s*[-+]?[\d.,]++(?![/^])")

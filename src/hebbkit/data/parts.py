@@ -1,16 +1,13 @@
-"""Rows that come a part at a time, because they are on disk or on other machines.
+"""Rows that come a part at a time. Those in memory are one part.
 
-A learner hands `Chunks` a function of one part, and gets back the results or their total. Only
-`Chunks` knows where the function runs.
+A learner hands `Parts` a function of one part, and gets back the results or their total. Only
+`Parts` knows where the function runs.
 """
 
 import collections
 import copy
 import dataclasses
-import functools
 import itertools
-import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -18,14 +15,12 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core.arrays import Array
-from hebbkit.core.errors import CellError, FileWarning, InputError
+from hebbkit.core.errors import CellError, InputError
 from hebbkit.core.threads import spans, thread_count
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
 
 PART_VALUES = 2**21
 """About how many cells a part of a file holds."""
@@ -33,7 +28,6 @@ MOST_HELD = 2**25
 """Cells that are held at once: the largest table read whole, and the largest sample."""
 
 _MOST_IN_FLIGHT = 4
-_ROOM_IF_NEEDED = 4  # A call that needs every row may hold this many times as much.
 
 
 def filled(part: T) -> T | None:
@@ -47,7 +41,7 @@ def length(part: Any) -> int:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Chunks:
+class Parts:
     """Parts in order, each made when it is needed by calling `load` on one of `sources`.
 
     Attributes
@@ -58,6 +52,8 @@ class Chunks:
         Something that changes when the rows do, and is cheaper than reading them.
     require_unchanged : function, optional
         Called before each pass. It raises an error if the rows are no longer what they were.
+    in_memory : bool
+        Whether the rows are one part that the caller already holds.
     """
 
     sources: Sequence[Any]
@@ -65,14 +61,26 @@ class Chunks:
     lengths: Sequence[int] | None = None
     stamp: str | None = None
     require_unchanged: Callable[[], None] | None = None
+    in_memory: bool = False
 
     remote: ClassVar[bool] = False
 
     @staticmethod
-    def of(rows: Any, size: int | None = None) -> "Chunks":
+    def of(rows: Any, size: int | None = None) -> "Parts":
         """Rows in memory, as one part or in parts of `size`."""
-        parts = [rows] if size is None else [rows[part] for part in spans(length(rows), size)]
-        return Chunks(parts, lengths=[length(part) for part in parts])
+        if size is None:
+            return Parts([rows], _itself, in_memory=True)
+        parts = [rows[part] for part in spans(length(rows), size)]
+        return Parts(parts, lengths=[length(part) for part in parts])
+
+    def whole(self) -> Any:
+        """The one part of rows that are `in_memory`. Other rows are refused."""
+        if not self.in_memory:
+            raise InputError(
+                "These rows are too many to hold at once, which this call needs. Pass a sample of "
+                "them. Fitting, prediction, the error measures and reports take any number."
+            )
+        return self.load(self.sources[0])
 
     @property
     def starts(self) -> Array:
@@ -96,20 +104,20 @@ class Chunks:
             raise InputError("X has no rows.")
         return known.only(np.flatnonzero(known._lengths()))
 
-    def kept_if_small(self, width: int) -> "Chunks":
+    def kept_if_small(self, width: int) -> "Parts":
         """The parts loaded once and kept, if rows of so many values are few enough to hold.
 
         The numbers of a file take far less memory than its text, and far less time to use again.
         """
         if self.remote or not self.stamp or self.starts[-1] * (width + 4) > MOST_HELD:
             return self
-        return Chunks(list(self), _itself, self.lengths, self.stamp)
+        return Parts(list(self), _itself, self.lengths, self.stamp)
 
-    def beside(self, other: Any, name: str) -> "Chunks":
-        """Pairs of a part and the same rows of `other`, which may be cut elsewhere, or whole."""
-        mine, other = self.measured(), opened(other)
-        if not isinstance(other, Chunks):
-            other = Chunks.of(_matrix(other), max(mine._lengths()))
+    def beside(self, other: "Parts", name: str) -> "Parts":
+        """Pairs of a part and the same rows of `other`, which may be cut elsewhere."""
+        mine = self.measured()
+        if other.in_memory:
+            other = Parts.of(_matrix(other.whole()), max(mine._lengths()))
         theirs = other.measured()
         starts, ends = mine.starts, theirs.starts
         if starts[-1] != ends[-1]:
@@ -156,6 +164,8 @@ class Chunks:
 
     def stack(self, function: Callable[[Any], Any]) -> Any:
         """One array of a function's results, which has a row for each row."""
+        if self.in_memory:
+            return function(self.whole())
         known = self.measured()
         starts, out = known.starts, None
         for start, result in zip(starts, known.map(function), strict=False):
@@ -165,7 +175,9 @@ class Chunks:
         return out
 
     def head(self) -> Any:
-        """A part that holds only the first row."""
+        """A part that starts with the first row. Unless all are in memory, it holds no other."""
+        if self.in_memory:
+            return self.whole()
         heads = (next(self.only([n]).map(_first_row)) for n in range(len(self.sources)))
         return required(next((head for head in heads if head is not None), None))
 
@@ -181,66 +193,6 @@ class Chunks:
 
     def _lengths(self) -> Sequence[int]:
         return self.lengths or [count or 0 for count in self.map(length)]
-
-
-def opened(X: Any, room: int = 1) -> Any:
-    """`Chunks` for what should not be held in memory; a table for a small file; or else `X`."""
-    if isinstance(X, str | os.PathLike):
-        from hebbkit.io.tables import scan_table
-
-        found = scan_table(X, room=room)
-        for note in (found.head() if isinstance(found, Chunks) else found).notes:
-            if note.startswith(("Skipped", "Took")):  # The caller never sees the table's notes.
-                warnings.warn(f"{X}: {note}", FileWarning, stacklevel=3)
-        return found
-    if hasattr(X, "sink_csv"):  # a Polars LazyFrame
-        return X.collect()
-    if hasattr(X, "__dask_graph__"):
-        from hebbkit.core.cluster import DaskChunks
-
-        return DaskChunks.of_collection(X)
-    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size > MOST_HELD and X.dtype.kind == "f":
-        usable = X.dtype in (np.float32, np.float64)  # Others would be converted whole.
-        return X if usable else Chunks.of(X, 1 + PART_VALUES // X.shape[1])
-    return X
-
-
-def held(X: Any) -> Any:
-    """`X`, or the table in the file that it names, for a call that needs every row at once."""
-    X = (
-        opened(X, _ROOM_IF_NEEDED)
-        if isinstance(X, str | os.PathLike) or hasattr(X, "sink_csv")
-        else X
-    )
-    if isinstance(X, Chunks):
-        raise InputError(
-            "These rows are too many to hold at once, which this call needs. Pass a sample of "
-            "them. Fitting, prediction, the error measures and reports take any number."
-        )
-    return X
-
-
-def by_chunks(method: F) -> F:
-    """Let a method that answers for each row take files and Dask collections too."""
-
-    @functools.wraps(method)
-    def streaming(self: Any, X: Any) -> Any:
-        if not isinstance(X := opened(X), Chunks):
-            return method(self, X)
-        check_is_fitted(self)
-        return X.stack(getattr(portable(self, X), method.__name__))
-
-    return cast(F, streaming)
-
-
-def portable(model: T, chunks: Chunks) -> T:
-    """A copy of a model to send to the parts, without what it holds about its training rows."""
-    state = vars(model := copy.copy(model))
-    state.pop("labels_", None)
-    state.pop("_source", None)
-    if chunks.remote and "n_jobs" in state:
-        state["n_jobs"] = 1  # The cluster runs a part on each core.
-    return model
 
 
 def run_on(

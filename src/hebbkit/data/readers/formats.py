@@ -14,7 +14,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from hebbkit.core.errors import InputError
-from hebbkit.io.options import File
+from hebbkit.data.readers.options import File
 
 _SIGNATURES = {
     "parquet": rb"PAR1",

@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from hebbkit.core import chunks
 from hebbkit.core.errors import InputError
-from hebbkit.io import records
-from hebbkit.io.footers import find_footer
-from hebbkit.io.formats import Temporary
-from hebbkit.io.layout import HEAD, Layout, Record, find_layout, ragged, usual_width
-from hebbkit.io.options import (
+from hebbkit.data import parts as chunks
+from hebbkit.data.numbers import kinds
+from hebbkit.data.readers import records
+from hebbkit.data.readers.footers import find_footer
+from hebbkit.data.readers.formats import Temporary
+from hebbkit.data.readers.layout import HEAD, Layout, Record, find_layout, ragged, usual_width
+from hebbkit.data.readers.options import (
     Contents,
     File,
     Options,
@@ -28,9 +29,8 @@ from hebbkit.io.options import (
     rows_per_part,
     size_of,
 )
-from hebbkit.io.text import characters
-from hebbkit.tables.numbers import kinds
-from hebbkit.tables.table import Table
+from hebbkit.data.readers.text import characters
+from hebbkit.data.table import Table
 
 # In a tie the earlier one wins: commas also occur inside numbers and text.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}

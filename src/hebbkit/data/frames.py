@@ -14,20 +14,19 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_array
 
-from hebbkit.core.chunks import held
+from hebbkit.core.arrays import unmasked
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import unmasked
-from hebbkit.tables.names import default_names, unique_names
-from hebbkit.tables.table import Table
+from hebbkit.data.names import default_names, unique_names
+from hebbkit.data.table import Table
 
 _IMPORTING_PROCESS = os.getpid()
 _POLARS_ANSWERS_WITHIN = 3  # seconds
 
 
-def as_table(X: Any) -> Table:
+def table_of(X: Any) -> Table:
     """A table from a Polars, pandas or Arrow frame, a dict of columns, or a matrix."""
     require_working_polars()
-    if isinstance(X := held(X), Table):
+    if isinstance(X, Table):
         return X
     if isinstance(X, pl.DataFrame):
         return Table(X)

@@ -15,7 +15,7 @@ import polars as pl
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
-from hebbkit.io.options import File
+from hebbkit.data.readers.options import File
 
 MAX_ROW_BYTES = 2**26
 

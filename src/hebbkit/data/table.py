@@ -13,7 +13,7 @@ import polars as pl
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError, suggest
-from hebbkit.tables.numbers import (
+from hebbkit.data.numbers import (
     MOST_UNITS,
     SPREADSHEET_ERRORS,
     Usage,

@@ -1,8 +1,4 @@
-"""Learning rules: how one pattern changes the weights.
-
-Weights are (units, inputs), `x` is the input and `y` the units' activity. In an associator, `y`
-is the target.
-"""
+"""Rules by which units come to detect features, where `y` is their own activity."""
 
 from typing import Any, ClassVar
 
@@ -10,98 +6,10 @@ import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.pieces import Piece
+from hebbkit.core.rules.base import LocalRule, Rule
 
 
-class Rule(Piece):
-    """A rule that sees the whole layer."""
-
-    gated: ClassVar[bool] = False
-    """Whether a silent unit's weights never change, so that it can be skipped."""
-
-    def initial_state(self, weights: Array) -> Array:
-        """The rule's running state before any learning. By default, a zero for each unit."""
-        return np.zeros(len(weights), weights.dtype)
-
-    def update(self, weights: Array, x: Array, y: Array, rate: float, state: Array) -> None:
-        """Change `weights` and `state` in place."""
-        raise NotImplementedError
-
-
-class LocalRule(Rule):
-    """A rule in which each synapse sees only its own weight and the activity on either side."""
-
-    def change(self, w: Any, x: Any, y: Any) -> Any:
-        """The change to one weight, before it is multiplied by the rate."""
-        raise NotImplementedError
-
-    def update(self, weights: Array, x: Array, y: Array, rate: float, state: Array) -> None:
-        weights += rate * self.change(weights, x, y[:, None])
-
-
-class Hebb(LocalRule):
-    """dw = y x: a synapse grows when both sides are active (Hebb, 1949)."""
-
-    def change(self, w: Any, x: Any, y: Any) -> Any:
-        return y * x
-
-
-class Depression(LocalRule):
-    """dw = y (x - a): an active unit also weakens its synapses from quiet inputs.
-
-    This is heterosynaptic long-term depression. `input_activity` is a; an associator takes the
-    mean of its cues if it is not given.
-    """
-
-    input_activity: float | None = None
-
-    def change(self, w: Any, x: Any, y: Any) -> Any:
-        return y * (x - self.input_activity)
-
-
-class Covariance(LocalRule):
-    """dw = (y - b)(x - a) (Sejnowski, 1977).
-
-    `input_activity` is a and `output_activity` is b; an associator takes the means of its cues
-    and targets if they are not given.
-    """
-
-    input_activity: float | None = None
-    output_activity: float | None = None
-
-    def change(self, w: Any, x: Any, y: Any) -> Any:
-        return (y - self.output_activity) * (x - self.input_activity)
-
-
-class Decay(Rule):
-    """w <- (1 - decay) w + rate y x: old memories fade to make room for new ones."""
-
-    decay: float = 0.01
-
-    def __post_init__(self) -> None:
-        checks.real("decay", self.decay, above=0, at_most=1)
-
-    def update(self, weights: Array, x: Array, y: Array, rate: float, state: Array) -> None:
-        for unit in range(len(y)):
-            for j in range(len(x)):
-                weights[unit, j] = (1 - self.decay) * weights[unit, j] + rate * y[unit] * x[j]
-
-
-class Willshaw(Rule):
-    """w <- w OR (y AND x): a synapse is a switch that stays on (Willshaw et al., 1969)."""
-
-    def update(self, weights: Array, x: Array, y: Array, rate: float, state: Array) -> None:
-        weights[:] = np.maximum(weights, np.outer(y, x))
-
-
-class Delta(Rule):
-    """dw = (y - W x) x: learn only what is still wrong (Widrow and Hoff, 1960)."""
-
-    def update(self, weights: Array, x: Array, y: Array, rate: float, state: Array) -> None:
-        weights += rate * np.outer(y - weights @ x, x)
-
-
-class Oja(LocalRule):
+class Oja(LocalRule, name="oja"):
     """dw = y (x - y w): Hebb's rule with a decay that holds |w| at 1 (Oja, 1982).
 
     A linear unit finds the first principal component.
@@ -111,7 +19,7 @@ class Oja(LocalRule):
         return y * (x - y * w)
 
 
-class Competitive(LocalRule):
+class Competitive(LocalRule, name="competitive"):
     """dw = y (x - w): an active unit moves towards its input.
 
     As conditional PCA (O'Reilly and Munakata, 2000), each weight tends to P(x = 1 given y = 1).
@@ -123,14 +31,14 @@ class Competitive(LocalRule):
         return y * (x - w)
 
 
-class Leaky(LocalRule):
+class Leaky(LocalRule, name="leaky"):
     """dw = y x - w: each weight is a running mean of y x, as in similarity matching."""
 
     def change(self, w: Any, x: Any, y: Any) -> Any:
         return y * x - w
 
 
-class BCM(Rule):
+class BCM(Rule, name="bcm"):
     """dw = y (y - theta) x, where theta follows y^2 (Bienenstock, Cooper and Munro, 1982).
 
     The state is each unit's theta, and `tau` its time constant in patterns.
@@ -149,7 +57,7 @@ class BCM(Rule):
                 weights[unit, j] += step * x[j]
 
 
-class Sanger(Rule):
+class Sanger(Rule, name="sanger"):
     """dW = y x^T - lower(y y^T) W: each unit learns what those before it leave (Sanger, 1989).
 
     The units find the principal components, in order.
@@ -168,7 +76,7 @@ class Sanger(Rule):
                 weights[unit, j] += rate * activity * state[j]
 
 
-class Subspace(Sanger):
+class Subspace(Sanger, name="subspace"):
     """dW = y x^T - y y^T W: every unit learns what all of them leave (Oja, 1989).
 
     The units span the principal subspace, in no particular directions.
@@ -187,7 +95,7 @@ class Subspace(Sanger):
                 weights[unit, j] += step * state[j]
 
 
-class CCIPCA(Sanger):
+class CCIPCA(Sanger, name="ccipca"):
     """v <- (1 - rate) v + rate (u . x) x with u = v / |v|, then u is removed from x.
 
     Each row tends to an eigenvector times its eigenvalue (Weng, Zhang and Hwang, 2003).
@@ -211,7 +119,7 @@ class CCIPCA(Sanger):
                 state[j] -= share * v[j]
 
 
-class Relative(Rule):
+class Relative(Rule, name="relative"):
     """dw = (y - mean y) x: a unit gains only what the other units lose."""
 
     def update(self, weights: Array, x: Array, y: Array, rate: float, state: Array) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hebbkit.core import checks, chunks
+from hebbkit.core import checks
 from hebbkit.core.errors import InputError
-from hebbkit.tables.table import Table
+from hebbkit.data import parts as chunks
+from hebbkit.data.table import Table
 
 MAX_COLUMNS = 100_000
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.io.layout import Record, is_set_apart
-from hebbkit.tables.numbers import kinds
-from hebbkit.tables.table import Table
+from hebbkit.data.numbers import kinds
+from hebbkit.data.readers.layout import Record, is_set_apart
+from hebbkit.data.table import Table
 
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|合计|合計)\W*(\(.*\))?")
 _AVERAGE = re.compile(r"(?i)(mean|average|avg|median)\W*")

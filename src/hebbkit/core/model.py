@@ -1,0 +1,247 @@
+"""The life cycle that every model shares.
+
+A model is declared settings, declared state, and a generator of steps. This base makes the
+constructor, checks the settings, runs the steps under a callback, and undoes a call that fails.
+"""
+
+import dataclasses
+import operator
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+import hebbkit
+from hebbkit.core.arrays import Array, Data
+from hebbkit.core.declarations import Setting, State, derived, documented, setting, state
+from hebbkit.core.errors import InputError
+from hebbkit.core.progress import Callback, Progress, Step
+
+Given = TypeVar("Given")
+
+
+@dataclass_transform(
+    eq_default=False, kw_only_default=True, field_specifiers=(setting, state, derived)
+)
+class _Declaring(BaseEstimator):  # type: ignore[misc]
+    """Makes each subclass's constructor and docstring from its declarations."""
+
+    declared_settings: ClassVar[dict[str, Setting]] = {}
+    declared_state: ClassVar[dict[str, State]] = {}
+    _derived: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        declares = any(isinstance(item, dataclasses.Field) for item in vars(cls).values())
+        if declares or cls.__module__.startswith("hebbkit."):  # A user's own keeps its constructor.
+            cls.__doc__ = cls.__doc__ or " "
+            fields: Any = dataclasses.fields(dataclasses.dataclass(eq=False, repr=False)(cls))
+            fields = sorted(fields, key=lambda field: field.kw_only is True)
+            declared = {field.name: field.metadata["declared"] for field in fields}
+            cls.declared_settings = {n: d for n, d in declared.items() if isinstance(d, Setting)}
+            cls.declared_state = {n: d for n, d in declared.items() if isinstance(d, State)}
+            cls._derived = tuple(name for name, about in declared.items() if about is None)
+            cls.__doc__ = documented(cls, cls.declared_settings)
+
+
+class Model(_Declaring, Generic[Given]):
+    """The base of hebbkit's estimators.
+
+    A subclass declares its settings with `setting` and what it learns with `state`. It then writes
+    how to `_accept` what it is given, how to `_start`, and its `_steps`. These must replace learned
+    arrays rather than change those of an earlier call, so that a call that fails can be undone.
+
+    Parameters
+    ----------
+    random_state
+        The same seed gives the same result, on any number of threads.
+    n_jobs
+        The number of threads. By default, one for each core.
+    """
+
+    n_features_in_: int = state(optional=True)
+    feature_names_in_: Array = state(optional=True)
+    started_with_: dict[str, Any] = state()
+    """The values that the `fixed` settings had when learning started."""
+
+    _checked: tuple[Any, ...] | None = derived()
+
+    def fit(self, X: Data = None, y: Data = None, *, callback: Callback | None = None) -> Self:
+        """Learn from the start. If this fails, the model stays as it was.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            What to learn from.
+        y : array-like, optional
+            The targets, if the model learns any.
+        callback : callable, optional
+            It is given a `Progress` after each step, and stops learning by returning True.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, y, callback, afresh=True)
+
+    def steps(
+        self, X: Data = None, y: Data = None, **options: Any
+    ) -> Generator[Progress, None, None]:
+        """Learn as `fit` does, but only as far as the steps that are asked for.
+
+        Closing the generator stops learning, and keeps what has been learned.
+
+        Parameters
+        ----------
+        X, y, **options
+            As for `fit`.
+
+        Yields
+        ------
+        Progress
+            Where learning stands after each step.
+        """
+        with closing(self._learning(X, y, options, afresh=True, watched=True)) as steps:
+            for step in steps:
+                yield Progress(*step.counts, self._current_weights())
+
+    def _accept(self, X: Data, y: Data, first: bool) -> Given:
+        """Check what was given, and return it as the steps need it.
+
+        Further options of `fit` arrive as keywords. If this is the `first` call since the model
+        started, record the features; otherwise check them.
+        """
+        raise NotImplementedError
+
+    def _start(self, given: Given) -> None:
+        """Set the state as it is before any learning."""
+        raise NotImplementedError
+
+    def _steps(self, given: Given, watched: bool) -> Iterator[Step]:
+        """Learn, yielding after each step. If it is `watched`, short steps are welcome."""
+        raise NotImplementedError
+
+    def _further_steps(self, given: Given, watched: bool) -> Iterator[Step]:
+        """The steps of `partial_fit`, if they differ from those of `fit`."""
+        return self._steps(given, watched)
+
+    def _finish(self, given: Given) -> None:
+        """Complete the state, after the last step or a stop."""
+
+    def _current_weights(self) -> Array:
+        """The weights for a `Progress`, which no later step may change."""
+        return self.weights_.copy()  # type: ignore[no-any-return]
+
+    def _learn(
+        self, X: Data, y: Data, callback: Callback | None, *, afresh: bool, **options: Any
+    ) -> Self:
+        """Run the steps of `fit`, or if not `afresh` those of `partial_fit`."""
+        steps = self._learning(X, y, options, afresh, watched=callback is not None)
+        with closing(steps):
+            for step in steps:
+                try:
+                    if callback and callback(Progress(*step.counts, self._current_weights())):
+                        break
+                except BaseException as error:
+                    steps.throw(error)
+        return self
+
+    def _learning(
+        self, X: Data, y: Data, options: dict[str, Any], afresh: bool, watched: bool
+    ) -> Generator[Step, None, None]:
+        first = afresh or not self.__sklearn_is_fitted__()
+        with self._changing(first):
+            given = self._accept(X, y, first, **options)
+            if first:
+                self._start(given)
+            with suppress(GeneratorExit):  # The caller has stopped early.
+                yield from (self._steps if afresh else self._further_steps)(given, watched)
+            self._finish(given)
+
+    @contextmanager
+    def _changing(self, afresh: bool) -> Iterator[None]:
+        """A context in which to change the state, or make it `afresh`. An error undoes it all."""
+        before = dict(vars(self))
+        try:
+            self._check_settings(again=afresh)
+            for name in (*self._derived, *(self.declared_state if afresh else ())):
+                if name != "_checked":
+                    self.__dict__.pop(name, None)
+            if afresh:
+                self.started_with_ = self._fixed_settings()
+            else:
+                self._require_fixed_settings()
+            yield
+        except BaseException:
+            self.__dict__.clear()
+            self.__dict__.update(before)
+            raise
+
+    def _ready(self) -> None:
+        """Refuse to answer unless the model is fitted and its settings are allowed."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        self._check_settings()
+
+    def _check_settings(self, again: bool = False) -> None:
+        """Check the settings, unless they are the very values that were last checked."""
+        values = tuple(map(vars(self).__getitem__, self.declared_settings))
+        if again or self._checked is None or not all(map(operator.is_, values, self._checked)):
+            for (name, declared), value in zip(self.declared_settings.items(), values, strict=True):
+                if value is not None or declared.default is not None:
+                    declared.allowed.check(name, value)
+            self._check_together()
+            self._checked = values
+
+    def _check_together(self) -> None:
+        """Refuse settings that are each allowed, but cannot be combined."""
+
+    def _fixed_settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name, s in self.declared_settings.items() if s.fixed}
+
+    def _require_fixed_settings(self) -> None:
+        for name, was in self.started_with_.items():
+            now = getattr(self, name)
+            if now is not was and not _are_equal(now, was):
+                raise InputError(
+                    f"{name} has changed from {was!r:.60} to {now!r:.60} since learning began, and "
+                    f"what was learned depends on it. Set it back, or call fit to start again."
+                )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "started_with_" in vars(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return {**super()._repr_mimebundle_(**options), **hebbkit.plot.summary(self)}
+
+
+class IncrementalModel(Model[Given]):
+    """A model that can go on learning."""
+
+    def partial_fit(self, X: Data, y: Data = None) -> Self:
+        """Go on learning, or start if need be. If this fails, the model stays as it was.
+
+        Settings that have changed are honoured, or refused if what was learned depends on them.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            More to learn from.
+        y : array-like, optional
+            The targets, if the model learns any.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, y, None, afresh=False)
+
+
+def _are_equal(a: Any, b: Any) -> bool:
+    """Whether two values of a setting are the same. A list serves for a tuple or an array."""
+    if isinstance(a, list | tuple | np.ndarray) and isinstance(b, list | tuple | np.ndarray):
+        return len(a) == len(b) and all(map(_are_equal, a, b))
+    return np.ndim(equal := a == b) == 0 and bool(equal)

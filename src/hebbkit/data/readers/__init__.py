@@ -1,0 +1,1 @@
+"""The readers of table files. `files` chooses among the others."""

@@ -1,0 +1,5 @@
+"""Maps and tables in format 1."""
+
+from hebbkit.io.format_1.common import Upgrade
+
+KINDS: dict[str, Upgrade] = {}
