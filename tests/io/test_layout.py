@@ -24,7 +24,10 @@ SPECTRA = "0.31,0.52,0.18,0.77\n0.12,0.45,0.91,0.33\n0.65,0.27,0.38,0.49\n"
         (HEADER + ROWS + "\nChecked by the second shift,,\n", "line 8"),
         (HEADER + ROWS + "(5 rows)\n", "line 7"),
         (HEADER + ",(kg),(mm)\n" + ROWS, "units on line 2"),
-        (HEADER + "name,kg,m/s2\n" + ROWS, "units on line 2"),
+        (HEADER + "Units,kg,m/s2\n" + ROWS, "units on line 2"),
+        (HEADER + "-----+--+--\n" + ROWS, "units on line 2"),
+        (HEADER + ROWS + "1) provisional,,\n", "line 7"),
+        ("# key: value\n" * 130 + HEADER + ROWS, "130 rows above"),
         (HEADER + ",-,-\n" + ROWS, "units on line 2"),
         ("Site,Measures,Measures\n\n" + HEADER + ROWS, "title above line 3"),
         ("# gain, offset, range\n" + HEADER + ROWS, "title above line 2"),
@@ -50,6 +53,9 @@ def test_what_surrounds_a_table_is_skipped_and_reported(read, content, said):
         (HEADER + "z,<0.1,<5\n" + ROWS, 6),
         (HEADER + ROWS + "f,,\n", 6),
         (HEADER + ROWS + "Max,2.5,101\n", 6),
+        (HEADER + ROWS + '"two\nlines",3,5\nlast,,\n', 7),
+        ("a,b,note\n1,2,\n5,3,\n,,late\n", 3),
+        ("PAR1,PAR2\n1.5,2\n", 1),
         (HEADER + "Total,1,2\n" + ROWS + "Total,3,4\n", 7),
         ("0,1\n1,0\n1,1\n0,0\n", 4),
         ("0,1,2,3,4\n5,6,7,8,9\n", 2),
@@ -92,11 +98,21 @@ def test_pandas_column_numbers_are_a_header_or_in_doubt(read, rng, width, index,
         (HEADER + ROWS + "All,12.5,613\n", {"footer": 1}, 5),
         (HEADER + ROWS + ",12.5,613\n", {"footer": 0}, 6),
         (HEADER + ROWS + "Average,2.5,122.6\n", {"footer": 1}, 5),
+        (HEADER + ROWS + "Total weight,12.5,9\n", {"footer": 1}, 5),
+        (HEADER + ROWS + "Mean,2.5,122\nSpread,1,9\n", {"footer": 2}, 5),
+        (HEADER + (ROWS + "Total,12.5,613\n") * 2, {"footer": 0}, 12),
+        (HEADER + "Total,12.5,613\n" + ROWS, {"footer": 0}, 6),
+        (HEADER + "z,ND,BDL\n" + ROWS, {"unit_rows": 0}, 6),
+        (HEADER + "name,kg,mm2\nplace,Avg,Max\n" + ROWS, {"unit_rows": 2}, 5),
+        ("plot,Yield,\n,2019,2020\n" + ROWS, {"unit_rows": 1}, 5),
+        ("who,1,2,3,4\nAnn,3,5,2,4\nBo,1,1,4,2\n", {"header": True}, 2),
+        ("10,20,30\n10.1,19.7,29.5\n10.3,19.1,28.2\n", {"header": False}, 3),
+        ("key,value\n" * 30 + "\n" + HEADER + ROWS, {"skip": 31}, 5),
         ("1,2\n" + HEADER.replace("kg", "5") + ROWS, {"skip": 2}, 5),
     ],
 )
 def test_doubt_names_the_option_that_settles_it(read, content, option, height):
-    with pytest.raises(hk.InputError, match=f"--{next(iter(option))}"):
+    with pytest.raises(hk.InputError, match="--" + next(iter(option)).replace("_", "-")):
         read(content)
     assert len(read(content, **option)) == height
 
@@ -135,3 +151,28 @@ def test_a_model_given_a_path_reports_skipped_rows():
     Path("t.csv").write_text(HEADER + ROWS + "Total,12.5,613\n")
     with pytest.warns(FileWarning, match="Skipped line 7"):
         hk.TableMap().fit("t.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("land,2010,2015,2019\nA,5000,900,7000\nB,300,8000,12\n", ["2010", "2015", "2019"]),
+        ("g,False,True\nA,3,7\nB,5,2\n", ["False", "True"]),
+        ("# run 5\n# x y z\n1.5 2 3\n4 5 6.5\n", ["x", "y", "z"]),
+        ("a b c\n1,5 2,5 3,5\n4,1 5,2 6,3\n", ["a", "b", "c"]),
+        ("id|v,a,b\nsp|P,1.2,3.4\nsp|Q,5.5,1.5\n", ["a", "b"]),
+        (
+            "Title,,,,,\n" + (HEADER + ROWS).replace("\n", ",,,\n") + "f,1,2,,mean,44.2\n",
+            ["kg", "mm"],
+        ),
+    ],
+)
+def test_the_columns_that_are_learned(read, content, names):
+    assert hk.TableMap().fit(read(content)).columns_ == names
+
+
+def test_pandas_levels_of_names(read, rng):
+    frame = pd.DataFrame(rng.random((12, 2)), columns=["a", "b"]).assign(g=list("pqr") * 4)
+    assert len(read(frame.groupby("g").agg(["mean", "std"]).to_csv())) == 3
+    levels = frame.set_axis(pd.MultiIndex.from_product([range(4), [5, 9, 7]]))
+    assert hk.TableMap().fit(read(levels.to_csv())).columns_ == ["a", "b"]

@@ -21,6 +21,7 @@ import hebbkit as hk
         ("y;x\n1;1.250\n2;1.234.567\n", [1250, 1234567]),
         ("y,x\n1,#DIV/0!\n2,#VALUE!\n3,4\n4,5\n", [None, None, 4, 5]),
         ("y,x\n1,$100\n2,250\n3,-$5\n", [100, 250, -5]),
+        ('y,x\n1,"$1,200"\n2,$980\n3,$ (80)\n', [1200, 980, -80]),
         ("y,x\n1,1 day\n2,3 Days\n3,0\n", [1, 3, 0]),
     ],
 )
@@ -32,6 +33,7 @@ def test_a_column_and_the_dialect_settle_its_numbers(both_ways, content, wanted)
     ("content", "message"),
     [
         ("picks;x\n2,3;1.004\n1,5;1.251\n", "could be 1.004 or 1004"),
+        ("y;x\n1;1,200\n2;980\n", "--decimal"),
         ("picks\tx\n2,3\t1.004\n1,5\t1.251\n", "--decimal"),
         ('picks,x\n"2,3","1,250"\n"1,5","2,125"\n', "--decimal"),
         ("y;x\n1;1.5\n2;2,5\n3;3,5\n", "line 3, column 'x': '2,5' does not suit"),
@@ -105,3 +107,12 @@ def test_shares_are_not_taken_for_percentages():
 def test_the_command_says_where_it_read_decimal_commas(hebbkit):
     Path("t.csv").write_text('a,b\n"1,5",1.002\n"2,5",1.013\n')
     assert "Decimal commas in a." in hebbkit("map t.csv")
+
+
+def test_units_of_several_words_and_stated_percentages(read):
+    model = hk.TableMap().fit(read("t,p\ndeg C,%\n1.5,20\n7,35\n4,10\n"))
+    assert len(model.predict({"t": [3, 4], "p": ["10%", "20%"]})) == len(
+        model.predict([[3, 9]] * 2)
+    )
+    with pytest.raises(hk.InputError, match=r"'deg f'.*'deg c'"):
+        model.predict(read("t,p\ndeg F,%\n1.5,20\n7,35\n"))

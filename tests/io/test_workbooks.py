@@ -82,3 +82,9 @@ def test_a_far_cell_with_only_a_format_is_harmless():
         sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
     table = hk.read_table("t.xlsx")
     assert (table.names, table.lines.tolist()) == (["x"], [4, 5])
+
+
+def test_midnight_among_other_times():
+    times = [datetime.datetime(2025, 3, 1, hour) for hour in range(4)]
+    table = hk.read_table(workbook(data=[["when", "x"], *([time, 1.5] for time in times)]))
+    assert table.cells["when"].to_list() == times

@@ -44,9 +44,9 @@ def test_categories_match_by_value(frame):
 
 
 def test_categories_that_differ_as_text_stay_apart():
-    table = {"version": ["1.1", "1.10", "01", "1", "a", "A"]}
+    table = {"version": ["1.1", "1.10", "01", "1", "1,000", "a", "A"]}
     model = hk.TableMap((1, 6), encode=["version"]).fit(table)
-    assert_array_equal(model.table_.matrix(as_table(table)).sum(axis=0), np.ones(6))
+    assert_array_equal(model.table_.matrix(as_table(table)).sum(axis=0), np.ones(7))
 
 
 def test_an_unseen_category_is_reported_as_that(hebbkit, frame):
@@ -67,7 +67,7 @@ def test_categories_of_numbers_are_not_measurements(frame):
     digits = pl.DataFrame(
         {"x": frame.x, "floor": pl.Series(frame.floor.astype(str), dtype=pl.Enum(["0", "1", "2"]))}
     )
-    for table in (frame, "t.parquet", pa.table(frame), digits):
+    for table in (frame, "t.parquet", pa.table(frame), digits, digits.to_pandas()):
         assert hk.TableMap().fit(table).roles_["floor"] == "category"
 
 
@@ -124,10 +124,11 @@ def test_serial_numbers_and_codes_are_carried(rng):
         "no": np.arange(90) % 30 + 1,
         "zip.code": rng.choice([10115, 80331, 50667], 90),
         "created_at": rng.integers(45_000, 46_000, 90),
+        "NO": rng.permutation(400)[:90],
         "copy number": rng.integers(5, size=90),
         "body mass index": rng.integers(18, 35, 90),
     }
-    assert hk.TableMap().fit(table).columns_ == ["copy number", "body mass index"]
+    assert hk.TableMap().fit(table).columns_ == ["NO", "copy number", "body mass index"]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -36,6 +36,7 @@ def apply(
     sheet: o.Sheet = None,
     skip: o.Skip = None,
     footer: o.Footer = None,
+    unit_rows: o.UnitRows = None,
 ) -> None:
     """Place new rows on a saved map, or give them saved features."""
     from hebbkit.reports.digest import digest, write_parts

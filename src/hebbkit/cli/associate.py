@@ -54,6 +54,7 @@ def associate(
     sheet: o.Sheet = None,
     skip: o.Skip = None,
     footer: o.Footer = None,
+    unit_rows: o.UnitRows = None,
 ) -> None:
     """Learn to answer each cue with its target, and show the weights and the recall."""
     from hebbkit.core.checks import generator

@@ -50,6 +50,7 @@ def complete(
     sheet: o.Sheet = None,
     skip: o.Skip = None,
     footer: o.Footer = None,
+    unit_rows: o.UnitRows = None,
 ) -> None:
     """Store patterns or images in an attractor memory, and complete damaged cues."""
     import numpy as np

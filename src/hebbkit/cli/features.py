@@ -47,6 +47,7 @@ def features(
     sheet: o.Sheet = None,
     skip: o.Skip = None,
     footer: o.Footer = None,
+    unit_rows: o.UnitRows = None,
 ) -> None:
     """Learn components or codes from a table, and write them with figures."""
     from hebbkit.io.writing import write_csv

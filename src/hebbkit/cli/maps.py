@@ -91,6 +91,7 @@ def map_table(
     sheet: o.Sheet = None,
     skip: o.Skip = None,
     footer: o.Footer = None,
+    unit_rows: o.UnitRows = None,
 ) -> None:
     """Learn a map of a table, and write a report, the rows with their units, and the model."""
     if bool(files) == (example is not None):

@@ -25,6 +25,7 @@ Sheet = Annotated[
 ]
 Skip = Annotated[int | None, option("How many lines come above the table.", _READING)]
 Footer = Annotated[int | None, option("How many of the last rows to leave out.", _READING)]
+UnitRows = Annotated[int | None, option("How many rows below the header are not data.", _READING)]
 COLUMNS = "Columns"
 Columns = Annotated[list[str] | None, option("Learn from these only: a,b,c.", COLUMNS)]
 Exclude = Annotated[

@@ -48,10 +48,9 @@ def _mapped(file: File) -> Array:
 
 def _read(file: File, options: Options, rows: slice) -> Table:
     array = _mapped(file)[rows]
-    if array.dtype.names and array.ndim == 1:
-        table = as_table({name: np.array(array[name]) for name in array.dtype.names})
-    else:
-        table = as_table(np.array(array.reshape(len(array), -1), order="F"))
+    table = as_table(
+        array if array.dtype.names else np.array(array.reshape(len(array), -1), order="F")
+    )
     image = array.shape[1:] if array.ndim == 3 else None
     return replace(
         table, source=file.name, image=image, decimal=options.decimal, first_row=rows.start

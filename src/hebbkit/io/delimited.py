@@ -37,6 +37,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 
 _HEAD_BYTES = 2**16
 _HEAD_CELLS = 2**20
+_LONGEST_PREAMBLE = 2000
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BYTES_PER_VALUE = 8  # A part holds at most this much text for each value that it may hold.
 
@@ -59,7 +60,7 @@ def open_delimited(file: File, options: Options) -> Contents:
     )
     n_rows = 0
     most_bytes = chunks.PART_VALUES * _BYTES_PER_VALUE
-    for rows in text.scan(first.start, first.line, rows_per_part(width), most_bytes):
+    for rows in text.scan(first.start, first.line, rows_per_part(width, copies=2), most_bytes):
         places = np.column_stack([rows.starts, rows.lines])[:-1]
         cuts += [(*place, n_rows) for place in places[:1].tolist()]
         last.extend(places[-(last.maxlen or 0) :].tolist())
@@ -169,11 +170,12 @@ class _Text:
     def _first_records(self) -> Iterator[Record]:
         skip = self.options.skip or 0
         wanted = (record for record in self.records(self.start, 1) if record.line > skip)
-        size = 0
-        for count, record in enumerate(itertools.islice(wanted, HEAD)):
+        count = size = 0
+        for record in itertools.islice(wanted, _LONGEST_PREAMBLE):
             yield record
+            count += not record.is_comment
             size += sum(1 + len(cell) // 64 for cell in record.cells)
-            if size > _HEAD_CELLS and count > 3:
+            if count == HEAD or (size > _HEAD_CELLS and count > 3):
                 return
 
     def _likeliest_separator(self, opening: bytes) -> str:
@@ -185,18 +187,19 @@ class _Text:
                 head.extend(replace(self, separator=separator)._first_records())
             return head
 
-        def agreement(head: list[Record]) -> int:
-            width, count = usual_width(head)
-            return count if width > 1 else 0
-
         *usual, space = SEPARATORS
-        scores = {s: agreement(head_with(s)) for s in usual if s.encode() in opening}
         if self.options.decimal == "," and b'"' not in opening:
-            scores.pop(",", None)
-        if any(scores.values()):
-            return max(scores, key=lambda separator: scores[separator])
-        if agreement(head := head_with(space)) and _are_aligned_columns(head):
+            usual.remove(",")
+        scores = {s: _score(head_with(s)) for s in usual if s.encode() in opening}
+        best = max(scores.values(), default=(0, 0))
+        head = head_with(space) if b" " in opening or not best[0] else []
+        count, numbers = _score(head)
+        # Spaces also part the words of one column, as in "70 kg", so they need more proof.
+        is_aligned = numbers > 1 or (numbers and (count == len(head) or usual_width(head)[0] > 2))
+        if is_aligned and count > best[0] and numbers > best[1]:
             return space
+        if best[0]:
+            return max(scores, key=lambda separator: scores[separator])
         return "\t" if self.options.decimal == "," else ","
 
 
@@ -209,12 +212,13 @@ def _has_many_zeros(data: bytes) -> bool:
     return data.count(0) > len(data) // 8
 
 
-def _are_aligned_columns(head: list[Record]) -> bool:
-    """Whether spaces part columns, rather than the words of one column such as ``70 kg``."""
+def _score(head: list[Record]) -> tuple[int, int]:
+    """How many records have the usual number of cells, and how many numbers the last has."""
     width, count = usual_width(head)
-    rows = [record.cells for record in head if len(record.cells) == width]
-    numbers = kinds(rows[-1]).count("number")
-    return numbers > 1 or (numbers == 1 and (count == len(head) or width > 2))
+    if width < 2:
+        return 0, 0
+    last = next(record for record in reversed(head) if len(record.cells) == width)
+    return count, kinds(last.cells).count("number")
 
 
 def _could_be_decimals(head: list[Record], skip: int) -> bool:

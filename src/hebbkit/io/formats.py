@@ -17,7 +17,7 @@ from hebbkit.core.errors import InputError
 from hebbkit.io.options import File
 
 _SIGNATURES = {
-    "parquet": rb"PAR1",
+    "parquet": rb"PAR1[\x00-\x08\x10-\x1f]",
     "npy": rb"\x93NUMPY",
     "workbook": rb"\xd0\xcf\x11\xe0",
     "fcs": rb"FCS\d\.\d",

@@ -9,8 +9,8 @@ from hebbkit.core.arrays import Array
 from hebbkit.tables.numbers import WrittenNumbers, kinds
 
 _JUDGED_COLUMNS = 200
-_VALUE = re.compile(r"\s*[<>~≤≥]?\s*[-+]?[\d.,]++(?![/^])")
-_NO_LABEL = re.compile(r"(?i)\s*([(\[-]|units?\b)")
+_VALUE = re.compile(r"\s*([<>~≤≥]|[a-z]+ )?\s*[-+]?[\d.,]++(?![/^])")
+_NO_LABEL = re.compile(r"(?i)\s*([(\[-]|units?\b|yy|dd\W|hh\W)")
 
 
 class TopRow:
@@ -50,18 +50,16 @@ class TopRow:
         verdict = self._numbers_are_names() if self.figures.any() else False
         return None if self.words.any() and not verdict else verdict
 
-    def is_units(self) -> bool:
-        """Whether the row, which follows the header, holds units in place of numbers."""
+    def is_units(self) -> bool | None:
+        """Whether the row, which follows the header, holds units, or None if that is in doubt."""
         if self.figures.any() or not self.numeric.any():
             return False
-        if {cell.strip() for cell in self._cells[0]} - {""} == {"-"}:
-            return True
         units = set(self._cells[0, self.words])
         # Words that occur again, and limits such as <0.1, are values.
         if not units or units & set(self._cells[1:].ravel()) or any(map(_VALUE.match, units)):
             return False
         labels = self._cells[0, ~self.numeric & (self._kinds != "missing")]
-        return len(units) > 1 or all(map(_NO_LABEL.match, labels))
+        return all(map(_NO_LABEL.match, labels)) or None
 
     def _numbers_are_names(self) -> bool | None:
         """Numbers can name columns too, as years, wavelengths and pandas' column numbers do."""
@@ -82,18 +80,23 @@ class TopRow:
         is_over_fractions = is_whole and np.mean(below % 1 > 0) > 0.7
         is_far = ordered[0] and np.median(np.abs(top - np.median(below))) > 4 * np.ptp(below) > 0
         is_unlike = is_over_fractions or is_far
+        gaps = np.fmax(top - np.fmax.reduce(values[1:]), np.fmin.reduce(values[1:]) - top)
+        is_outside = np.median(np.nan_to_num(gaps) / (np.abs(top) + 1)) > 0.2
         is_places = is_whole and np.array_equal(top, np.arange(count))
         is_years = is_whole and _are_years(top).all() and _are_years(below).mean() < 0.5
         has_index = self._kinds[0] == "missing" and self._cells[1, 0].strip().isdecimal()
 
         if is_places and (has_index or self.words.any() or (is_only_series and count > 4)):
             return True
-        if even[0] and ((is_years and count > 1) or (is_unlike and count > 2)):
+        if is_years and ordered[0] and count > (1 if even[0] else 2):
+            return True
+        if even[0] and is_unlike and (is_outside or is_places) and count > 2:
             return True
         is_unlikely = (
-            (is_unlike and (count > 1 or is_places or is_years))
-            or (is_only_series and count > (2 if is_places else 4))
-            or (ordered[0] and not ordered[1:].any() and count > 6)
+            (is_unlike and (count > 1 or is_places))
+            or (is_years and ordered[0] and not _are_years(below).any())
+            or (is_only_series and count > (2 if is_places else 3 if top[0] == 1 else 4))
+            or (ordered[0] and not ordered[1:].any() and count > (4 if top[0] == 0 else 6))
         )
         return None if is_unlikely else False
 

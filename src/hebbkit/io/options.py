@@ -1,6 +1,7 @@
 """What a user can say about a table file, and what a reader makes of one."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +14,7 @@ MAX_COLUMNS = 100_000
 
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
 _RESULT_CELLS = 16  # A row's results take about as much memory as this many cells.
-_BYTES_PER_CELL = 12  # So much text takes about as much memory as another cell.
+_BYTES_PER_CELL = 8  # So much text takes about as much memory as another cell.
 
 
 @dataclass
@@ -27,13 +28,16 @@ class Options:
     sheet: str | None = None
     skip: int | None = None
     footer: int | None = None
+    unit_rows: int | None = None
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
             checks.one_of("decimal", self.decimal, (".", ","))
-        for name, count in (("skip", self.skip), ("footer", self.footer)):
-            if count is not None:
-                checks.whole(name, count, 0, 100_000)
+        for name, most in (("skip", 100_000), ("footer", 100_000), ("unit_rows", 20)):
+            if (count := getattr(self, name)) is not None:
+                checks.whole(name, count, 0, most)
+        if re.fullmatch(r"(?i)utf.?8.sig", self.encoding or ""):  # The mark is always passed over.
+            self.encoding = "utf-8"
         if (given := self.separator) is not None:
             self.separator = _SEPARATOR_WORDS.get(given, given)
             if len(self.separator.encode()) != 1 or self.separator in '"\r\n':
@@ -73,13 +77,16 @@ def size_of(n_rows: int, width: int, text_bytes: int = 0) -> int:
     return n_rows * (width + _RESULT_CELLS) + text_bytes // _BYTES_PER_CELL
 
 
-def rows_per_part(width: int, text_bytes: int = 0) -> int:
+def rows_per_part(width: int, text_bytes: int = 0, copies: int = 1) -> int:
     """How many rows of so many cells, and so many bytes of text, make a part.
 
-    Wide tables get more cells in a part, since each column of a part has a fixed cost.
+    Wide tables get more cells in a part, since each column of a part has a fixed cost, as far
+    as memory allows when each cell is held in so many `copies`.
     """
     row = size_of(1, width, text_bytes)
-    for_wide_rows = min(chunks.PART_VALUES // 512, width * 4, chunks.MOST_HELD // 4 // row)
+    for_wide_rows = min(
+        chunks.PART_VALUES // 512, width * 4, chunks.MOST_HELD // (4 * copies * row)
+    )
     return max(chunks.PART_VALUES // row, for_wide_rows, 1)
 
 

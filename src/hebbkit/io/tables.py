@@ -54,6 +54,7 @@ def read_table(
     sheet: str | None = None,
     skip: int | None = None,
     footer: int | None = None,
+    unit_rows: int | None = None,
 ) -> Table:
     """Read all of a table file, whose kind is told from its content.
 
@@ -79,8 +80,10 @@ def read_table(
         How many lines come above the table.
     footer : int, optional
         How many of the last rows are not part of the table. Blank ones do not count.
+    unit_rows : int, optional
+        How many rows below the header hold units, or anything else that is not data.
     """
-    options = Options(separator, decimal, header, encoding, sheet, skip, footer)
+    options = Options(separator, decimal, header, encoding, sheet, skip, footer, unit_rows)
     return _whole(_opened(Path(path), options), options)
 
 

@@ -9,7 +9,7 @@ from hebbkit.tables.table import loosely
 
 MAX_CATEGORIES = 200
 
-_WHOLE = re.compile(r"(-?\d+)[.,]0+")
+_WHOLE = re.compile(r"(-?\d+)[.,](?!000$)0+")  # Three zeros may be a thousand.
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.0+)?")
 
 

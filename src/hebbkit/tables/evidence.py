@@ -14,7 +14,7 @@ from hebbkit.tables.frames import as_table
 from hebbkit.tables.table import Table
 
 SERIAL_NAME = re.compile(
-    r"(?i:^unnamed|(^|[\W_])(index|idx|no|nr|num|number|row|sample|code)\.?$)|#$|[a-z](No|Number)$"
+    r"(?!NO$)(?i:^unnamed|(^|[\W_])(index|idx|no|nr|num|number|row|sample|code)\.?$)|#$|[a-z](No|Number)$"
 )
 
 _DATE = r"^\s*\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}"

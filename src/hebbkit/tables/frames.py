@@ -31,6 +31,8 @@ def as_table(X: Any) -> Table:
         return X
     if isinstance(X, pl.DataFrame):
         return Table(X)
+    if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
+        X = {name: np.array(X[name]) for name in X.dtype.names}
     if hasattr(X, "items"):
         items = list(X.items())
         names = unique_names(name for name, _ in items)
@@ -39,8 +41,8 @@ def as_table(X: Any) -> Table:
             name: "category" for name, cells in columns.items() if _are_numbered_categories(cells)
         }
         return of_columns(columns, roles=roles)
-    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema"):
-        cells = pl.DataFrame(X)
+    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "rename_columns"):
+        cells = pl.DataFrame(X.rename_columns(unique_names(X.schema.names)))
         return Table(cells, roles=pandas_roles(X.schema, cells))
     matrix = check_array(unmasked(X), dtype=None, ensure_all_finite=False)
     return of_columns(dict(zip(default_names(matrix.shape[1]), matrix.T, strict=True)), named=False)
@@ -128,7 +130,9 @@ def _typed(cells: Any) -> tuple[pl.Series, pl.Series | None]:
     if hasattr(cells, "isna"):
         array = np.array(cells, object)
         array[np.asarray(cells.isna())] = None
-    return _of_objects(array.tolist())
+    column, stored = _of_objects(array.tolist())
+    is_categorical = hasattr(cells, "cat") and column.dtype == pl.String
+    return column.cast(pl.Categorical) if is_categorical else column, stored
 
 
 def _of_objects(cells: Sequence[Any]) -> tuple[pl.Series, pl.Series | None]:
@@ -136,7 +140,7 @@ def _of_objects(cells: Sequence[Any]) -> tuple[pl.Series, pl.Series | None]:
     if any(issubclass(kind, np.number | np.bool) for kind in types):
         return _of_objects([c.item() if isinstance(c, np.number | np.bool) else c for c in cells])
     if types == {datetime.date, datetime.datetime}:
-        return pl.Series(cells, dtype=pl.Datetime), None
+        return pl.Series(np.array(cells, "M8[us]")), None
     plain = (bool, str, datetime.date, datetime.time, datetime.timedelta)
     if len(types) == 1 and issubclass(next(iter(types)), plain):
         return pl.Series(cells, strict=False), None

@@ -18,6 +18,8 @@ MISSING = (
     *("\N{EN DASH}", "\N{EM DASH}", "\\n"),
     *(error.lower() for error in SPREADSHEET_ERRORS),
 )
+PERCENT = "percent"
+"""The unit of plain numbers under a stated %, which unlike others cannot be shares."""
 MOST_UNITS = 4
 """With more different words after its numbers, a column holds text such as addresses."""
 
@@ -31,6 +33,7 @@ _PARTS = (
     rf"(?<digits>[+-]?(?:[.,]?\d[\d.,{_GROUP_MARKS}]*?(?:e[+-]?\d+)?|inf))"
     r"(?<after>\s*[\p{Sc}%]|\s+[^\d\s+-]\S{0,8})?$"
 )
+_PLURAL = r"^(lb|kg|hr|yr|\p{L}{3,})s$"
 _DOUBTFUL = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -67,16 +70,14 @@ class Usage(NamedTuple):
         if len(self.doubtful) > 1:
             return None
         (own,) = self.doubtful
+        # Decimals would be written as 1.2 beside 980, or as 1.200 beside 980.000.
+        like_thousands = self.padded and self.short
         if separator == ",":
-            return "." if own == "." or "." in others else None
+            return "." if own == "." or "." in others or like_thousands else None
         expected = set(others) or {"," if separator == ";" else "."}
         if expected == {own}:
-            return own
-        if len(others) != 1:
-            return None
-        # Decimals would be written as 1.2 beside 980, or as 1.200 beside 980.000.
-        evidently_thousands = self.padded and self.short
-        return expected.pop() if own == "," or evidently_thousands else None
+            return own if others or not like_thousands else None
+        return expected.pop() if len(others) == 1 and (own == "," or like_thousands) else None
 
     @property
     def unit(self) -> str:
@@ -148,7 +149,7 @@ class WrittenNumbers:
                 return Usage(".")
         has_mark = self.digits.str.contains("[.,' ]")
         if not has_mark.any():
-            return Usage(short=_has_non_zero(self._plain))
+            return Usage(short=_has_non_zero(self.values(".")))
         marked = self.digits.filter(has_mark)
         is_doubtful = marked.str.contains(_DOUBTFUL)
         clear = marked.filter(~is_doubtful)
@@ -157,7 +158,7 @@ class WrittenNumbers:
             decisive = has_point.filter(has_point != _as_floats(cells, ",").is_not_null())
             if len(decisive):
                 return Usage("." if decisive[0] else ",")
-        short = _has_non_zero(self._plain.filter(~has_mark))
+        short = _has_non_zero(_as_floats(self.digits.filter(~has_mark), "."))
         if not len(doubtful := marked.filter(is_doubtful)):
             return Usage(short=short)
         marks = frozenset(doubtful.str.slice(-4, 1).unique())
@@ -195,9 +196,9 @@ def kinds(cells: list[str]) -> list[str]:
 
 def units_named(cells: list[str]) -> list[str]:
     """The units that a row of cells such as ``(kg)`` states, spelt as those after numbers are."""
-    # Plain numbers under a stated % are evidently percentages, so it gets another name.
-    words = [cell.strip(" ()[]").replace("%", "percent") for cell in cells]
-    return _taken_apart(pl.Series([f"1 {word}" for word in words]))["unit"].to_list()
+    words = pl.Series(cells, dtype=pl.String).str.strip_chars(" ()[]").str.replace("^%$", PERCENT)
+    words = _normalised(words.to_frame("text")).to_series().str.replace(_PLURAL, "$1")
+    return ["" if word in MISSING else word for word in words]
 
 
 def _has_non_zero(values: pl.Series) -> bool:
@@ -209,34 +210,39 @@ def _kind(filled: str | None, value: float | None, unit: str) -> str:
         return "missing"
     if value is None:
         return "text"
+    unit = "truth" if filled.strip().isalpha() else unit
     return f"number {unit}" if is_word(unit) else "number"
 
 
-def _taken_apart(cells: pl.Series) -> pl.DataFrame:
-    """The digits and unit of each cell, and whether it is filled."""
-    text = (
+def _normalised(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.select(
         pl.first()
         .str.replace_all("[²³¹⁰-⁹]", "^$0")  # Or else NFKC would make 10² into 102.
         .str.normalize("NFKC")
         .str.strip_chars()
         .str.to_lowercase()
     )
+
+
+def _taken_apart(cells: pl.Series) -> pl.DataFrame:
+    """The digits and unit of each cell, and whether it is filled."""
     parts = (
         pl.first()
         .replace({"true": "1", "false": "0"})
         .str.replace_all("\N{MINUS SIGN}", "-", literal=True)
-        .str.replace(r"^\((.*\d.*)\)$|^(.*\d)-$", "-$1$2")  # Accountants write negatives so.
+        .str.replace(
+            r"^(\p{Sc}?)\s*\((.*\d.*)\)$|^(.*\d)-$", "-$1$2$3"
+        )  # Accountants write negatives so.
         .str.extract_groups(_PARTS)
     )
     unit = pl.col("before") + pl.col("after").fill_null("").str.strip_chars()
     return (
-        cells.to_frame("text")
-        .select(text)
+        _normalised(cells.to_frame("text"))
         .select(parts, filled=~pl.first().is_in(MISSING))
         .unnest("text")
         .select(
             digits=pl.col("sign") + pl.col("digits"),
-            unit=unit.fill_null("").str.replace(r"^(lb|kg|hr|yr|\p{L}{3,})s$", "$1"),
+            unit=unit.fill_null("").str.replace(_PLURAL, "$1"),
             filled="filled",
         )
     )

@@ -15,6 +15,7 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError, suggest
 from hebbkit.tables.numbers import (
     MOST_UNITS,
+    PERCENT,
     SPREADSHEET_ERRORS,
     Usage,
     WrittenNumbers,
@@ -313,7 +314,8 @@ def _stray_unit(values: pl.Series, units: pl.Series | None, unit: str) -> list[t
 def _other_unit(reading: Reading, wanted: str) -> tuple[int, str] | None:
     for unit, row in reading.units.items():
         # 50% and 0.5 are the same, so a plain number cannot be taken for a percentage.
-        if unit != wanted and ((unit and wanted) or "%" in (unit, wanted)):
+        are_same = unit == wanted or {unit, wanted} == {"%", PERCENT}
+        if not are_same and ((unit and wanted) or "%" in (unit, wanted)):
             return row, (
                 f"the values are {described(unit)}, but those that the model learns from are "
                 f"{described(wanted)}. {_CONVERT}"

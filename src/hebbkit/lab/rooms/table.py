@@ -26,7 +26,8 @@ from hebbkit.views import maps as views
 
 MOST_COLUMNS, MOST_CELLS = 2000, 30_000_000
 _EXAMPLES = ("wine", "iris", "digits")
-_READING = ("separator", "decimal", "header", "encoding", "sheet", "skip", "footer")
+_COUNTS = ("skip", "footer", "unit_rows")
+_READING = ("separator", "decimal", "header", "encoding", "sheet", *_COUNTS)
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 8, 40
 
 
@@ -65,6 +66,7 @@ class TableRoom(Room):
             "sheet": Text("Sheet", "", live=True),
             "skip": Text("Skip lines above", "", live=True),
             "footer": Text("Footer rows", "", live=True),
+            "unit_rows": Text("Rows of units", "", live=True),
         }
 
     def preset(self, leader: Any) -> Values:
@@ -77,7 +79,7 @@ class TableRoom(Room):
         options = {key: self[key] for key in _READING if self[key] not in ("", "automatic")}
         if "header" in options:
             options["header"] = options["header"] == "yes"
-        options |= {k: int(v) for k in ("skip", "footer") if (v := self[k].strip()).isdecimal()}
+        options |= {k: int(v) for k in _COUNTS if (v := self[k].strip()).isdecimal()}
         with _scratch(name) as path:
             path.write_bytes(data)
             table = dataclasses.replace(hk.read_table(path, **options), source=name)
