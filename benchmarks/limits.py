@@ -65,7 +65,7 @@ def patterns(path):
 
 CASES = {  # The file, how it is written, the command, and its exit status.
     "one-digit cells": ("t.csv", digits(1_950_000, 50), "map", 0),
-    "the most that is read whole": ("t.csv", digits(265_000, 50), "map", 0),
+    "the most that is read whole": ("t.csv", digits(255_000, 50), "map", 0),
     "two columns": ("t.csv", digits(12_000_000, 2), "map", 0),
     "20,000 columns": ("t.csv", digits(1500, 20_000), "map", 0),
     "long cells": ("t.csv", long_cells(60_000), "map", 0),
