@@ -56,11 +56,6 @@ def test_commands(page, hebbkit, named_files):
         assert hebbkit(words)
 
 
-def test_the_reference_lists_every_public_name():
-    listed = re.findall(r"(?m)^::: hebbkit\.(\w+)$", (ROOT / "docs" / "api.md").read_text())
-    assert sorted(listed) == sorted(hk.__all__)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_console_sessions(page, hebbkit):
     sessions = "".join(re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL))

@@ -92,3 +92,27 @@ ZOO = {
     "mini-batch": (lambda: seeded(hk.MiniBatchCompetitive, 3).fit(X), transforms),
     "pieces": (pieces, lambda model: len(model.init)),
 }
+
+FITTED = [name for name in ZOO if name != "pieces"]
+OWN_INPUT = {
+    "rescorla-wagner": ("3 A+",),
+    "action-values": ([0, 1],),
+    "temporal-difference": (EPISODES,),
+    **dict.fromkeys(["ocular-dominance", "elastic-net", "kohonen-orientation"], ()),
+    **dict.fromkeys(["kohonen-colours", "kohonen-chain"], ()),
+}
+_PAIRED = ("associator", "bidirectional", "network", "leabra")
+_ROWS = {"table": TABLE, "hopfield": SIGNS, "dense-memory": SIGNS, "lateral-ring": X[:, :2]}
+_BITS = ("associator", "bidirectional", "sparse", "hippocampus", "leabra", "k-winners")
+
+
+def given(name, rows=None):
+    """The arguments of a model's `fit`, for some rows or for rows that suit it."""
+    if name in OWN_INPUT:
+        return OWN_INPUT[name]
+    if rows is None:
+        usual = BITS if name.startswith(_BITS) else X
+        rows = next((rows for start, rows in _ROWS.items() if name.startswith(start)), usual)
+    if name.startswith(_PAIRED):
+        return rows, rows
+    return (rows, np.arange(len(rows)) % 2) if name.startswith("som-") else (rows,)
