@@ -176,3 +176,11 @@ def test_pandas_levels_of_names(read, rng):
     assert len(read(frame.groupby("g").agg(["mean", "std"]).to_csv())) == 3
     levels = frame.set_axis(pd.MultiIndex.from_product([range(4), [5, 9, 7]]))
     assert hk.TableMap().fit(read(levels.to_csv())).columns_ == ["a", "b"]
+
+
+@pytest.mark.parametrize("most_held", [10**6, 10])
+def test_rows_skipped_in_any_of_several_files_are_reported(hebbkit, monkeypatch, most_held):
+    monkeypatch.setattr("hebbkit.core.chunks.MOST_HELD", most_held)
+    Path("a.csv").write_text(HEADER + ROWS)
+    Path("b.csv").write_text(HEADER + ROWS + "Total,12.5,613\n")
+    assert "b.csv: Skipped line 7" in hebbkit("map a.csv b.csv")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,31 +54,47 @@ def open_delimited(file: File, options: Options) -> Contents:
             f"title. Say which (--decimal , or --skip {first.line - 1})."
         )
 
-    cuts = []  # The byte, line and row at which each part starts.
-    last: collections.deque[tuple[int, int]] = collections.deque(
-        maxlen=HEAD + (options.footer or 0)
-    )
-    n_rows = 0
-    most_bytes = chunks.PART_VALUES * _BYTES_PER_VALUE
-    for rows in text.scan(first.start, first.line, rows_per_part(width, copies=2), most_bytes):
-        places = np.column_stack([rows.starts, rows.lines])[:-1]
-        cuts += [(*place, n_rows) for place in places[:1].tolist()]
-        last.extend(places[-(last.maxlen or 0) :].tolist())
-        n_rows += len(places)
-    tail = list(text.records(*last[0]))
-    count, notes = find_footer(tail, width, file.name, options.footer)
-    stop = tail[-count].start if count else Path(text.file.path).stat().st_size
-    n_rows -= count
-    cuts = [*(cut for cut in cuts if cut[2] < n_rows), (stop, 0, n_rows)]
+    cuts, tail = _cuts_and_tail(text, first, width, HEAD + (options.footer or 0))
+    n_skipped, notes = find_footer(tail, width, file.name, options.footer)
+    n_rows = cuts[-1].row - n_skipped
+    stop = tail[-n_skipped].start if n_skipped else Path(text.file.path).stat().st_size
+    cuts = [*(cut for cut in cuts if cut.row < n_rows), _Cut(stop, 0, n_rows)]
 
     how = f"Separated by {SEPARATORS.get(text.separator, repr(text.separator))}."
     layout = layout._replace(notes=(*text.notes, how, *layout.notes, *notes))
     parts = []
-    for (start, line, row), (end, _, next_row) in itertools.pairwise(cuts):
-        read = partial(text.table, layout, start, end, line, next_row - row)
-        parts.append(Part(read, next_row - row, read))
+    for cut, following in itertools.pairwise(cuts):
+        length = following.row - cut.row
+        read = partial(text.table, layout, cut.byte, following.byte, cut.line, length)
+        parts.append(Part(read, length, read))
     # Each cell is held twice, as text and as a number.
     return Contents(parts, size_of(n_rows, 2 * width, stop - first.start))
+
+
+class _Cut(NamedTuple):
+    """Where a part starts."""
+
+    byte: int
+    line: int
+    row: int
+
+
+def _cuts_and_tail(
+    text: "_Text", first: Record, width: int, tail_length: int
+) -> tuple[list[_Cut], list[Record]]:
+    """Where each part starts and the last ends, and the last records, from one pass."""
+    cuts = []
+    last_places: collections.deque[list[int]] = collections.deque(maxlen=tail_length)
+    n_rows = 0
+    most_rows = rows_per_part(width, copies=2)
+    for rows in text.scan(
+        first.start, first.line, most_rows, chunks.PART_VALUES * _BYTES_PER_VALUE
+    ):
+        places = np.column_stack([rows.starts, rows.lines])[:-1]
+        cuts += [_Cut(byte, line, n_rows) for byte, line in places[:1].tolist()]
+        last_places.extend(places[-tail_length:].tolist())
+        n_rows += len(places)
+    return [*cuts, _Cut(0, 0, n_rows)], list(text.records(*last_places[0]))
 
 
 @dataclass(frozen=True)

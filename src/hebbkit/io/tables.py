@@ -110,7 +110,7 @@ def scan_table(
         return tables[0] if len(tables) == 1 else Joined.of(tables)
 
     kind = in_parts or Chunks
-    parts = _settled(every, options, kind)
+    parts, notes = _settled(every, options, kind)
     found = kind(
         [part.read for part in parts],
         _read,
@@ -119,12 +119,14 @@ def scan_table(
     ).measured([part.length or 0 for part in parts])
     if len(every) == 1:
         return found
-    return found.then(partial(Joined.aligned, found.head(), len(paths) > 1))
+    first = replace(found.head(), notes=notes)
+    return found.then(partial(Joined.aligned, first, len(paths) > 1))
 
 
 class _Survey(NamedTuple):
     """What is gathered from all the parts of a file before any of them is used."""
 
+    source: str
     usages: Mapping[str, Usage]
     notes: tuple[str, ...]
     lengths: tuple[int, ...]
@@ -133,10 +135,11 @@ class _Survey(NamedTuple):
     @classmethod
     def of(cls, table: Table) -> "_Survey":
         sums = column_sums(table) if table.separator else np.zeros(0)
-        return cls(table.all_usages(), table.notes, (len(table),), sums)
+        return cls(table.source, table.all_usages(), table.notes, (len(table),), sums)
 
     def plus(self, later: "_Survey") -> "_Survey":
         return _Survey(
+            self.source,
             {name: usage.plus(later.usages[name]) for name, usage in self.usages.items()},
             tuple(dict.fromkeys(self.notes + later.notes)),
             self.lengths + later.lengths,
@@ -163,27 +166,23 @@ def _opened(path: Path, options: Options, folder: Path | None = None) -> Content
 
 
 def _whole(contents: Contents, options: Options) -> Table:
-    if contents.read_whole:
-        table = contents.read_whole()
-    else:
-        first, *others = parts = list(Chunks([part.read for part in contents.parts], _read))
-        table = (
-            first
-            if not others
-            else replace(
-                first,
-                cells=pl.concat([part.cells for part in parts]),
-                lines=None
-                if first.lines is None
-                else np.hstack([np.asarray(p.lines) for p in parts]),
-                notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-            )
-        )
+    table = contents.read_whole() if contents.read_whole else _concatenated(contents.parts)
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
     if table.separator and options.footer is None:
         require_no_sums(table, column_sums(table), len(table))
     return table
+
+
+def _concatenated(parts: list[Part]) -> Table:
+    tables = list(Chunks([part.read for part in parts], _read))
+    lines = [table.lines for table in tables if table.lines is not None]
+    return replace(
+        tables[0],
+        cells=pl.concat([table.cells for table in tables]),
+        lines=np.concatenate(lines) if lines else None,
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+    )
 
 
 def _as_one(path: Path, files: list[Contents], options: Options) -> Table:
@@ -194,11 +193,14 @@ def _as_one(path: Path, files: list[Contents], options: Options) -> Table:
     return replace(Joined.of(tables, labelled=False), source=str(path))
 
 
-def _settled(files: list[Contents], options: Options, kind: type[Chunks]) -> list[Part]:
-    """The files' parts, measured, and each told how its whole file writes numbers."""
+def _settled(
+    files: list[Contents], options: Options, kind: type[Chunks]
+) -> tuple[list[Part], tuple[str, ...]]:
+    """The files' parts, measured, and each told how its file writes numbers; and all notes."""
     readers = [part.read_text for contents in files for part in contents.parts if part.read_text]
     surveys = kind(readers, _called).map(_Survey.of)
     settled = []
+    notes: list[str] = []
     for contents in files:
         found = merged(_Survey.plus, (next(surveys) for p in contents.parts if p.read_text))
         if found is None:
@@ -211,7 +213,8 @@ def _settled(files: list[Contents], options: Options, kind: type[Chunks]) -> lis
         if len(found.sums) and options.footer is None:
             require_no_sums(parts[-1].read(), found.sums, sum(found.lengths))
         settled += parts
-    return settled
+        notes += [f"{found.source}: {note}" for note in found.notes]
+    return settled, tuple(notes)
 
 
 def _in_the_light_of(survey: _Survey, read: Callable[[], Table]) -> Table:

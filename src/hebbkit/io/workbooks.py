@@ -67,18 +67,16 @@ def read_workbook(file: File, options: Options) -> Table:
 def _table(sheet: _Sheet, source: str, options: Options) -> Table:
     layout = find_layout(sheet.records(slice(HEAD)), source, options)
     width = len(layout.names)
-    tail = sheet.records(
-        slice(max(layout.skip, len(sheet.rows) - HEAD - (options.footer or 0)), None)
-    )
+    tail_start = max(layout.skip, len(sheet.rows) - HEAD - (options.footer or 0))
+    tail = sheet.records(slice(tail_start, None))
     count, notes = find_footer(tail, width, source, options.footer)
     body = slice(layout.skip, len(sheet.rows) - count)
     for line, row in zip(sheet.lines[body], sheet.rows[body], strict=True):
         if not _is_blank(row[width:]):
             raise ragged(source, line, len(row) - _first_filled(row[::-1]), width)
+    columns = map(_whole_if_all, zip(*sheet.rows[body], strict=True))
     table = of_columns(
-        dict(
-            zip(layout.names, map(_whole_if_all, zip(*sheet.rows[body], strict=True)), strict=False)
-        ),
+        dict(zip(layout.names, columns, strict=False)),
         source=source,
         lines=np.array(sheet.lines[body]),
         decimal=options.decimal,
@@ -115,10 +113,8 @@ def _sheet_with_data(book: calamine.CalamineWorkbook, file: File) -> str:
 def _size(sheet: calamine.CalamineSheet) -> tuple[int, bool]:
     """How many cells a sheet spans, and whether two or more of its first rows hold numbers."""
     rows = itertools.islice(_filled_rows(sheet), HEAD)
-    with_numbers = ("number" in kinds(list(map(cell_text, row))) for _, row in rows)
-    return sheet.height * sheet.width, len(
-        list(itertools.islice(filter(None, with_numbers), 2))
-    ) > 1
+    n_with_numbers = sum("number" in kinds(list(map(cell_text, row))) for _, row in rows)
+    return sheet.height * sheet.width, n_with_numbers > 1
 
 
 def _load(book: calamine.CalamineWorkbook, name: str, file: File) -> calamine.CalamineSheet:

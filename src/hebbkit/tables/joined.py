@@ -36,7 +36,7 @@ class Joined(Table):
 
     @classmethod
     def aligned(cls, first: Table, labelled: bool, part: Table) -> "Joined":
-        """One table, with its columns named and ordered as those of `first`."""
+        """One table, with its columns named and ordered as those of `first`, and with its notes."""
         for name in part.names:
             first.find(name)
         columns = [part.column(part.find(name)).alias(name) for name in first.names]
@@ -46,7 +46,7 @@ class Joined(Table):
         return cls(
             pl.DataFrame(columns),
             part.source,
-            notes=part.notes,
+            notes=first.notes,
             named=first.named,
             image=first.image,
             roles=first.roles,
