@@ -175,7 +175,7 @@ def _whole(contents: Contents, options: Options) -> Table:
 
 
 def _concatenated(parts: list[Part]) -> Table:
-    tables = list(Chunks([part.read for part in parts], _read))
+    tables: list[Table] = list(Chunks([part.read for part in parts], _read))
     lines = [table.lines for table in tables if table.lines is not None]
     return replace(
         tables[0],
