@@ -17,15 +17,45 @@ POINTS = ("colours", "square", "triangle", "ring", "ellipse", "clusters")
 
 
 def random(n: int, size: int, coding: str = "bipolar", random_state: Seed = None) -> Array:
-    """Independent units: -1/+1 or 0/1 with equal chances, or standard normal."""
-    rng, shape = checks.generator(random_state), _shape(n, size)
+    """Independent units: -1/+1 or 0/1 with equal chances, or standard normal.
+
+    Parameters
+    ----------
+    n : int
+        The number of patterns.
+    size : int
+        The units in each.
+    coding : {"bipolar", "binary", "real"}
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    ndarray of shape (n, size)
+    """
+    rng = checks.generator(random_state)
+    shape = _shape(n, size)
     if checks.one_of("coding", coding, CODINGS) == "real":
         return rng.standard_normal(shape)
     return np.where(rng.random(shape) < 0.5, 1.0, -1.0 if coding == "bipolar" else 0.0)
 
 
 def sparse(n: int, size: int, active: int, random_state: Seed = None) -> Array:
-    """0/1 patterns with exactly `active` ones."""
+    """0/1 patterns with exactly `active` ones.
+
+    Parameters
+    ----------
+    n : int
+        The number of patterns.
+    size : int
+        The units in each.
+    active : int
+        The 1s in each.
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    ndarray of shape (n, size)
+    """
     shape = _shape(n, size)
     active = checks.whole("active", active, 0, size)
     return _choose(np.ones(shape, bool), active, checks.generator(random_state)).astype(float)
@@ -36,8 +66,22 @@ def orthogonal(n: int, size: int, coding: str = "real", random_state: Seed = Non
 
     Real ones have length 1. Binary ones share no unit. Bipolar ones are rows of a Hadamard
     matrix, so `size` must be a power of two.
+
+    Parameters
+    ----------
+    n : int
+        The number of patterns.
+    size : int
+        The units in each.
+    coding : {"bipolar", "binary", "real"}
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    ndarray of shape (n, size)
     """
-    rng, shape = checks.generator(random_state), _shape(n, size)
+    rng = checks.generator(random_state)
+    shape = _shape(n, size)
     if n > size:
         raise InputError(f"At most {size} patterns of {size} units can be orthogonal; got {n}.")
     if checks.one_of("coding", coding, CODINGS) == "real":
@@ -54,13 +98,39 @@ def orthogonal(n: int, size: int, coding: str = "real", random_state: Seed = Non
 
 
 def exemplars(prototype: ArrayLike, n: int, noise: float, random_state: Seed = None) -> Array:
-    """`n` copies of a pattern, each with its own `noisy` changes."""
+    """`n` copies of a pattern, each with its own `noisy` changes.
+
+    Parameters
+    ----------
+    prototype : array-like of shape (units,)
+    n : int
+        The number of patterns.
+    noise : float
+        The `amount` of `noisy`.
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    ndarray of shape (n, units)
+    """
     count, _ = _shape(n, np.size(prototype))
     return noisy(np.tile(prototype, (count, 1)), noise, random_state)
 
 
 def bars(side: int = 5, lines: int = 2) -> Array:
-    """Every way to draw `lines` horizontal or vertical bars on a square of 0/1 pixels."""
+    """Every way to draw `lines` horizontal or vertical bars on a square of 0/1 pixels.
+
+    Parameters
+    ----------
+    side : int
+        The square's width in pixels.
+    lines : int
+        The bars in each pattern.
+
+    Returns
+    -------
+    ndarray of shape (patterns, side * side)
+    """
     side = checks.whole("side", side, 2, 1000)
     checks.weight_count(math.comb(2 * side, checks.whole("lines", lines, 1, 2 * side)) * side**2)
     single = np.vstack([np.repeat(np.eye(side), side, axis=1), np.tile(np.eye(side), side)])
@@ -72,13 +142,25 @@ def points(n: int, kind: str = "square", random_state: Seed = None) -> Array:
 
     The kinds are "square", "triangle", "ring", "ellipse" (Gaussian, with its long axis at 30
     degrees) and "clusters", in a plane; and "colours", in the unit cube.
+
+    Parameters
+    ----------
+    n : int
+        The number of points.
+    kind : str
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    ndarray of shape (n, 2), or (n, 3) for colours
     """
-    rng, kind = checks.generator(random_state), checks.one_of("kind", kind, POINTS)
-    uniform = rng.random(_shape(n, 3))
+    checks.one_of("kind", kind, POINTS)
+    uniform = checks.generator(random_state).random(_shape(n, 3))
     if kind == "colours":
         return uniform
     u, v, w = uniform.T
-    turn, normal = np.exp(2j * np.pi * v), np.sqrt(-2 * np.log1p(-u))
+    turn = np.exp(2j * np.pi * v)
+    normal = np.sqrt(-2 * np.log1p(-u))
     if kind == "square":
         z = 2 * (u + 1j * v) - 1 - 1j
     elif kind == "triangle":
@@ -100,8 +182,22 @@ def patches(image: ArrayLike, side: int, n: int, random_state: Seed = None) -> A
     first axis. The patches are shared evenly between the images of a stack. Three axes are one
     colour image if the last has at most 4 values, and otherwise a stack of grey images; so give
     a stack of narrower images as (images, height, width, 1).
+
+    Parameters
+    ----------
+    image : array-like
+    side : int
+        A patch's width in pixels.
+    n : int
+        The number of patches.
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    ndarray of shape (n, side * side)
     """
-    rng, stack = checks.generator(random_state), _grey_stack(image)
+    rng = checks.generator(random_state)
+    stack = _grey_stack(image)
     _shape(n, checks.whole("side", side, 2, min(stack.shape[1:])) ** 2)
     contrasts = np.array([grey.std() or 1 for grey in stack], np.float32)
     windows = np.lib.stride_tricks.sliding_window_view(stack, (side, side), axis=(1, 2))
@@ -120,8 +216,19 @@ def noisy(patterns: ArrayLike, amount: float, random_state: Seed = None) -> Arra
     For -1/+1, exactly that share of the units flip. For 0/1, that share of the active units move
     to silent ones, which keeps the activity. Real values get Gaussian noise, with `amount` times
     their standard deviation.
+
+    Parameters
+    ----------
+    patterns : array-like of shape (patterns, units) or (units,)
+    amount : float
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    ndarray of the shape of `patterns`
     """
-    rows, rng = _rows(patterns), checks.generator(random_state)
+    rows = _rows(patterns)
+    rng = checks.generator(random_state)
     if np.isin(rows, (0, 1)).all() and not rows.all():
         on = rows == 1
         moved = np.minimum(
@@ -137,7 +244,19 @@ def noisy(patterns: ArrayLike, amount: float, random_state: Seed = None) -> Arra
 
 
 def blanked(patterns: ArrayLike, amount: float, random_state: Seed = None) -> Array:
-    """Copies with that share of their non-zero units, chosen at random, set to 0."""
+    """Copies with that share of their non-zero units, chosen at random, set to 0.
+
+    Parameters
+    ----------
+    patterns : array-like of shape (patterns, units) or (units,)
+    amount : float
+        A share from 0 to 1.
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    ndarray of the shape of `patterns`
+    """
     rows = _rows(patterns)
     counts = np.rint(checks.share("blank", amount) * np.count_nonzero(rows, axis=1))
     rows[_choose(rows != 0, counts, checks.generator(random_state))] = 0

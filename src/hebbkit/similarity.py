@@ -17,6 +17,16 @@ from hebbkit.core.errors import InputError
 def dot(a: ArrayLike, b: ArrayLike) -> Any:
     """The dot product: for 0/1 patterns, how many active units they share.
 
+    Parameters
+    ----------
+    a, b : array-like of shape (..., units)
+
+    Returns
+    -------
+    float or ndarray
+
+    Examples
+    --------
     >>> float(dot([1, 0, 1, 1], [1, 1, 0, 1]))
     2.0
     """
@@ -24,27 +34,72 @@ def dot(a: ArrayLike, b: ArrayLike) -> Any:
 
 
 def normalised_dot(a: ArrayLike, b: ArrayLike) -> Any:
-    """The dot product divided by the number of units: for -1/+1 patterns, their overlap."""
+    """The dot product divided by the number of units: for -1/+1 patterns, their overlap.
+
+    Parameters
+    ----------
+    a, b : array-like of shape (..., units)
+
+    Returns
+    -------
+    float or ndarray
+    """
     return dot(a, b) / np.shape(a)[-1]
 
 
 def strength(a: ArrayLike) -> Any:
-    """A pattern's normalised dot product with itself."""
+    """A pattern's normalised dot product with itself.
+
+    Parameters
+    ----------
+    a : array-like of shape (..., units)
+
+    Returns
+    -------
+    float or ndarray
+    """
     return normalised_dot(a, a)
 
 
 def cosine(a: ArrayLike, b: ArrayLike) -> Any:
-    """The cosine of the angle between patterns; 0 if either is all zeros."""
+    """The cosine of the angle between patterns; 0 if either is all zeros.
+
+    Parameters
+    ----------
+    a, b : array-like of shape (..., units)
+
+    Returns
+    -------
+    float or ndarray
+    """
     return np.clip(np.vecdot(*map(_direction, _pair(a, b))), -1, 1)
 
 
 def correlation(a: ArrayLike, b: ArrayLike) -> Any:
-    """Pearson's correlation across units; 0 if either pattern is constant."""
+    """Pearson's correlation across units; 0 if either pattern is constant.
+
+    Parameters
+    ----------
+    a, b : array-like of shape (..., units)
+
+    Returns
+    -------
+    float or ndarray
+    """
     return cosine(*map(_centred, _pair(a, b)))
 
 
 def angle(a: ArrayLike, b: ArrayLike) -> Any:
-    """The angle between patterns, in degrees."""
+    """The angle between patterns, in degrees.
+
+    Parameters
+    ----------
+    a, b : array-like of shape (..., units)
+
+    Returns
+    -------
+    float or ndarray
+    """
     return np.degrees(np.arccos(cosine(a, b)))
 
 
@@ -53,7 +108,15 @@ def orthogonality_table(
 ) -> Array:
     """Every pattern compared with every other, or with `others`. Orthogonal pairs give 0, or 90.
 
-    `measure` is "dot", "normalised_dot", "cosine", "correlation" or "angle".
+    Parameters
+    ----------
+    patterns : array-like of shape (patterns, units)
+    measure : {"dot", "normalised_dot", "cosine", "correlation", "angle"}
+    others : array-like of shape (others, units), optional
+
+    Returns
+    -------
+    ndarray of shape (patterns, others)
     """
     one_of("measure", measure, ("dot", "normalised_dot", "cosine", "correlation", "angle"))
     a, b = map(np.atleast_2d, _pair(patterns, patterns if others is None else others))

@@ -9,8 +9,8 @@ import hebbkit as hk
 from hebbkit import PatternAssociator, patterns
 from hebbkit.core import rules
 from hebbkit.core.competition import TopK
-from hebbkit.memory.learning import RULES
 
+RULES = ["hebb", "covariance", "correlational", "ltd", "decay", "normalised", "willshaw", "delta"]
 CUES = [[1, 0, 1, 0, 1, 0], [1, 1, 0, 0, 0, 1]]
 TARGETS = [[1, 1, 0, 0], [0, 1, 0, 1]]
 
@@ -157,9 +157,11 @@ def test_outputs(settings, expected):
     np.testing.assert_allclose(net.predict(CUES)[0], expected)
 
 
-@pytest.mark.parametrize("k", [0, 5, 1.5])
-def test_impossible_k(k):
-    with pytest.raises(hk.InputError, match="n_winners must be a whole number from 1 to 4"):
+@pytest.mark.parametrize(
+    ("k", "bounds"), [(0, "of 1 or more"), (5, "from 1 to 4"), (1.5, "of 1 or more")]
+)
+def test_impossible_k(k, bounds):
+    with pytest.raises(hk.InputError, match=f"n_winners must be a whole number {bounds}; got {k}"):
         PatternAssociator(n_winners=k).fit(CUES, TARGETS)
 
 

@@ -137,7 +137,7 @@ def test_the_associator_learns_the_same_from_parts(rng, rule, fan_in):
         for pairs in ((X, Y), (cut(X, 1, 40, 40), cut(Y, 25, 30, 70)))
     )
     assert_allclose(parts.net_input(cut(X, 50)), whole.net_input(X), atol=1e-10)
-    assert parts._coding == whole._coding
+    assert parts.target_coding_ == whole.target_coding_
 
 
 @pytest.mark.parametrize("rule", ["sanger", "subspace", "ccipca", "apex"])

@@ -38,6 +38,13 @@ def recall_curve(
     patterns : array, (cues, targets), or function
         What to store. Each seed draws `load` rows of given arrays, or calls ``patterns(load, rng)``
         for new ones.
+    n_seeds : int
+        How many times to repeat the experiment.
+    pathway : str, optional
+        Which weights to lesion, for a model with several sets.
+    random_state : int, Generator or RandomState, optional
+    n_jobs : int, optional
+        The number of threads. By default, one for each core.
     **conditions
         Give a list for the one to vary, and a number for any to hold fixed. `load` is the number
         of patterns. `noise` and `blank` spoil the cues (see `hebbkit.patterns`). `synapses`,
@@ -63,7 +70,8 @@ def recall_curve(
     ]
     if len(varied) != 1 or not np.size(conditions[varied[0]]):
         raise InputError(f"Give a list of values for exactly one of {', '.join(CONDITIONS)}.")
-    name, values = varied[0], np.asarray(conditions[varied[0]]).tolist()
+    name = varied[0]
+    values = np.asarray(conditions[name]).tolist()
     named = models if isinstance(models, Mapping) else {type(models).__name__: models}
     seeds = checks.generator(random_state).integers(2**31, size=checks.whole("n_seeds", n_seeds))
 

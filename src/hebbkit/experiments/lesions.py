@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
-from hebbkit.core.damage import Damage
+from hebbkit.core.damage import Damage, Lesionable
 from hebbkit.core.errors import InputError
 
 Model = TypeVar("Model")
@@ -32,6 +32,7 @@ def lesion(
 
     Parameters
     ----------
+    model : estimator
     synapses : float or list of (unit, input)
         Connections to cut: a share of them at random, or the ones named, counting from 0.
     inputs : float or list of int
@@ -40,6 +41,12 @@ def lesion(
         Units to remove. They stay silent, whatever the output stage.
     pathway : str, optional
         Which weights, for a model with several sets. Given alone, the whole pathway is cut.
+    random_state : int, Generator or RandomState, optional
+        Seeds the choice of a share.
+
+    Returns
+    -------
+    estimator
 
     Examples
     --------
@@ -49,14 +56,15 @@ def lesion(
     array([[0., 1., 0.],
            [0., 1., 1.]])
     """
-    if not hasattr(model, "add_damage"):
+    if not isinstance(model, Lesionable):
         raise InputError(f"A {type(model).__name__} has no synapses to lesion.")
     check_is_fitted(model)
     if synapses is None and inputs is None and units is None:
         if pathway is None:
             raise InputError("Say what to lesion: synapses, inputs, units or a pathway.")
         inputs = 1.0
-    weights, rng = model.pathway(pathway), checks.generator(random_state)
+    weights = model.pathway(pathway)
+    rng = checks.generator(random_state)
     n_units, n_inputs = weights.shape
     damage = Damage(
         _synapses(synapses, weights, rng),

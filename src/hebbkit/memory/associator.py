@@ -1,72 +1,110 @@
 """The pattern associator."""
 
 import copy
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import POSITIVE, SEED, Instance, OneOf, PieceOf, Real, Whole
 from hebbkit.core.arrays import Array, Data, float_type
-from hebbkit.core.competition import (
-    Competition,
-    Linear,
-    Logistic,
-    Sign,
-    Threshold,
-    TopK,
-    WidestGap,
-)
+from hebbkit.core.competition import Competition, Linear, TopK
+from hebbkit.core.damage import Lesionable
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
-from hebbkit.core.progress import Callback, Progress
-from hebbkit.core.rules import Delta, Rule, Willshaw
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Step
+from hebbkit.core.rules import Rule
+from hebbkit.core.rules.batch import (
+    MEANS,
+    STATISTICS,
+    TARGETS,
+    BatchRule,
+    Learned,
+    PairMoments,
+    Patterns,
+)
 from hebbkit.core.threads import parallel_map, spans, thread_count
-from hebbkit.data import parts as chunks
-from hebbkit.data.door import as_pairs, as_parts, as_rows, by_parts, opened
+from hebbkit.data import parts
+from hebbkit.data.door import as_pairs, as_parts, as_rows, by_parts
 from hebbkit.data.parts import Parts, joined
-from hebbkit.memory import learning
-from hebbkit.memory.bits import BitMatrix
-from hebbkit.memory.coding import Coding
-from hebbkit.memory.wiring import Diluted, Full, Patterns, Wiring, dense
-from hebbkit.similarity import correlation
+from hebbkit.memory.coding import Coding, require_binary
+from hebbkit.memory.pairwise import RunningState, batch_form
+from hebbkit.memory.scoring import recall_score
+from hebbkit.memory.wiring import Diluted, Full, Packed, wiring_of
 
 OUTPUTS = ("auto", "linear", "threshold", "sign", "logistic", "k-winners")
+_NAMED: dict[str, Any] = Competition.registered()
 
 
-class PatternAssociator(Lesionable, Estimator):
+class _Pairs(NamedTuple):
+    """Checked cues and targets, and the coding of the targets."""
+
+    cues: Patterns
+    targets: Patterns
+    coding: Coding
+
+
+class _Task(NamedTuple):
+    """What one call learns from, and the wiring that it learns in."""
+
+    head: _Pairs
+    """The first pair, or every pair if they are in memory."""
+    parts: Parts | None
+    """All the pairs, unless they are in memory."""
+    wiring: Full | Diluted
+
+
+class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
     """One layer of synapses that learns to answer each cue with its target.
 
     Under Hebb's rule one presentation is enough, and all pairs share the same weights:
     ``W = rate * sum(target cue^T)``. Recall passes the net input ``W cue`` through `output`.
 
+    `fit` takes cues `X` of shape (pairs, inputs) and targets `y` of shape (pairs, outputs). Either
+    may be sparse, a Dask collection or the path of a table. Each epoch is a step.
+
     Parameters
     ----------
-    rule : str or Rule
-        "hebb", "covariance", "correlational", "ltd" (long-term depression), "decay",
-        "normalised", "willshaw" or "delta".
-    learning_rate : float, optional
+    rule
+        How a pair changes the weights; "ltd" is long-term depression. Its parameters may change
+        between calls of `partial_fit`, but not its class.
+    learning_rate
         By default 1; for the delta rule, 1 / |cue|^2. The correlational, normalised and Willshaw
         rules fix their own scale.
-    threshold : float, optional
+    threshold
         A unit fires when its net input reaches this.
-    output : str or Competition
-        "linear", "threshold", "sign", "logistic" or "k-winners". "auto" uses `threshold` or
-        `n_winners` if one is given, and otherwise follows the targets: sign for -1/+1, linear for
-        real values, and for 0/1 a threshold found for each cue.
-    n_winners : int, optional
+    output
+        How net input becomes activity. "auto" uses `threshold` or `n_winners` if one is given, and
+        otherwise follows the targets: sign for -1/+1, linear for real values, and for 0/1 a
+        threshold found for each cue.
+    n_winners
         The k of "k-winners". By default, the most 1s in a target.
-    fan_in : int, optional
+    fan_in
         Dilute the net: give each unit this many inputs, chosen at random.
-    n_epochs : int
+    n_epochs
         How often each call presents its pairs.
-    random_state : int, Generator or RandomState, optional
-        Seeds the choice of connections.
+    random_state
+        Seeds the choice of connections, and any random numbers that a rule of your own draws.
 
     Attributes
     ----------
-    weights_ : (outputs, inputs) matrix
+    weights_ : matrix of shape (outputs, inputs)
         An array; a SciPy sparse array if diluted; otherwise a `BitMatrix` under Willshaw's rule.
+    rule_ : Rule
+        The rule that learned last.
+    rule_state_ : PairMoments, RunningState or None
+        What that rule keeps besides the weights.
+    target_coding_ : Coding
+        Whether the targets were 0/1 or -1/+1, and how many 1s they had.
+    flat_targets_ : bool
+        Whether the targets came as a flat list, as the answers then do.
+    damage_ : tuple
+        The lesions so far.
 
     References
     ----------
@@ -83,63 +121,58 @@ class PatternAssociator(Lesionable, Estimator):
     array([[0., 1., 0., 1.]])
     """
 
-    weights_: Any
-    _state: Any
+    rule: str | Rule = setting(
+        PieceOf(Rule, offers=(TARGETS, MEANS, STATISTICS)), default="hebb", kw_only=False
+    )
+    learning_rate: float | None = setting(POSITIVE, default=None)
+    threshold: float | None = setting(Real(), default=None)
+    output: str | Competition = setting(
+        OneOf(*OUTPUTS) | Instance(Competition, "a Competition"), default="auto"
+    )
+    n_winners: int | None = setting(Whole(), default=None)
+    fan_in: int | None = setting(Whole(), default=None, fixed=True)
+    n_epochs: int = setting(Whole(), default=1)
+    random_state: checks.Seed = setting(SEED, default=None)
 
-    def __init__(
-        self,
-        rule: str | Rule = "hebb",
-        *,
-        learning_rate: float | None = None,
-        threshold: float | None = None,
-        output: str | Competition = "auto",
-        n_winners: int | None = None,
-        fan_in: int | None = None,
-        n_epochs: int = 1,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.rule = rule
-        self.learning_rate = learning_rate
-        self.threshold = threshold
-        self.output = output
-        self.n_winners = n_winners
-        self.fan_in = fan_in
-        self.n_epochs = n_epochs
-        self.random_state = random_state
-
-    @all_or_nothing
-    def fit(self, X: Data, y: Data, *, callback: Callback | None = None) -> Self:
-        """Learn cues `X` (pairs, inputs) and targets `y` (pairs, outputs) from zero weights.
-
-        Either may be a Dask collection or the path of a table.
-        """
-        X, y = opened(X), opened(y)
-        if isinstance(X, np.memmap) and X.size > chunks.MOST_HELD:  # Converting it would copy it.
-            width = np.size(y[0]) if isinstance(y, np.ndarray) else 1
-            X = Parts.of(X, max(1 + chunks.PART_VALUES // X[0].size, width))
-        if isinstance(X, Parts) or isinstance(y, Parts):
-            return self._learn_parts(X if isinstance(X, Parts) else Parts.of(X), y, callback)
-        return self._learn(X, y, callback, first=True)
-
-    @all_or_nothing
-    def partial_fit(self, X: Data, y: Data) -> Self:
-        """Add pairs to those already learned. If this fails, the weights stay as they were."""
-        return self._learn(X, y, None, first=not hasattr(self, "weights_"))
+    weights_: Any = state()
+    rule_: Rule = state()
+    rule_state_: PairMoments | RunningState | None = state()
+    target_coding_: Coding = state()
+    flat_targets_: bool = state()
 
     @by_parts
     def net_input(self, X: Data) -> Array:
-        """(cues, outputs): each unit's weighted sum of each cue."""
+        """Each unit's weighted sum of each cue.
+
+        Parameters
+        ----------
+        X : array-like of shape (cues, inputs)
+
+        Returns
+        -------
+        ndarray of shape (cues, outputs)
+        """
         return self._shaped(self._net_input(self._cues(X)))
 
     @by_parts
     def predict(self, X: Data) -> Array:
-        """(cues, outputs): the recalled patterns."""
+        """The pattern that each cue recalls.
+
+        Parameters
+        ----------
+        X : array-like of shape (cues, inputs)
+
+        Returns
+        -------
+        ndarray of shape (cues, outputs)
+        """
         cues = self._cues(X)
-        net, compete = self._net_input(cues), self._competition()
-        if compete is None:  # Willshaw's threshold: every active input that reaches the unit.
+        net = self._net_input(cues)
+        compete = self._competition(net.shape[1])
+        if compete is None:  # The threshold is the number of active inputs that reach the unit.
             active = np.asarray(cues.sum(axis=1))[:, None]
-            if isinstance(self._wiring, Diluted):
-                active = self._wiring.net_input(np.ones(self._wiring.shape), cues * 1.0)
+            if isinstance(wiring := wiring_of(self.weights_), Diluted):
+                active = wiring.net_input(np.ones(wiring.shape), cues * 1.0)
             return self._shaped(np.greater_equal(net, np.maximum(active, 1), out=net))
 
         def respond(block: slice) -> None:
@@ -147,200 +180,204 @@ class PatternAssociator(Lesionable, Estimator):
 
         dead = self._dead_units()
         net[:, dead] = -np.inf
-        if compete != Linear():
+        if type(compete) is not Linear:
             parallel_map(respond, spans(len(net), max(1, 2**17 // net.shape[1])), thread_count())
         net[:, dead] = 0
         return self._shaped(net)
 
-    def score(self, X: Data, y: Data) -> float:
-        """The mean correlation between each recalled pattern and its target."""
-        return float(np.mean(correlation(self.predict(X), dense(y))))
+    def score(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> float:
+        """The mean correlation between each recalled pattern and its target.
 
-    def __sklearn_tags__(self) -> Any:
+        Parameters
+        ----------
+        X : array-like of shape (cues, inputs)
+        y : array-like of shape (cues, outputs)
+        sample_weight : array-like of shape (cues,), optional
+            How much each cue counts.
+
+        Returns
+        -------
+        float
+        """
+        return recall_score(self.predict(X), y, sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
 
-    def _learn(
-        self, X: Data, y: Data, callback: Callback | None, first: bool, once: bool = False
-    ) -> Self:
-        cues, targets, flat = as_pairs(self, X, y, reset=first)
-        rule = checks.piece("rule", self.rule, Rule, learning.RULES)
-        rate = self.learning_rate
-        rate = None if rate is None else checks.real("learning_rate", rate, above=0)
-        n_epochs, coding = (
-            1 if once else checks.whole("n_epochs", self.n_epochs),
-            Coding.of(targets),
-        )
+    def _check_together(self) -> None:
+        if self.output == "auto" and self.threshold is not None and self.n_winners is not None:
+            raise InputError("Give either threshold or n_winners, not both.")
+
+    def _accept(self, X: Data, y: Data, first: bool) -> _Task:
+        rule = Rule.of(self.rule)
         if first:
-            self._begin(rule, cues.shape[1], targets.shape[1], flat)
-        elif targets.shape[1] != self._wiring.n_units:
-            raise InputError(
-                f"The targets have {targets.shape[1]} units, but those learned so far have "
-                f"{self._wiring.n_units}."
-            )
-        elif type(rule) is not type(self._rule):
+            self.rule_state_ = None
+        elif type(rule) is not type(self.rule_):
             raise InputError("The rule has changed since learning began. Call fit to start again.")
-        self._coding: Coding = coding if first else coding.merge(self._coding)
-        self._competition()
-        if type(rule) is Willshaw:
-            _require_binary(coding, Coding.of(cues))
-        for epoch in range(1, n_epochs + 1):
-            self._present(rule, cues, targets, rate)
-            self._keep_damage()
-            if callback and callback(Progress(epoch, n_epochs, epoch / n_epochs, self.weights_)):
-                break
-        return self
-
-    def _learn_parts(self, X: Parts, y: Data, callback: Callback | None) -> Self:
-        """Learn where the parts are if the rule adds, and otherwise here, one after another."""
-        pairs, n_epochs = X.beside(as_parts(y), "y"), checks.whole("n_epochs", self.n_epochs)
-        cues, targets, flat = as_pairs(self, *pairs.head(), reset=True)
-        rule = checks.piece("rule", self.rule, Rule, learning.RULES)
-        self._begin(rule, cues.shape[1], targets.shape[1], flat)
-        self._coding = Coding.of(targets)
-        if type(rule) in learning.ADDITIVE:
-            each = partial(_learn_apart, copy.copy(self), cues, targets)
-            learned, self._coding = pairs.reduce(each, _merge_learned)
-            self._adopt(learned)
-            if callback:
-                callback(Progress(n_epochs, n_epochs, 1.0, self.weights_))
-            return self
-        for epoch in range(1, n_epochs + 1):
-            for cues, targets in pairs.map(partial(_checked_pair, copy.copy(self))):
-                self._learn(cues, targets, None, first=False, once=True)
-            if callback and callback(Progress(epoch, n_epochs, epoch / n_epochs, self.weights_)):
-                break
-        return self
-
-    def _adopt(self, learned: Any) -> None:
-        """Take on what `_learn_apart` found."""
-        if isinstance(learned, tuple):
-            self._state, dtype = learned
-            values = self._state.weights(self._rule, self._wiring, self.learning_rate or 1.0)
-            learned = values.astype(dtype, copy=False)
-        if not isinstance(learned, BitMatrix):
-            checks.require_bounded(learned)
-            binary = type(self._rule) is Willshaw
-            learned = self._wiring.matrix(np.minimum(learned, 1) if binary else learned)
-        self.weights_ = learned
-        self._competition()
-
-    def _begin(self, rule: Rule, n_inputs: int, n_units: int, flat: bool) -> None:
-        self._rule, self._flat, self._damage = rule, flat, ()
-        self._wiring: Wiring = Full(n_units, n_inputs)
-        fan_in = (
-            n_inputs if self.fan_in is None else checks.whole("fan_in", self.fan_in, 1, n_inputs)
+        self.rule_ = rule
+        leading, pairs = _side_by_side(X, y)
+        cues, targets, flat = as_pairs(self, *leading, reset=first)
+        n_units = targets.shape[1]
+        if first:
+            self.flat_targets_ = flat
+        elif n_units != self.weights_.shape[0]:
+            raise InputError(
+                f"The targets have {n_units} units, but those learned so far have "
+                f"{self.weights_.shape[0]}."
+            )
+        head = self._coded(cues, targets)
+        self.target_coding_ = head.coding if first else head.coding.merge(self.target_coding_)
+        if pairs is None:  # Refuse an impossible output now, as bits change in place.
+            self._competition(n_units)
+        return _Task(
+            head,
+            pairs and pairs.then(copy.copy(self)._checked_part),
+            self._new_wiring(n_units) if first else wiring_of(self.weights_),
         )
-        packed = type(rule) is Willshaw and self.fan_in is None
-        checks.weight_count(n_units * fan_in // (32 if packed else 1))
-        if self.fan_in is not None:
-            rng = checks.generator(self.random_state)
-            self._wiring = Diluted.random(n_units, n_inputs, fan_in, rng)
-        self.weights_ = BitMatrix.zeros(n_units, n_inputs) if packed else None
-        self._state = None
 
-    def _present(self, rule: Rule, X: Patterns, Y: Patterns, rate: float | None) -> None:
-        wiring, weights = self._wiring, self.weights_
-        if isinstance(weights, BitMatrix):
-            weights.store(X, Y)
+    def _start(self, given: _Task) -> None:
+        self.weights_ = None  # The first pass makes them, which saves adding to zeros.
+        self.rule_state_ = self._form().shared_state(given.wiring, *given.head[:2])
+        self.damage_ = ()
+
+    def _steps(self, given: _Task, watched: bool) -> Iterator[Step]:
+        if given.parts and self.weights_ is None and self._form().additive:
+            blank = copy.copy(self)
+            learned, self.target_coding_ = given.parts.reduce(
+                partial(blank._learn_apart, given.wiring), partial(blank._merge, given.wiring)
+            )
+            self._adopt(given.wiring, learned)
+            yield Step(self.n_epochs, self.n_epochs)
             return
-        old = None if weights is None else wiring.values(weights)
-        dtype = float_type(X, Y) if old is None else old.dtype
-        X, Y = X.astype(dtype, copy=False), Y.astype(dtype, copy=False)
+        if given.parts:  # Bits change in place, and a later part may yet be refused.
+            self.weights_ = copy.deepcopy(self.weights_)
+        for epoch in range(1, self.n_epochs + 1):
+            for pairs in given.parts or [given.head]:
+                self._present(given.wiring, pairs)
+            yield Step(epoch, self.n_epochs)
+
+    def _finish(self, given: _Task) -> None:
+        if given.parts:
+            self._competition(given.wiring.n_units)
+
+    def _current_weights(self) -> Any:
+        return copy.deepcopy(self.weights_)
+
+    def _form(self) -> BatchRule:
+        return batch_form(self.rule_, self.rule_state_, self.random_state)
+
+    def _new_wiring(self, n_units: int) -> Full | Diluted:
+        n_inputs = self.n_features_in_
+        if self.fan_in is not None:
+            checks.weight_count(n_units * checks.whole("fan_in", self.fan_in, at_most=n_inputs))
+            return Diluted.random(
+                n_units, n_inputs, self.fan_in, checks.generator(self.random_state)
+            )
+        is_packed = self._form().binary
+        checks.weight_count(n_units * n_inputs // (32 if is_packed else 1))
+        return (Packed if is_packed else Full)(n_units, n_inputs)
+
+    def _checked_part(self, part: tuple[Data, Data]) -> _Pairs:
+        return self._coded(*as_pairs(self, *part, reset=False)[:2])
+
+    def _coded(self, cues: Patterns, targets: Patterns) -> _Pairs:
+        coding = Coding.of(targets)
+        if self._form().binary:
+            require_binary(f"{type(self.rule_).__name__}'s rule", coding, Coding.of(cues))
+        return _Pairs(cues, targets, coding)
+
+    def _present(self, wiring: Full | Diluted, pairs: _Pairs) -> None:
+        """Learn from one pass over some pairs."""
+        X, Y, coding = pairs
+        values = None if self.weights_ is None else wiring.values(self.weights_)
+        if not isinstance(wiring, Packed):
+            dtype = float_type(X, Y) if values is None else values.dtype
+            X, Y = X.astype(dtype, copy=False), Y.astype(dtype, copy=False)
+        old = Learned(values, self.rule_state_)
         with np.errstate(over="ignore", invalid="ignore"):
-            if type(rule) in learning.POOLED:
-                moments = self._state or learning.Moments.start(rule, wiring, X, Y)
-                self._state = moments.plus(wiring, X, Y)
-                values = self._state.weights(rule, wiring, rate or 1.0).astype(dtype, copy=False)
-            else:
-                values, self._state = learning.learn(rule, wiring, old, X, Y, rate, self._state)
-        checks.require_bounded(values)
-        self.weights_ = wiring.matrix(values)
+            self._adopt(wiring, self._form().associate(wiring, old, X, Y, self.learning_rate))
+        self.target_coding_ = self.target_coding_.merge(coding)
+
+    def _adopt(self, wiring: Full | Diluted, learned: Learned) -> None:
+        if not isinstance(wiring, Packed):
+            checks.require_bounded(learned.values)
+        self.weights_ = wiring.matrix(learned.values)
+        self.rule_state_ = learned.state
+        self._keep_damage()
+
+    def _learn_apart(self, wiring: Full | Diluted, pairs: _Pairs) -> tuple[Learned, Coding]:
+        """What a copy of this net, which has learned nothing, learns from one part."""
+        net = copy.copy(self)
+        for _ in range(self.n_epochs):
+            net._present(wiring, pairs)
+        return Learned(wiring.values(net.weights_), net.rule_state_), pairs.coding
+
+    def _merge(
+        self, wiring: Full | Diluted, one: tuple[Learned, Coding], other: tuple[Learned, Coding]
+    ) -> tuple[Learned, Coding]:
+        learned = self._form().merge(wiring, one[0], other[0], self.learning_rate)
+        return learned, one[1].merge(other[1])
 
     def _cues(self, X: Data) -> Patterns:
+        self._ready()
         cues = as_rows(self, X, accept_sparse=True)
         checks.require_finite(cues, "the cues")
-        if type(self._rule) is Willshaw:
-            _require_binary(Coding.of(cues))
+        if self._form().binary:
+            require_binary(f"{type(self.rule_).__name__}'s rule", Coding.of(cues))
         return cues
 
     def _net_input(self, cues: Patterns) -> Array:
-        if isinstance(self.weights_, BitMatrix):
-            return self.weights_.net_input(cues, float_type(cues))
-        values = self._wiring.values(self.weights_)
-        dtype, width = float_type(cues, values), cues.shape[1]
-        whole = cues.dtype == dtype or cues.size <= chunks.MOST_HELD  # Or converting would copy it.
-        parts = [cues] if whole else Parts.of(cues, 1 + chunks.PART_VALUES // width).sources
+        wiring = wiring_of(self.weights_)
+        values = wiring.values(self.weights_)
+        if isinstance(wiring, Packed):
+            return wiring.net_input(values, cues)
+        dtype = float_type(cues, values)
+        blocks = [cues]
+        if cues.dtype != dtype and cues.size > parts.MOST_HELD:  # Converting all would copy them.
+            blocks = list(Parts.of(cues, 1 + parts.PART_VALUES // cues.shape[1]).sources)
         with np.errstate(over="ignore", invalid="ignore"):
-            net = joined(
-                [self._wiring.net_input(values, p.astype(dtype, copy=False)) for p in parts]
-            )
+            net = joined([wiring.net_input(values, b.astype(dtype, copy=False)) for b in blocks])
         checks.require_no_overflow(net)
-        return np.asarray(net)
+        return net
 
     def _shaped(self, outputs: Array) -> Array:
-        return outputs[:, 0] if self._flat else outputs
+        return outputs[:, 0] if self.flat_targets_ else outputs
 
-    def _competition(self) -> Competition | None:
-        """The output stage that the settings and targets call for; None for Willshaw's own."""
-        if isinstance(self.output, Competition):
-            return self.output
-        output, coding = checks.one_of("output", self.output, OUTPUTS), self._coding
-        given = self.threshold is not None
-        threshold = checks.real("threshold", self.threshold) if given else 0.0
+    def _competition(self, n_units: int) -> Competition | None:
+        """The output stage that the settings and targets call for, or the rule's own."""
+        output = self.output
+        coding = self.target_coding_
+        if isinstance(output, Competition):
+            return output
         if output == "auto":
-            if given and self.n_winners is not None:
-                raise InputError("Give either threshold or n_winners, not both.")
             if self.n_winners is not None:
                 output = "k-winners"
             elif coding.bipolar and not coding.binary:
                 output = "sign"
             else:
-                output = "threshold" if given or coding.binary else "linear"
+                output = "threshold" if self.threshold is not None or coding.binary else "linear"
         if output == "k-winners":
             if self.n_winners is None and not coding.binary:
                 raise InputError("Give n_winners: it follows the targets only if they are 0/1.")
-            k = coding.most if self.n_winners is None else self.n_winners
-            return TopK(checks.whole("n_winners", k, at_most=self._wiring.n_units))
-        if output == "threshold" and not given:
-            if type(self._rule) is Willshaw:
-                return None
-            uneven = coding.fewest < coding.most
-            if type(self._rule) is Delta and uneven:
-                return Threshold(0.5)
-            if not coding.binary:
-                raise InputError("Give a threshold: it is found only for targets of 0s and 1s.")
-            return WidestGap(coding.fewest, coding.most)
-        by_name = {"threshold": Threshold, "sign": Sign, "logistic": Logistic}
-        return by_name[output](threshold) if output in by_name else Linear()
+            k = self.n_winners or coding.most
+            return TopK(checks.whole("n_winners", k, at_most=n_units))
+        if output == "threshold" and self.threshold is None:
+            return self._form().default_output(coding.binary, coding.fewest, coding.most)
+        return Linear() if output == "linear" else _NAMED[output](float(self.threshold or 0))
 
 
-def _checked_pair(net: PatternAssociator, pair: Any) -> Any:
-    """A part, once it is known to be usable. Here an error can name its row among all."""
-    as_pairs(net, pair[0], pair[1], reset=False)
-    return pair
-
-
-def _learn_apart(blank: PatternAssociator, x: Any, y: Any, pair: Any) -> tuple[Any, Coding]:
-    """What one part adds: bits, values, or moments about the first pair `x`, `y` and their type."""
-    net = copy.deepcopy(blank)
-    if pooled := type(net._rule) in learning.POOLED:
-        net._state = learning.Moments.start(net._rule, net._wiring, x, y)
-    net._learn(pair[0], pair[1], None, first=False)
-    if isinstance(net.weights_, BitMatrix):
-        return net.weights_, net._coding
-    values = net._wiring.values(net.weights_)
-    return (net._state, values.dtype) if pooled else values, net._coding
-
-
-def _merge_learned(a: tuple[Any, Coding], b: tuple[Any, Coding]) -> tuple[Any, Coding]:
-    (one, other), coding = (a[0], b[0]), a[1].merge(b[1])
-    if isinstance(one, BitMatrix):
-        return BitMatrix(one.bits | other.bits, one.n_units), coding
-    return (one[0].merge(other[0]), one[1]) if isinstance(one, tuple) else one + other, coding
-
-
-def _require_binary(*codings: Coding) -> None:
-    if not all(coding.binary for coding in codings):
-        raise InputError("Willshaw's rule needs cues and targets of 0s and 1s.")
+def _side_by_side(X: Data, y: Data) -> tuple[tuple[Data, Data], Parts | None]:
+    """The first cue and target, and all the pairs in parts; or else all of them, and None."""
+    if type(X) is type(y) is np.ndarray and X.size + y.size <= parts.MOST_HELD:
+        return (X, y), None  # Making parts would take a third of the time of one pair.
+    cues = as_parts(X)
+    targets = as_parts(y)
+    if cues.in_memory and isinstance(X, np.memmap) and X.size > parts.MOST_HELD:
+        n_units = np.size(y[0]) if isinstance(y, np.ndarray) else 1
+        cues = Parts.of(X, max(1 + parts.PART_VALUES // X[0].size, n_units))  # Never copy it whole.
+    if y is None or (cues.in_memory and targets.in_memory):
+        return (cues.head(), targets.head()), None
+    pairs = cues.beside(targets, "y")
+    return pairs.head(), pairs

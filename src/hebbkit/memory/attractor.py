@@ -1,19 +1,25 @@
 """What all auto-associative memories share: storing patterns, and settling from a cue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data, float_type
+from hebbkit.core.damage import Lesionable
+from hebbkit.core.declarations import state
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Step
+from hebbkit.core.rules import Rule
+from hebbkit.core.rules.batch import BatchRule, Learned, Wiring
 from hebbkit.data.door import as_floats
-from hebbkit.memory.coding import cues_to_bipolar, to_bipolar
-from hebbkit.similarity import correlation
+from hebbkit.memory.coding import Coding, cues_to_bipolar, require_binary, to_bipolar
+from hebbkit.memory.pairwise import RunningState, batch_form
+from hebbkit.memory.scoring import recall_score
 
 Sweep: TypeAlias = Callable[[Array], Array]
 """Updates the states of the given cues in place, and says for each whether it changed."""
@@ -49,7 +55,17 @@ class Settling:
     orders: Array | None = None
 
     def changes(self, cue: int = 0) -> Array:
-        """One cue's states, from itself on: after each unit's change, or else after each sweep."""
+        """One cue's states, from itself on: after each unit's change, or else after each sweep.
+
+        Parameters
+        ----------
+        cue : int
+            Which of the cues, counting from 0.
+
+        Returns
+        -------
+        ndarray of shape (changes + 1, units)
+        """
         if self.trajectory is None:
             raise InputError("Settle with record=True to keep the changes.")
         path = self.trajectory[:, cue]
@@ -74,9 +90,11 @@ def settle(
 ) -> Settling:
     """Sweep until each cue converges. `cycles` watches for them; noisy dynamics never `stops`."""
     converged, cycled = np.zeros((2, len(states)), bool)
-    n_sweeps, moving = np.zeros(len(states), int), np.arange(len(states))
-    history, earlier = [states.copy()] * record, [np.full_like(states, np.nan)] * cycles
-    for _ in range(checks.whole("max_sweeps", max_sweeps)):
+    n_sweeps = np.zeros(len(states), int)
+    moving = np.arange(len(states))
+    history = [states.copy()] if record else []
+    earlier = [np.full_like(states, np.nan)] if cycles else []
+    for _ in range(max_sweeps):
         earlier = [earlier[-1], states.copy()] if cycles else []
         changed = sweep(moving)
         n_sweeps[moving] += changed
@@ -103,63 +121,128 @@ def in_step(
     return sweep
 
 
-class Autoassociator(Lesionable, Estimator):
-    """A memory that completes its own patterns.
+class Autoassociator(Lesionable[Array], IncrementalModel[Array]):
+    """A memory that completes its own patterns, which are the rows of `X`."""
 
-    Attributes
-    ----------
-    patterns_ : ndarray of shape (patterns, units)
-        What was stored; as -1/+1 in the models that work that way.
-    weights_ : ndarray
-    """
-
-    _bipolar: ClassVar[bool] = False
-    """Whether the model works on -1/+1. It then also takes 0/1, and answers in kind."""
-    _binary = False
-    patterns_: Array
-    weights_: Array
-
-    @all_or_nothing
-    def fit(self, X: Data, y: object = None) -> Self:
-        """Store the rows of `X`, forgetting anything stored before."""
-        return self._add(X, first=True)
-
-    @all_or_nothing
-    def partial_fit(self, X: Data, y: object = None) -> Self:
-        """Store more patterns. If this fails, the memory stays as it was."""
-        return self._add(X, first=not hasattr(self, "weights_"))
+    patterns_: Array = state()
+    weights_: Array = state()
 
     def recall(self, cues: Data, known: ArrayLike | None = None) -> Array:
-        """The state that each cue, or a single cue, settles into. See `settle`."""
+        """The state that each cue settles into.
+
+        Parameters
+        ----------
+        cues : array-like of shape (cues, units) or (units,)
+        known : array-like of bool, optional
+            Units to clamp, for all cues or for each. The others then start blank. In -1/+1 cues,
+            0 also marks a blank unit.
+
+        Returns
+        -------
+        ndarray of the shape of `cues`
+        """
         states = self.settle(cues, known).states
         return states[0] if np.ndim(cues) == 1 else states
 
     def predict(self, X: Data) -> Array:
-        """`recall`, under scikit-learn's name."""
+        """`recall`, under scikit-learn's name.
+
+        Parameters
+        ----------
+        X : array-like of shape (cues, units)
+
+        Returns
+        -------
+        ndarray of shape (cues, units)
+        """
+        self._ready()
         return self._run(as_floats(self, X, "the cues"), None, record=False).states
 
-    def score(self, X: Data, y: Data = None) -> float:
-        """The mean correlation of what cues recall with the patterns `y`, or with themselves."""
-        return float(np.mean(correlation(self.predict(X), y if np.ndim(y) == 2 else X)))
+    def score(self, X: Data, y: Data = None, sample_weight: ArrayLike | None = None) -> float:
+        """The mean correlation between what each cue recalls and what it should.
+
+        Parameters
+        ----------
+        X : array-like of shape (cues, units)
+        y : array-like of shape (cues, units), optional
+            The right patterns. By default, the cues themselves.
+        sample_weight : array-like of shape (cues,), optional
+            How much each cue counts.
+
+        Returns
+        -------
+        float
+        """
+        return recall_score(self.predict(X), y if np.ndim(y) == 2 else X, sample_weight)
 
     def settle(self, cues: Data, known: ArrayLike | None = None, record: bool = False) -> Settling:
         """Let cues settle, and report how.
 
-        `known` marks units to clamp, for all cues or for each; the others then start blank. In
-        -1/+1 cues, 0 also marks a blank unit. `record` keeps every sweep's state and energy.
+        Parameters
+        ----------
+        cues : array-like of shape (cues, units) or (units,)
+        known : array-like of bool, optional
+            Units to clamp, for all cues or for each. The others then start blank. In -1/+1 cues,
+            0 also marks a blank unit.
+        record : bool
+            Whether to keep every sweep's state and energy.
+
+        Returns
+        -------
+        Settling
         """
         return self._run(self._patterns(cues, "the cues"), known, record)
 
     def energy(self, states: Data) -> Array:
-        """The energy of each state."""
+        """The energy of each state.
+
+        Parameters
+        ----------
+        states : array-like of shape (states, units)
+
+        Returns
+        -------
+        ndarray of shape (states,)
+        """
         return self._energy(self._encode(self._patterns(states, "the states"), None))
 
     def overlap(self, states: Data) -> Array:
-        """(states, patterns): the normalised dot product with each stored pattern."""
+        """The normalised dot product of each state with each stored pattern.
+
+        Parameters
+        ----------
+        states : array-like of shape (states, units)
+
+        Returns
+        -------
+        ndarray of shape (states, patterns)
+        """
         rows = self._encode(self._patterns(states, "the states"), None)
         return np.asarray(rows @ self.patterns_.T / rows.shape[1])
 
-    def _learn(self, new: Array, first: bool) -> Array:
+    def _accept(self, X: Data, y: Data, first: bool) -> Array:
+        return as_floats(self, X, "the patterns", reset=first)
+
+    def _start(self, given: Array) -> None:
+        self.patterns_ = given[:0]
+        self.damage_ = ()
+
+    def _steps(self, given: Array, watched: bool) -> Iterator[Step]:
+        self.patterns_ = np.concatenate([self.patterns_, given], dtype=self.patterns_.dtype)
+        n_epochs = self._n_epochs()
+        for epoch in range(1, n_epochs + 1):
+            with np.errstate(over="ignore", invalid="ignore"):
+                self.weights_ = self._weights_with(self.patterns_[-len(given) :])
+            yield Step(epoch, n_epochs)
+
+    def _finish(self, given: Array) -> None:
+        checks.require_bounded(self.weights_)
+        self._keep_damage()
+
+    def _n_epochs(self) -> int:
+        return 1
+
+    def _weights_with(self, new: Array) -> Array:
         """New weights that also hold `new`, which already ends `patterns_`."""
         raise NotImplementedError
 
@@ -169,39 +252,28 @@ class Autoassociator(Lesionable, Estimator):
     def _energy(self, states: Array) -> Array:
         return np.asarray(-0.5 * np.vecdot(states @ self.weights_.T, states))
 
-    def _add(self, X: Data, first: bool) -> Self:
-        new = as_floats(self, X, "the patterns", reset=first)
-        if self._bipolar:
-            new, self._binary = to_bipolar(new, None if first else self._binary, "The patterns")
-        if first:
-            self.patterns_, self._damage = new[:0], ()
-        self.patterns_ = np.concatenate([self.patterns_, new], dtype=self.patterns_.dtype)
-        with np.errstate(over="ignore", invalid="ignore"):
-            self.weights_ = self._learn(self.patterns_[-len(new) :], first)
-        checks.require_bounded(self.weights_)
-        self._keep_damage()
-        return self
-
     def _patterns(self, rows: Data, name: str) -> Array:
+        self._ready()
         return as_floats(self, np.atleast_2d(rows) if np.ndim(rows) == 1 else rows, name)
 
     def _encode(self, cues: Array, known: Array | None) -> Array:
-        return cues_to_bipolar(cues, self._binary, known) if self._bipolar else cues
+        return cues
 
     def _decode(self, states: Array) -> Array:
-        return (states > 0).astype(states.dtype) if self._binary else states
+        return states
 
     def _silent(self) -> Array:
         """Units of the state that a lesion has removed."""
         return self._dead_units()
 
     def _run(self, cues: Array, known: ArrayLike | None, record: bool) -> Settling:
-        held = None if known is None else _mask(known, cues.shape)
-        states = self._encode(cues, held).astype(float_type(cues, self.weights_), order="C")
-        free = np.ones(cues.shape, bool) if held is None else ~held
-        if held is not None:
+        clamped = None if known is None else _mask(known, cues.shape)
+        states = self._encode(cues, clamped).astype(float_type(cues, self.weights_), order="C")
+        free = np.ones(cues.shape, bool) if clamped is None else ~clamped
+        if clamped is not None:
             states[free] = 0
-        states[:, self._silent()], free[:, self._silent()] = 0, False
+        silent = self._silent()
+        states[:, silent] = free[:, silent] = 0
         result = self._settle(states, free, record)
         checks.require_no_overflow(result.states)
         path = result.trajectory
@@ -216,7 +288,55 @@ class Autoassociator(Lesionable, Estimator):
         )
 
 
-def _mask(known: Any, shape: tuple[int, ...]) -> Array:
+class BipolarAutoassociator(Autoassociator):
+    """A memory of -1/+1 units. It also takes 0/1 patterns, and then answers in kind."""
+
+    binary_: bool = state()
+
+    def _accept(self, X: Data, y: Data, first: bool) -> Array:
+        new = super()._accept(X, y, first)
+        new, self.binary_ = to_bipolar(new, None if first else self.binary_, "The patterns")
+        return new
+
+    def _encode(self, cues: Array, known: Array | None) -> Array:
+        return cues_to_bipolar(cues, self.binary_, known)
+
+    def _decode(self, states: Array) -> Array:
+        return (states > 0).astype(states.dtype) if self.binary_ else states
+
+
+class RuleAutoassociator(Autoassociator):
+    """A memory that takes any rule, with each pattern as both the cue and the target."""
+
+    rule_: Rule = state()
+    rule_state_: RunningState | None = state()
+
+    def _start(self, given: Array) -> None:
+        super()._start(given)
+        checks.weight_count(given.shape[1] ** 2)
+        self.rule_state_ = None
+
+    def _use(self, setting: str | Rule, random_state: checks.Seed) -> BatchRule:
+        """Take up a rule, which may differ from the last, and return its batch form."""
+        rule = Rule.of(setting)
+        if self.rule_state_ and type(rule) is not type(self.rule_):
+            self.rule_state_ = None
+        self.rule_ = rule
+        return batch_form(rule, self.rule_state_, random_state)
+
+    def _associate(self, form: BatchRule, wiring: Wiring, new: Array, rate: float | None) -> Array:
+        """The weights after one pass over the `new` patterns."""
+        if form.binary:
+            require_binary(f"{type(form).__name__}'s rule", Coding.of(new))
+        if form.pooled:  # Every pattern is at hand, so no moments need be kept.
+            weights = form.associate(wiring, Learned(), self.patterns_, self.patterns_, rate).values
+        else:
+            old = Learned(getattr(self, "weights_", None), self.rule_state_)
+            weights, self.rule_state_ = form.associate(wiring, old, new, new, rate)
+        return np.asarray(weights)
+
+
+def _mask(known: ArrayLike, shape: tuple[int, ...]) -> Array:
     mask = np.asarray(known)
     if mask.shape not in (shape, shape[1:]) or not np.isin(mask, (0, 1)).all():
         raise InputError(

@@ -1,28 +1,52 @@
 """Kosko's bidirectional associative memory."""
 
 import dataclasses
-from typing import Any, Self
+from collections.abc import Iterator
 
 import numpy as np
-from sklearn.utils.validation import check_array, check_is_fitted
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import Whole
 from hebbkit.core.arrays import Array, Data, float_type
+from hebbkit.core.damage import Lesionable
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Step
+from hebbkit.core.rules.batch import dense
 from hebbkit.data.door import as_floats, as_pairs
 from hebbkit.memory.attractor import Settling, in_step, settle
 from hebbkit.memory.coding import cues_to_bipolar, to_bipolar
 from hebbkit.memory.hopfield import sign_or_keep
-from hebbkit.memory.wiring import dense
-from hebbkit.similarity import correlation
+from hebbkit.memory.scoring import recall_score
 
 
-class BidirectionalMemory(Lesionable, Estimator):
+class BidirectionalMemory(Lesionable[tuple[Array, Array]], IncrementalModel[tuple[Array, Array]]):
     """Two layers of -1/+1 units that recall each other through one matrix, ``W = sum(y x^T)``.
 
     Recall alternates ``y = sign(W x)`` and ``x = sign(W^T y)``, which never raises ``-y W x``, so
     it also cleans up the cue (Kosko, 1988). Either side may be 0/1 instead.
+
+    Parameters
+    ----------
+    max_sweeps
+        The most times that recall goes there and back.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (y units, x units)
+    binary_ : tuple of two bools
+        Whether the x side, and the y side, came as 0/1.
+    damage_ : tuple
+        The lesions so far.
+
+    References
+    ----------
+    Kosko, B. (1988). Bidirectional associative memories. IEEE Transactions on Systems, Man, and
+    Cybernetics 18, 49-60.
 
     Examples
     --------
@@ -31,46 +55,87 @@ class BidirectionalMemory(Lesionable, Estimator):
     array([[ 1., -1.,  1., -1.]])
     """
 
-    def __init__(self, *, max_sweeps: int = 60) -> None:
-        self.max_sweeps = max_sweeps
+    max_sweeps: int = setting(Whole(), default=60)
 
-    @all_or_nothing
-    def fit(self, X: Data, y: Data) -> Self:
-        """Store pairs of rows, forgetting anything stored before."""
-        return self._add(X, y, first=True)
-
-    @all_or_nothing
-    def partial_fit(self, X: Data, y: Data) -> Self:
-        """Store more pairs. If this fails, the memory stays as it was."""
-        return self._add(X, y, first=not hasattr(self, "weights_"))
+    weights_: Array = state()
+    binary_: tuple[bool, bool] = state()
 
     def recall(self, x: Data = None, y: Data = None) -> tuple[Array, Array]:
-        """Both sides of the pair that cues for one side settle into."""
+        """Both sides of the pair that cues for one side settle into.
+
+        Parameters
+        ----------
+        x : array-like of shape (cues, x units), optional
+        y : array-like of shape (cues, y units), optional
+            Give cues for exactly one of the sides.
+
+        Returns
+        -------
+        x, y : ndarray
+        """
         first, second = np.hsplit(self.settle(x, y).states, [self.weights_.shape[1]])
         return first, second
 
     def predict(self, X: Data) -> Array:
-        """The y side of what cues for the x side settle into."""
+        """The y side of what cues for the x side settle into.
+
+        Parameters
+        ----------
+        X : array-like of shape (cues, x units)
+
+        Returns
+        -------
+        ndarray of shape (cues, y units)
+        """
         return self.recall(X)[1]
 
-    def score(self, X: Data, y: Data) -> float:
-        """The mean correlation between each recalled pattern and its target."""
-        return float(np.mean(correlation(self.predict(X), y)))
+    def score(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> float:
+        """The mean correlation between each recalled pattern and its target.
+
+        Parameters
+        ----------
+        X : array-like of shape (cues, x units)
+        y : array-like of shape (cues, y units)
+        sample_weight : array-like of shape (cues,), optional
+            How much each cue counts.
+
+        Returns
+        -------
+        float
+        """
+        return recall_score(self.predict(X), y, sample_weight)
 
     def settle(self, x: Data = None, y: Data = None, record: bool = False) -> Settling:
-        """Let cues for one side settle. Each state is the x side followed by the y side."""
-        check_is_fitted(self)
+        """Let cues for one side settle.
+
+        Parameters
+        ----------
+        x : array-like of shape (cues, x units), optional
+        y : array-like of shape (cues, y units), optional
+            Give cues for exactly one of the sides.
+        record : bool
+            Whether to keep every sweep's state and energy.
+
+        Returns
+        -------
+        Settling
+            Each state is the x side followed by the y side.
+        """
+        self._ready()
         if (x is None) == (y is None):
             raise InputError("Give cues for one side: x or y.")
-        weights, (n_y, n_x) = self.weights_, self.weights_.shape
-        sides, side = (slice(0, n_x), slice(n_x, None)), int(x is None)
+        weights = self.weights_
+        n_y, n_x = weights.shape
+        sides = slice(0, n_x), slice(n_x, None)
+        side = int(x is None)
         cues = as_floats(self, x, "the cues") if y is None else check_array(y, dtype=weights.dtype)
         if y is not None and cues.shape[1] != n_y:
             raise InputError(f"The cues have {cues.shape[1]} units, but the y side has {n_y}.")
         states = np.zeros((len(cues), n_x + n_y), weights.dtype)
-        states[:, sides[side]] = cues_to_bipolar(cues, self._binary[side], None)
-        free, dead = np.ones(states.shape, bool), n_x + self._dead_units()
-        states[:, dead], free[:, dead] = 0, False
+        states[:, sides[side]] = cues_to_bipolar(cues, self.binary_[side], None)
+        free = np.ones(states.shape, bool)
+        dead = n_x + self._dead_units()
+        states[:, dead] = free[:, dead] = 0
 
         def there_and_back(rows: Array) -> Array:
             now = states[rows]
@@ -86,15 +151,15 @@ class BidirectionalMemory(Lesionable, Estimator):
             energy = -np.vecdot(path[..., sides[0]] @ weights.T, path[..., sides[1]])
             result = dataclasses.replace(result, energy=energy)
         for array in (states,) if path is None else (states, path):
-            np.maximum(array, np.repeat(np.where(self._binary, 0, -1), (n_x, n_y)), out=array)
+            np.maximum(array, np.repeat(np.where(self.binary_, 0, -1), (n_x, n_y)), out=array)
         return result
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
 
-    def _add(self, X: Data, y: Data, first: bool) -> Self:
+    def _accept(self, X: Data, y: Data, first: bool) -> tuple[Array, Array]:
         cues, targets, _ = as_pairs(self, X, y, reset=first)
         cues, targets = (dense(p).astype(float_type(cues, targets)) for p in (cues, targets))
         checks.weight_count(cues.shape[1] * targets.shape[1])
@@ -102,10 +167,16 @@ class BidirectionalMemory(Lesionable, Estimator):
             raise InputError(
                 f"The targets have {targets.shape[1]} units, not {len(self.weights_)}."
             )
-        cues, x_binary = to_bipolar(cues, None if first else self._binary[0], "The cues")
-        targets, y_binary = to_bipolar(targets, None if first else self._binary[1], "The targets")
-        self._binary: tuple[bool, bool] = x_binary, y_binary
-        self.weights_: Array = targets.T @ cues + (0 if first else self.weights_)
-        self._damage = () if first else self._damage
+        cues, x_binary = to_bipolar(cues, None if first else self.binary_[0], "The cues")
+        targets, y_binary = to_bipolar(targets, None if first else self.binary_[1], "The targets")
+        self.binary_ = x_binary, y_binary
+        return cues, targets
+
+    def _start(self, given: tuple[Array, Array]) -> None:
+        self.damage_ = ()
+
+    def _steps(self, given: tuple[Array, Array], watched: bool) -> Iterator[Step]:
+        cues, targets = given
+        self.weights_ = targets.T @ cues + getattr(self, "weights_", 0)
         self._keep_damage()
-        return self
+        yield Step(1, 1)

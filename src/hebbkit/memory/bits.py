@@ -1,6 +1,5 @@
 """A matrix of on/off synapses, one bit each, for Willshaw's net."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +9,15 @@ from scipy import sparse
 from hebbkit.core.arrays import Array, frozen
 from hebbkit.core.damage import Damage
 from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.pieces import Value
+from hebbkit.core.rules.batch import Patterns
 from hebbkit.core.threads import parallel_map, spans, thread_count
-from hebbkit.memory.wiring import Patterns
 
 # Entry b holds the bits of b as eight bytes, so one 64-bit addition counts eight synapses.
 _BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
 
 
-@dataclass(frozen=True, eq=False)
-class BitMatrix:
+class BitMatrix(Value, kind="bit-matrix"):
     """A (units, inputs) matrix of 0s and 1s. ``np.asarray`` unpacks it."""
 
     bits: Array

@@ -1,6 +1,5 @@
 """Whether patterns are 0/1, -1/+1 or real, and how many units they have active."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,11 +8,11 @@ from scipy import sparse
 from hebbkit.core.arrays import Array, frozen
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import kernel
-from hebbkit.memory.wiring import Patterns
+from hebbkit.core.pieces import Value
+from hebbkit.core.rules.batch import Patterns
 
 
-@dataclass(frozen=True)
-class Coding:
+class Coding(Value, kind="coding", eq=True):
     """What all the patterns seen so far have in common. Patterns of all 1s are of both kinds."""
 
     binary: bool
@@ -24,21 +23,26 @@ class Coding:
 
     @classmethod
     def of(cls, patterns: Patterns) -> Self:
-        """Survey patterns in one pass."""
+        """The coding of some patterns, found in one pass."""
         n, width = patterns.shape
         if sparse.issparse(patterns):
             values, starts = frozen(patterns.data), frozen(patterns.indptr, np.intp)
         else:
-            values, starts = frozen(patterns).ravel(), frozen(np.arange(n + 1) * width)
-        zeros, minus = _tally(values, starts, ones := np.empty(n, np.intp))
-        zeros, others = zeros + n * width - len(values), n * width - ones.sum()
-        ternary = bool(zeros + minus == others)
-        return cls(ternary and not minus, ternary and not zeros, int(ones.min()), int(ones.max()))
+            values, starts = frozen(patterns).ravel(), None
+        return cls(*_coding(values, starts, n, width))
 
     def merge(self, other: "Coding") -> "Coding":
         """The coding of both sets together."""
+        if other == self:
+            return self
         kinds = self.binary and other.binary, self.bipolar and other.bipolar
         return Coding(*kinds, min(self.fewest, other.fewest), max(self.most, other.most))
+
+
+def require_binary(who: str, *codings: Coding) -> None:
+    """Refuse patterns that are not 0/1, on behalf of a model or rule."""
+    if not all(coding.binary for coding in codings):
+        raise InputError(f"{who} takes patterns of 0s and 1s.")
 
 
 def to_bipolar(patterns: Array, binary: bool | None, name: str) -> tuple[Array, bool]:
@@ -73,14 +77,22 @@ _NAMES = {True: "0/1", False: "-1/+1"}
 
 
 @kernel
-def _tally(values: Array, starts: Array, ones: Array) -> tuple[int, int]:
-    """Count each row's 1s, and return the number of 0s and of -1s."""
-    zeros = minus = 0
-    for row in range(len(ones)):
-        count, pattern = 0, values[starts[row] : starts[row + 1]]
+def _coding(values: Array, starts: Array | None, n: int, width: int) -> tuple[bool, bool, int, int]:
+    """The fields of a `Coding`, from the values of dense rows, or of sparse ones with `starts`."""
+    zeros = n * width - len(values)
+    ones = minus = most = 0
+    fewest = width
+    for row in range(n):
+        if starts is None:
+            pattern = values[row * width : (row + 1) * width]
+        else:
+            pattern = values[starts[row] : starts[row + 1]]
+        count = 0
         for at in range(len(pattern)):
             count += pattern[at] == 1
             zeros += pattern[at] == 0
             minus += pattern[at] == -1
-        ones[row] = count
-    return zeros, minus
+        ones += count
+        fewest = min(fewest, count)
+        most = max(most, count)
+    return zeros + ones == n * width, minus + ones == n * width, fewest, most

@@ -7,63 +7,80 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import POSITIVE, SEED, OneOf, Whole
 from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.declarations import derived, setting
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.threads import parallel_map, spans, thread_count
-from hebbkit.memory.attractor import Autoassociator, Settling, in_step, settle
+from hebbkit.memory.attractor import (
+    Autoassociator,
+    BipolarAutoassociator,
+    Settling,
+    in_step,
+    settle,
+)
 from hebbkit.memory.coding import Coding, cues_to_bipolar
 
 
 class _UnitPerPattern(Autoassociator):
-    def _learn(self, new: Array, first: bool) -> Array:
+    def _weights_with(self, new: Array) -> Array:
         return self.patterns_.copy()
 
     def _silent(self) -> Array:
         return np.empty(0, np.intp)
 
     def _memories(self) -> Array:
-        return (
-            np.delete(self.weights_, self._dead_units(), axis=0) if self._damage else self.weights_
-        )
+        return np.delete(self.weights_, self._dead_units(), 0) if self.damage_ else self.weights_
 
 
-class DenseAssociativeMemory(_UnitPerPattern):
+class DenseAssociativeMemory(_UnitPerPattern, BipolarAutoassociator):
     """-1/+1 units that descend ``E = -sum((pattern . s) ** degree)`` (Krotov and Hopfield, 2016).
 
     Degree 2 is Hopfield's net. Capacity grows as N ** (degree - 1).
 
     Parameters
     ----------
-    degree : int
-    max_sweeps : int
-    random_state : int, Generator or RandomState, optional
+    degree
+        The power of each pattern's match in the energy.
+    max_sweeps
+        The most times that each unit is updated in recall.
+    random_state
         Seeds the order in which units are updated.
+
+    Attributes
+    ----------
+    patterns_ : ndarray of shape (patterns, units)
+        What was stored, as -1/+1.
+    weights_ : ndarray of shape (patterns, units)
+    binary_ : bool
+        Whether the patterns came as 0/1, as cues and answers then do.
+    damage_ : tuple
+        The lesions so far.
+
+    References
+    ----------
+    Krotov, D. and Hopfield, J. J. (2016). Dense associative memory for pattern recognition.
+    Advances in Neural Information Processing Systems 29.
     """
 
-    _bipolar = True
-
-    def __init__(
-        self, degree: int = 3, *, max_sweeps: int = 60, random_state: checks.Seed = None
-    ) -> None:
-        self.degree = degree
-        self.max_sweeps = max_sweeps
-        self.random_state = random_state
-
-    def _degree(self) -> int:
-        return checks.whole("degree", self.degree, 2, 40)
+    degree: int = setting(Whole(2, 40), default=3, kw_only=False)
+    max_sweeps: int = setting(Whole(), default=60)
+    random_state: checks.Seed = setting(SEED, default=None)
 
     def _energy(self, states: Array) -> Array:
-        return np.asarray(
-            -((states @ self._memories().T).astype(float) ** self._degree()).sum(axis=1)
-        )
+        return np.asarray(-((states @ self._memories().T).astype(float) ** self.degree).sum(axis=1))
 
     def _settle(self, states: Array, free: Array, record: bool) -> Settling:
-        memories, size, rng = self._memories(), states.shape[1], checks.generator(self.random_state)
-        by_unit, matches = frozen(memories.T, np.int8), np.arange(-size, size + 1.0)
-        gains = (matches + 1) ** self._degree() - (matches - 1) ** self._degree()
+        memories = self._memories()
+        size = states.shape[1]
+        rng = checks.generator(self.random_state)
+        by_unit = frozen(memories.T, np.int8)
+        matches = np.arange(-size, size + 1.0)
+        gains = (matches + 1) ** self.degree - (matches - 1) ** self.degree
 
         def sweep(rows: Array) -> Array:
-            order, flips = rng.permutation(size), np.empty_like(rows)
+            order = rng.permutation(size)
+            flips = np.empty_like(rows)
 
             def part(s: slice) -> None:
                 dots = (states[rows[s]] @ memories.T).astype(np.int32) + size
@@ -82,29 +99,50 @@ class ModernHopfield(_UnitPerPattern):
 
     Parameters
     ----------
-    beta : float, optional
+    beta
         How sharply the best match wins; low values blend memories. By default one over the
         variance of the stored values, which is about 1 for -1/+1.
-    match : {"distance", "dot"}
+    match
         "distance" takes half of each pattern's squared length off its dot product, so that long
         patterns cannot capture the cues of short ones. For equal lengths the two are the same.
-    max_sweeps : int
+    max_sweeps
+        The most times that the state is updated in recall.
+
+    Attributes
+    ----------
+    patterns_ : ndarray of shape (patterns, units)
+        What was stored.
+    weights_ : ndarray of shape (patterns, units)
+    damage_ : tuple
+        The lesions so far.
+
+    References
+    ----------
+    Ramsauer, H. et al. (2021). Hopfield networks is all you need. International Conference on
+    Learning Representations.
     """
 
-    def __init__(
-        self, beta: float | None = None, *, match: str = "distance", max_sweeps: int = 10
-    ) -> None:
-        self.beta = beta
-        self.match = match
-        self.max_sweeps = max_sweeps
+    beta: float | None = setting(POSITIVE, default=None, kw_only=False)
+    match: str = setting(OneOf("distance", "dot"), default="distance")
+    max_sweeps: int = setting(Whole(), default=10)
 
-    def _learn(self, new: Array, first: bool) -> Array:
-        self._coding = Coding.of(self.patterns_)
-        self._variance = float(self.patterns_.var(dtype=np.float64)) or 1.0
-        return super()._learn(new, first)
+    _known_coding: Coding | None = derived()
+    _variance: float | None = derived()
+
+    def _finish(self, given: Array) -> None:
+        super()._finish(given)
+        self._coding()
+        self._beta()
+
+    def _coding(self) -> Coding:
+        self._known_coding = self._known_coding or Coding.of(self.patterns_)
+        return self._known_coding
 
     def _beta(self) -> float:
-        return 1 / self._variance if self.beta is None else checks.real("beta", self.beta, above=0)
+        if self._variance is None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._variance = float(self.patterns_.var(dtype=np.float64)) or 1.0
+        return self.beta or 1 / self._variance
 
     def _origin(self) -> Array:
         """The point that matches are measured from.
@@ -112,7 +150,7 @@ class ModernHopfield(_UnitPerPattern):
         Distances are the same from anywhere. A point among the patterns keeps an offset that they
         share, such as a year, from swamping their differences in the dot products.
         """
-        if checks.one_of("match", self.match, ("distance", "dot")) == "dot":
+        if self.match == "dot":
             return np.zeros(self.patterns_.shape[1])
         sample = self.patterns_[:: 1 + len(self.patterns_) // 16]
         return np.asarray(np.sort(sample, axis=0)[len(sample) // 2], np.float64)
@@ -131,20 +169,21 @@ class ModernHopfield(_UnitPerPattern):
         return np.asarray(np.vecdot(states, states) / 2 - logsumexp(logits, axis=1) / self._beta())
 
     def _encode(self, cues: Array, known: Array | None) -> Array:
-        if self._coding.bipolar and Coding.of(cues).binary:
+        if self._coding().bipolar and Coding.of(cues).binary:
             cues_to_bipolar(cues, False, known)  # Refuses 0/1 cues for -1/+1 patterns.
         return cues
 
     def _settle(self, states: Array, free: Array, record: bool) -> Settling:
-        memories, clamped = self._memories(), not free.all()
+        memories = self._memories()
+        any_known = not free.all()
         origin = self._origin()
         centred = memories - origin
 
         def attend(rows: Array) -> Array:
             out = np.zeros((len(rows), states.shape[1]))
             for s in spans(len(rows) if len(memories) else 0, 1 + 2**21 // (len(memories) + 1)):
-                held = ~free[rows[s]]
-                seen = held | ~held.any(axis=1, keepdims=True) if clamped else None
+                known = ~free[rows[s]]
+                seen = known | ~known.any(axis=1, keepdims=True) if any_known else None
                 logits = self._logits(states[rows[s]] - origin, centred, seen)
                 # Weights far below the best would be denormal, which is slow.
                 floor = logits.max(axis=1, keepdims=True) - 200
@@ -152,8 +191,9 @@ class ModernHopfield(_UnitPerPattern):
             return out
 
         result = settle(states, in_step(states, free, attend, 1e-6), self.max_sweeps, record=record)
-        if self._coding.bipolar or self._coding.binary:
-            low = -1 if self._coding.bipolar else 0
+        coding = self._coding()
+        if coding.bipolar or coding.binary:
+            low = -1 if coding.bipolar else 0
             states[:] = np.where(states >= (1 + low) / 2, 1, low)
         return result
 

@@ -1,23 +1,29 @@
 """One-trial episodic memory in a model of the hippocampus."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import SEED, SHARE, Checked, Real, Whole
 from hebbkit.core.arrays import Array, Data, frozen
 from hebbkit.core.competition import TopK
 from hebbkit.core.constraints import unit_rows
-from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
+from hebbkit.core.damage import Lesionable
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.kernels.winners import top_k
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Step
+from hebbkit.core.rules import Covariance, Depression
 from hebbkit.data.door import as_floats
 from hebbkit.memory.attractor import in_step, settle
-from hebbkit.memory.coding import Coding
+from hebbkit.memory.coding import Coding, require_binary
+from hebbkit.memory.scoring import recall_score
 from hebbkit.memory.wiring import Diluted
-from hebbkit.similarity import correlation
 
 
 class Pathway(NamedTuple):
@@ -26,42 +32,56 @@ class Pathway(NamedTuple):
     source: str
     target: str
     fan_in: int
-    associative: bool
+    rule: Callable[[float], Covariance | Depression] | None = None
+    """Its associative rule, if it has one, given the share of active units in its source."""
 
 
 PATHWAYS = {
-    "dentate": Pathway("entorhinal", "dentate", 60, False),
-    "mossy": Pathway("dentate", "ca3", 4, False),
-    "perforant": Pathway("entorhinal", "ca3", 120, True),
-    "recurrent": Pathway("ca3", "ca3", 200, True),
-    "schaffer": Pathway("ca3", "ca1", 200, False),
-    "output": Pathway("ca1", "output", 200, True),
+    "dentate": Pathway("entorhinal", "dentate", 60),
+    "mossy": Pathway("dentate", "ca3", 4),
+    "perforant": Pathway("entorhinal", "ca3", 120, Depression),
+    "recurrent": Pathway("ca3", "ca3", 200, lambda share: Covariance(share, share)),
+    "schaffer": Pathway("ca3", "ca1", 200),
+    "output": Pathway("ca1", "output", 200, Depression),
 }
 
 
-class Hippocampus(Lesionable, Estimator):
+def _check_fan_in(name: str, fan_in: Mapping[str, int]) -> None:
+    checks.instance(name, fan_in, Mapping, "a number for each pathway")
+    for pathway, count in fan_in.items():
+        checks.one_of("A pathway", pathway, PATHWAYS)
+        checks.whole(f"The fan_in of {pathway}", count)
+
+
+class Hippocampus(Lesionable[Array], IncrementalModel[Array]):
     """Stores sparse 0/1 episodes in one trial each, and recalls them from fragments.
 
     In storage, the dentate gyrus makes similar episodes less alike, and its mossy fibres pick a
     CA3 pattern for each. In recall, the perforant path cues CA3, whose recurrent collaterals
     complete the pattern; CA1 then leads back to the episode. Every layer is k-winners.
 
-    This is a reconstruction in the spirit of Rolls's model, not a replication of it.
+    This is a reconstruction in the spirit of Rolls's model, not a replication of it. The
+    entorhinal input and output take their size from the episodes; the defaults suit 600 units with
+    30 active. A call is one step, whose `Progress` holds CA3's recurrent weights.
 
     Parameters
     ----------
-    n_dentate, n_ca3, n_ca1 : int
-        The layers' sizes. The entorhinal input and output take theirs from the episodes; the
-        defaults suit 600 units with 30 active.
-    sparseness : float
+    n_dentate
+        The units in the dentate gyrus.
+    n_ca3
+        The units in CA3.
+    n_ca1
+        The units in CA1.
+    sparseness
         The share of active units in those three layers.
-    fan_in : dict, optional
+    fan_in
         Inputs per unit, by pathway, where they differ from `PATHWAYS`.
-    learning_rate : float
+    learning_rate
         The rate of competitive learning in the dentate and CA1.
-    max_sweeps : int
+    max_sweeps
         Updates of CA3 during recall.
-    random_state : int, Generator or RandomState, optional
+    random_state
+        Seeds the connections and their first weights.
 
     Attributes
     ----------
@@ -69,53 +89,54 @@ class Hippocampus(Lesionable, Estimator):
         By pathway: "dentate", "mossy", "perforant", "recurrent", "schaffer" and "output".
     stored_ : dict of bool arrays
         By layer, its activity while each episode was being stored.
+    n_winners_ : dict of int
+        By layer, how many of its units are active.
+    damage_ : tuple
+        The lesions so far.
+
+    References
+    ----------
+    Treves, A. and Rolls, E. T. (1994). Computational analysis of the role of the hippocampus in
+    memory. Hippocampus 4, 374-391.
     """
 
-    def __init__(
-        self,
-        *,
-        n_dentate: int = 1000,
-        n_ca3: int = 1000,
-        n_ca1: int = 1000,
-        sparseness: float = 0.05,
-        fan_in: Mapping[str, int] | None = None,
-        learning_rate: float = 0.03,
-        max_sweeps: int = 10,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.n_dentate = n_dentate
-        self.n_ca3 = n_ca3
-        self.n_ca1 = n_ca1
-        self.sparseness = sparseness
-        self.fan_in = fan_in
-        self.learning_rate = learning_rate
-        self.max_sweeps = max_sweeps
-        self.random_state = random_state
+    n_dentate: int = setting(Whole(2), default=1000, fixed=True)
+    n_ca3: int = setting(Whole(2), default=1000, fixed=True)
+    n_ca1: int = setting(Whole(2), default=1000, fixed=True)
+    sparseness: float = setting(Real(above=0, at_most=1), default=0.05, fixed=True)
+    fan_in: Mapping[str, int] | None = setting(
+        Checked(_check_fan_in, "dict"), default=None, fixed=True
+    )
+    learning_rate: float = setting(SHARE, default=0.03)
+    max_sweeps: int = setting(Whole(), default=10)
+    random_state: checks.Seed = setting(SEED, default=None)
 
-    @all_or_nothing
-    def fit(self, X: Data, y: object = None) -> Self:
-        """Wire a new network and store each row of `X` once."""
-        return self._store(X, first=True)
-
-    @all_or_nothing
-    def partial_fit(self, X: Data, y: object = None) -> Self:
-        """Store more episodes. If this fails, the memory stays as it was."""
-        return self._store(X, first=not hasattr(self, "weights_"))
+    weights_: dict[str, sparse.csr_array] = state()
+    stored_: dict[str, Array] = state()
+    n_winners_: dict[str, int] = state()
 
     def activity(self, cues: Data) -> dict[str, Array]:
         """Each layer's activity in recall, which bypasses the dentate.
 
-        "ca3_cued" is CA3 before its recurrent collaterals act.
+        Parameters
+        ----------
+        cues : array-like of shape (cues, units)
+
+        Returns
+        -------
+        dict of ndarray
+            By layer. "ca3_cued" is CA3 before its recurrent collaterals act.
         """
+        self._ready()
         cues = self._episodes(cues)
         drive = self._drive("perforant", cues)
         cued = self._compete("ca3", drive)
-        ca3, recurrent = cued.copy(), unit_rows(self._values("recurrent"))
+        ca3 = cued.copy()
+        recurrent = unit_rows(self._values("recurrent"))
+        wiring = self._wiring("recurrent")
 
         def complete(rows: Array) -> Array:
-            return self._compete(
-                "ca3", drive[rows] + self._wiring["recurrent"].net_input(recurrent, ca3[rows])
-            )
+            return self._compete("ca3", drive[rows] + wiring.net_input(recurrent, ca3[rows]))
 
         settle(ca3, in_step(ca3, np.ones(ca3.shape, bool), complete), self.max_sweeps)
         ca1 = self._compete("ca1", self._drive("schaffer", ca3))
@@ -123,103 +144,139 @@ class Hippocampus(Lesionable, Estimator):
         return {"entorhinal": cues, "ca3_cued": cued, "ca3": ca3, "ca1": ca1, "output": output}
 
     def recall(self, cues: Data) -> Array:
-        """The episode that each cue brings back."""
+        """The episode that each cue brings back.
+
+        Parameters
+        ----------
+        cues : array-like of shape (cues, units)
+
+        Returns
+        -------
+        ndarray of shape (cues, units)
+        """
         return self.activity(cues)["output"]
 
     def predict(self, X: Data) -> Array:
-        """`recall`, under scikit-learn's name."""
+        """`recall`, under scikit-learn's name.
+
+        Parameters
+        ----------
+        X : array-like of shape (cues, units)
+
+        Returns
+        -------
+        ndarray of shape (cues, units)
+        """
         return self.recall(X)
 
-    def score(self, X: Data, y: Data = None) -> float:
-        """The mean correlation between what cues recall and `y`, or else the cues themselves."""
-        return float(np.mean(correlation(self.recall(X), X if y is None else y)))
+    def score(self, X: Data, y: Data = None, sample_weight: ArrayLike | None = None) -> float:
+        """The mean correlation between what each cue recalls and its episode.
 
-    def _pathway(self, name: str | None) -> Any:
+        Parameters
+        ----------
+        X : array-like of shape (cues, units)
+        y : array-like of shape (cues, units), optional
+            The episodes. By default, the cues themselves.
+        sample_weight : array-like of shape (cues,), optional
+            How much each cue counts.
+
+        Returns
+        -------
+        float
+        """
+        return recall_score(self.recall(X), X if y is None else y, sample_weight)
+
+    def pathway(self, name: str | None = None) -> sparse.csr_array:
+        """The weight matrix of a pathway, itself and not a copy.
+
+        Parameters
+        ----------
+        name : {"dentate", "mossy", "perforant", "recurrent", "schaffer", "output"}
+
+        Returns
+        -------
+        sparse array of shape (units, inputs)
+        """
         return self.weights_[checks.one_of("pathway", name, PATHWAYS)]
 
+    def _wiring(self, pathway: str) -> Diluted:
+        return Diluted.of(self.weights_[pathway])
+
     def _values(self, pathway: str) -> Array:
-        return self._wiring[pathway].values(self.weights_[pathway])
+        return self._wiring(pathway).values(self.weights_[pathway])
 
     def _episodes(self, X: Data, reset: bool = False) -> Array:
         rows = as_floats(self, X, "the episodes", reset=reset)
-        if not Coding.of(rows).binary:
-            raise InputError("Hippocampus takes patterns of 0s and 1s.")
+        require_binary("Hippocampus", Coding.of(rows))
         return rows.astype(np.float32)
 
     def _drive(self, pathway: str, activity: Array) -> Array:
         values = self._values(pathway)
-        values = unit_rows(values) if PATHWAYS[pathway].associative else values
-        return self._wiring[pathway].net_input(values, activity)
-
-    def _dead(self, layer: str) -> Array:
-        return self._dead_units(*(name for name, path in PATHWAYS.items() if path.target == layer))
+        values = unit_rows(values) if PATHWAYS[pathway].rule else values
+        return self._wiring(pathway).net_input(values, activity)
 
     def _compete(self, layer: str, net: Array) -> Array:
         """k-winners, except that dead units, and a layer with no input at all, stay silent."""
-        driven, dead = net.any(axis=1, keepdims=True), self._dead(layer)
+        driven = net.any(axis=1, keepdims=True)
+        dead = self._dead_units(*(name for name, path in PATHWAYS.items() if path.target == layer))
         net[:, dead] = -np.inf
-        active = TopK(self._winners[layer])(net) * driven
+        active = TopK(self.n_winners_[layer])(net) * driven
         active[:, dead] = 0
         return np.asarray(active)
 
-    def _wire(self, episodes: Array) -> None:
-        share = checks.real("sparseness", self.sparseness, above=0, at_most=1)
-        sizes = {
-            n: checks.whole(f"n_{n}", getattr(self, f"n_{n}"), 2) for n in ("dentate", "ca3", "ca1")
-        }
-        self._winners = {layer: max(1, round(share * size)) for layer, size in sizes.items()}
-        active = max(1, round(float(episodes.sum(axis=1).mean())))
+    def _accept(self, X: Data, y: Data, first: bool) -> Array:
+        return self._episodes(X, reset=first)
+
+    def _start(self, given: Array) -> None:
+        sizes = {"dentate": self.n_dentate, "ca3": self.n_ca3, "ca1": self.n_ca1}
+        self.n_winners_ = {layer: max(1, round(self.sparseness * n)) for layer, n in sizes.items()}
         for layer in ("entorhinal", "output"):
-            sizes[layer], self._winners[layer] = episodes.shape[1], active
-        checks.instance("fan_in", self.fan_in, Mapping, "a number for each pathway")
-        given = {checks.one_of("A pathway", k, PATHWAYS): v for k, v in (self.fan_in or {}).items()}
+            sizes[layer] = given.shape[1]
+            self.n_winners_[layer] = max(1, round(float(given.sum(axis=1).mean())))
         rng = checks.generator(self.random_state)
-        self._wiring: dict[str, Diluted] = {}
-        self.weights_: dict[str, Any] = {}
-        for name, (source, target, usual, associative) in PATHWAYS.items():
+        self.weights_ = {}
+        for name, (source, target, usual, rule) in PATHWAYS.items():
             most = sizes[source] - (source == target)
-            fan_in = checks.whole(
-                f"The fan_in of {name}", given.get(name, min(usual, most)), 1, most
-            )
+            fan_in = (self.fan_in or {}).get(name, min(usual, most))
+            checks.whole(f"The fan_in of {name}", fan_in, at_most=most)
             checks.weight_count(sizes[target] * fan_in)
             wiring = Diluted.random(sizes[target], sizes[source], fan_in, rng, source != target)
-            values = (
-                np.zeros(wiring.shape, "f")
-                if associative
-                else unit_rows(rng.random(wiring.shape, np.float32))
-            )
-            self._wiring[name], self.weights_[name] = wiring, wiring.matrix(values)
+            shape = wiring.shape
+            values = np.zeros(shape, "f") if rule else unit_rows(rng.random(shape, np.float32))
+            self.weights_[name] = wiring.matrix(values)
         self.stored_ = {layer: np.empty((0, size), bool) for layer, size in sizes.items()}
-        self._damage = ()
+        self.damage_ = ()
 
-    def _store(self, X: Data, first: bool) -> Self:
-        episodes = self._episodes(X, reset=first)
-        if first:
-            self._wire(episodes)
-        self.weights_ = {name: weights.copy() for name, weights in self.weights_.items()}
-        active = {"entorhinal": episodes, "output": episodes}
-        active["dentate"] = self._learn_competitively("dentate", episodes)
+    def _steps(self, given: Array, watched: bool) -> Iterator[Step]:
+        self.weights_ = {
+            name: self._wiring(name).matrix(self._values(name).copy()) for name in PATHWAYS
+        }
+        active = {"entorhinal": given, "output": given}
+        active["dentate"] = self._learn_competitively("dentate", given)
         active["ca3"] = self._compete("ca3", self._drive("mossy", active["dentate"]))
         active["ca1"] = self._learn_competitively("schaffer", active["ca3"])
-        for name, (source, target, _, associative) in PATHWAYS.items():
-            if associative:  # Covariance within CA3; elsewhere, long-term depression.
-                x = active[source] - self._winners[source] / active[source].shape[1]
-                self._values(name)[:] += self._wiring[name].products(
-                    x, x if source == target else active[target]
-                )
+        for name, (source, target, _, make_rule) in PATHWAYS.items():
+            if make_rule:
+                rule = make_rule(self.n_winners_[source] / active[source].shape[1])
+                change = rule.total_change(self._wiring(name), active[source], active[target])
+                self._values(name)[:] += change
         self.stored_ = {k: np.concatenate([old, active[k] > 0]) for k, old in self.stored_.items()}
         self._keep_damage()
-        return self
+        yield Step(1, 1)
+
+    def _current_weights(self) -> Any:
+        return self.weights_["recurrent"].copy()
 
     def _learn_competitively(self, pathway: str, inputs: Array) -> Array:
-        wiring, layer = self._wiring[pathway], PATHWAYS[pathway].target
-        rate = np.float32(checks.share("learning_rate", self.learning_rate))
-        outputs, net = np.empty((len(inputs), wiring.n_units), "f"), np.empty(wiring.n_units, "f")
+        wiring = self._wiring(pathway)
+        rate = np.float32(self.learning_rate)
+        outputs = np.empty((len(inputs), wiring.n_units), "f")
+        net = np.empty(wiring.n_units, "f")
         by_input = wiring.matrix(np.arange(wiring.sources.size)).tocsc()
         parts = by_input.indptr, by_input.indices, by_input.data
         links = frozen(wiring.sources), *(frozen(part, np.intp) for part in parts)
-        k, values = self._winners[layer], self._values(pathway)
-        _compete_and_learn(links, frozen(inputs), k, rate, values, net, outputs)
+        k = self.n_winners_[PATHWAYS[pathway].target]
+        _compete_and_learn(links, frozen(inputs), k, rate, self._values(pathway), net, outputs)
         return outputs
 
 

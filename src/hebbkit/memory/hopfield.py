@@ -5,20 +5,30 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import orth
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import SEED, OneOf, PieceOf, Real, Whole
 from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.declarations import setting
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.rules import Rule, batch
 from hebbkit.core.threads import parallel_map, spans, thread_count
-from hebbkit.memory.attractor import Autoassociator, Settling, Sweep, in_step, settle
+from hebbkit.memory.attractor import (
+    BipolarAutoassociator,
+    RuleAutoassociator,
+    Settling,
+    Sweep,
+    in_step,
+    settle,
+)
+from hebbkit.memory.wiring import FullByInput
 
-RULES = ("hebb", "storkey", "projection")
+_OFFERS = batch.TARGETS, batch.MEANS, batch.STATISTICS, batch.RECURRENCE, batch.BIPOLAR_RECURRENCE
 UPDATES = ("asynchronous", "synchronous")
 
 
-class Hopfield(Autoassociator):
+class Hopfield(BipolarAutoassociator, RuleAutoassociator):
     """A recurrent net of -1/+1 units whose memories are minima of ``E = -s W s / 2``.
 
     Each unit takes the sign of its field ``W s``, and keeps its state if the field is zero.
@@ -26,17 +36,34 @@ class Hopfield(Autoassociator):
 
     Parameters
     ----------
-    rule : {"hebb", "storkey", "projection"}
+    rule
         Hebb's ``W = sum(x x^T) / N`` holds about 0.14 N random patterns. Storkey's rule holds
         more. The projection rule holds any linearly independent patterns, however alike.
-    update : {"asynchronous", "synchronous"}
-        One unit at a time in random order, which never raises the energy; or all at once, which
-        can cycle.
-    temperature : float
+        Every rule learns at the rate 1 / N, and no unit is connected to itself.
+    update
+        One unit at a time in random order, which never raises the energy of symmetric weights; or
+        all at once, which can cycle.
+    temperature
         Above 0, a unit becomes +1 with probability ``1 / (1 + exp(-2 field / temperature))``,
         and every one of `max_sweeps` is run.
-    max_sweeps : int
-    random_state : int, Generator or RandomState, optional
+    max_sweeps
+        The most times that each unit is updated in recall.
+    random_state
+        Seeds the order of the updates, and their noise.
+
+    Attributes
+    ----------
+    patterns_ : ndarray of shape (patterns, units)
+        What was stored, as -1/+1.
+    weights_ : ndarray of shape (units, units)
+    binary_ : bool
+        Whether the patterns came as 0/1, as cues and answers then do.
+    rule_ : Rule
+        The rule that learned last.
+    rule_state_ : RunningState or None
+        What that rule keeps besides the weights.
+    damage_ : tuple
+        The lesions so far.
 
     References
     ----------
@@ -50,61 +77,56 @@ class Hopfield(Autoassociator):
     array([ 1.,  1.,  1., -1., -1., -1.])
     """
 
-    _bipolar = True
-
-    def __init__(
-        self,
-        rule: str = "hebb",
-        *,
-        update: str = "asynchronous",
-        temperature: float = 0.0,
-        max_sweeps: int = 60,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.rule = rule
-        self.update = update
-        self.temperature = temperature
-        self.max_sweeps = max_sweeps
-        self.random_state = random_state
+    rule: str | Rule = setting(PieceOf(Rule, _OFFERS), default="hebb", kw_only=False)
+    update: str = setting(OneOf(*UPDATES), default="asynchronous")
+    temperature: float = setting(Real(at_least=0), default=0.0)
+    max_sweeps: int = setting(Whole(), default=60)
+    random_state: checks.Seed = setting(SEED, default=None)
 
     @classmethod
     def from_weights(cls, weights: ArrayLike, **settings: Any) -> Self:
-        """A net of -1/+1 units with the given square matrix of weights."""
-        net, matrix = cls(**settings), np.array(weights, np.float64, ndmin=2)
+        """A net of -1/+1 units with given weights.
+
+        Parameters
+        ----------
+        weights : array-like of shape (units, units)
+        **settings
+            As for the constructor.
+
+        Returns
+        -------
+        Hopfield
+        """
+        matrix = np.array(weights, np.float64, ndmin=2)
         if matrix.shape != (len(matrix),) * 2:
             raise InputError(f"The weights must be a square matrix; got shape {matrix.shape}.")
         checks.require_finite(matrix, "the weights")
-        net.weights_, net.patterns_, net.n_features_in_ = matrix, matrix[:0], len(matrix)
+        with (net := cls(**settings))._changing(afresh=True):
+            net._start(matrix)
+            net.n_features_in_ = len(matrix)
+            net.weights_ = matrix
+            net.binary_ = False
+            net.rule_ = Rule.of(net.rule)
         return net
 
-    def _learn(self, new: Array, first: bool) -> Array:
-        rule, size = checks.one_of("rule", self.rule, RULES), new.shape[1]
-        checks.one_of("update", self.update, UPDATES)
-        checks.weight_count(size * size)
-        if rule == "projection":
-            weights = projector(self.patterns_)
-        elif rule == "hebb":
-            weights = new.T @ new
-            weights /= size
-            weights += 0 if first else self.weights_.T
-        else:
-            weights = np.zeros((size, size), new.dtype) if first else self.weights_.T.copy()
-            with np.errstate(over="ignore", invalid="ignore"):  # Far past capacity, it diverges.
-                for pattern in new:
-                    _storkey(weights, frozen(pattern), pattern @ weights)
-                checks.require_bounded(weights.astype(np.float32), "Store fewer patterns.")
+    def _weights_with(self, new: Array) -> Array:
+        form = self._use(self.rule, self.random_state)
+        if form.binary:
+            raise InputError(f"rule cannot be {self.rule!r} in this model: it needs 0/1 units.")
+        size = new.shape[1]
+        weights = self._associate(form, FullByInput(size, size), new, 1 / size)
         np.fill_diagonal(weights, 0)
-        return weights.T  # Settling reads the weights that leave a unit, so keep those together.
+        return np.asfortranarray(weights)  # Settling reads the weights that leave a unit together.
 
     def _settle(self, states: Array, free: Array, record: bool) -> Settling:
-        synchronous = checks.one_of("update", self.update, UPDATES) == "synchronous"
-        temperature = (
-            0.0 if self.temperature == 0 else checks.real("temperature", self.temperature, 0)
-        )
+        synchronous = self.update == "synchronous"
+        temperature = self.temperature
         rng = checks.generator(self.random_state)
         # Only the fields' signs matter, so float32 will do. Within its rounding, a field is zero.
-        outgoing, states = frozen(self.weights_.T, np.float32), states.astype(np.float32)
-        tie, orders = zero_field(outgoing), []
+        outgoing = frozen(self.weights_.T, np.float32)
+        states = states.astype(np.float32)
+        tie = zero_field(outgoing)
+        orders = []
 
         def noise(rows: Array) -> Array:
             shape = len(rows), states.shape[1] if temperature else 0
@@ -118,11 +140,9 @@ class Hopfield(Autoassociator):
             fields = states @ outgoing
 
             def sweep(rows: Array) -> Array:
-                order, jitter, flips = (
-                    rng.permutation(len(outgoing)),
-                    noise(rows),
-                    np.empty_like(rows),
-                )
+                order = rng.permutation(len(outgoing))
+                jitter = noise(rows)
+                flips = np.empty_like(rows)
 
                 def part(s: slice) -> None:
                     _sweep(outgoing, tie, order, free, rows[s], jitter[s], states, fields, flips[s])
@@ -140,12 +160,6 @@ class Hopfield(Autoassociator):
             states, sweep, self.max_sweeps, cycles=synchronous and exact, stops=exact, record=record
         )
         return replace(result, orders=np.array(orders)) if orders else result
-
-
-def projector(patterns: Array) -> Array:
-    """The matrix that projects onto the span of the patterns."""
-    basis = orth(patterns.T)
-    return np.asarray(basis @ basis.T)
 
 
 def zero_field(weights: Array) -> float:
@@ -182,14 +196,3 @@ def _sweep(
                 flips[at] += 1
                 for other in range(len(field)):
                     field[other] += change * outgoing[unit, other]
-
-
-@kernel
-def _storkey(weights: Array, x: Array, fields: Array) -> None:
-    """dw_ij = (x_i x_j - x_i h_ji - h_ij x_j) / N, where h_ij = fields_i - w_ij x_j."""
-    share = 1 / len(x)
-    for i in range(len(x)):
-        for j in range(len(x)):
-            crosstalk = x[i] * fields[j] + fields[i] * x[j] - 2 * weights[i, j]
-            weights[i, j] += (x[i] * x[j] - crosstalk) * share
-        weights[i, i] = 0

@@ -3,72 +3,78 @@
 import numpy as np
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import FLAG, POSITIVE, PieceOf, Whole
 from hebbkit.core.arrays import Array
 from hebbkit.core.competition import TopK
+from hebbkit.core.declarations import setting
 from hebbkit.core.errors import InputError
-from hebbkit.core.rules import Delta, Hebb
-from hebbkit.memory import learning
-from hebbkit.memory.attractor import Autoassociator, Settling, in_step, settle
-from hebbkit.memory.coding import Coding
-from hebbkit.memory.hopfield import projector
+from hebbkit.core.rules import Rule, batch
+from hebbkit.memory.attractor import Autoassociator, RuleAutoassociator, Settling, in_step, settle
+from hebbkit.memory.coding import Coding, require_binary
+from hebbkit.memory.pairwise import batch_form
 from hebbkit.memory.wiring import Full
 
+_OFFERS = batch.TARGETS, batch.MEANS, batch.STATISTICS, batch.RECURRENCE
 
-class LinearAutoassociator(Autoassociator):
+
+class LinearAutoassociator(RuleAutoassociator):
     """Real-valued units that answer a cue with ``W cue`` (Anderson, 1977; Kohonen, 1977).
 
     Parameters
     ----------
-    rule : {"projection", "hebb", "delta"}
+    rule
         The projection rule returns the part of a cue that the stored patterns can explain. The
         delta rule approaches it with practice. Hebb's rule is exact only for orthonormal patterns.
-    learning_rate : float, optional
-        By default 1 for Hebb's rule, and 1 / |pattern|^2 for the delta rule.
-    self_connections : bool, optional
-        By default Hebb's rule has none, and the other two, which need them to be exact, do.
-    n_epochs : int
-        Presentations of each pattern.
-    max_sweeps : int, optional
+    learning_rate
+        By default 1, or for the delta rule 1 / |pattern|^2.
+    self_connections
+        By default only the projection and delta rules, which need them to be exact, have them.
+    n_epochs
+        Presentations of each pattern, unless the rule finds the weights from all of them at once.
+    max_sweeps
         By default 1, or for the projection rule as many as completing `known` units takes.
+
+    Attributes
+    ----------
+    patterns_ : ndarray of shape (patterns, units)
+        What was stored.
+    weights_ : ndarray of shape (units, units)
+    rule_ : Rule
+        The rule that learned last.
+    rule_state_ : RunningState or None
+        What that rule keeps besides the weights.
+    damage_ : tuple
+        The lesions so far.
+
+    References
+    ----------
+    Kohonen, T. (1977). Associative Memory: A System-Theoretical Approach. Springer.
     """
 
-    def __init__(
-        self,
-        rule: str = "projection",
-        *,
-        learning_rate: float | None = None,
-        self_connections: bool | None = None,
-        n_epochs: int = 1,
-        max_sweeps: int | None = None,
-    ) -> None:
-        self.rule = rule
-        self.learning_rate = learning_rate
-        self.self_connections = self_connections
-        self.n_epochs = n_epochs
-        self.max_sweeps = max_sweeps
+    rule: str | Rule = setting(PieceOf(Rule, _OFFERS), default="projection", kw_only=False)
+    learning_rate: float | None = setting(POSITIVE, default=None)
+    self_connections: bool | None = setting(FLAG, default=None)
+    n_epochs: int = setting(Whole(), default=1)
+    max_sweeps: int | None = setting(Whole(), default=None)
 
-    def _learn(self, new: Array, first: bool) -> Array:
-        rule, size = checks.one_of("rule", self.rule, ("projection", "hebb", "delta")), new.shape[1]
-        checks.weight_count(size * size)
-        rate = self.learning_rate
-        rate = None if rate is None else checks.real("learning_rate", rate, above=0)
-        loops = rule != "hebb" if self.self_connections is None else self.self_connections
-        weights = None if first else self.weights_
-        for _ in range(1 if rule == "projection" else checks.whole("n_epochs", self.n_epochs)):
-            if rule == "projection":
-                weights = projector(self.patterns_)
-            else:
-                piece = Hebb() if rule == "hebb" else Delta()
-                weights, _ = learning.learn(piece, Full(size, size), weights, new, new, rate, None)
-            if not loops:
-                np.fill_diagonal(weights, 0)
-        return np.asarray(weights)
+    def _n_epochs(self) -> int:
+        return 1 if self.n_epochs == 1 or batch_form(Rule.of(self.rule)).pooled else self.n_epochs
+
+    def _has_loops(self, form: batch.BatchRule) -> bool:
+        return form.self_connections if self.self_connections is None else self.self_connections
+
+    def _weights_with(self, new: Array) -> Array:
+        form = self._use(self.rule, random_state=0)
+        size = new.shape[1]
+        weights = self._associate(form, Full(size, size), new, self.learning_rate)
+        if not self._has_loops(form):
+            np.fill_diagonal(weights, 0)
+        return weights
 
     def _settle(self, states: Array, free: Array, record: bool) -> Settling:
-        stable = (
-            self.rule == "projection" and self.self_connections is not False and not self._damage
-        )
-        count = self.max_sweeps or (1000 if stable else 1)
+        form = batch_form(self.rule_)
+        is_stable = form.projects and self._has_loops(form) and not self.damage_
+        count = self.max_sweeps or (1000 if is_stable else 1)
         tolerance = float(np.finfo(states.dtype).eps) ** 0.7
         sweep = in_step(states, free, lambda rows: states[rows] @ self.weights_.T, tolerance)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -86,16 +92,29 @@ class SparseAutoassociator(Autoassociator):
 
     Parameters
     ----------
-    n_winners : int, optional
+    n_winners
         How many units are active in recall. By default, the mean over the stored patterns.
-    max_sweeps : int
+    max_sweeps
+        The most times that the units are updated in recall.
+
+    Attributes
+    ----------
+    patterns_ : ndarray of shape (patterns, units)
+        What was stored.
+    weights_ : ndarray of shape (units, units)
+    damage_ : tuple
+        The lesions so far.
+
+    References
+    ----------
+    Tsodyks, M. V. and Feigelman, M. V. (1988). The enhanced storage capacity in neural networks
+    with low activity level. Europhysics Letters 6, 101-105.
     """
 
-    def __init__(self, n_winners: int | None = None, *, max_sweeps: int = 10) -> None:
-        self.n_winners = n_winners
-        self.max_sweeps = max_sweeps
+    n_winners: int | None = setting(Whole(), default=None, kw_only=False)
+    max_sweeps: int = setting(Whole(), default=10)
 
-    def _learn(self, new: Array, first: bool) -> Array:
+    def _weights_with(self, new: Array) -> Array:
         checks.weight_count(new.shape[1] ** 2)
         self._encode(new, None)
         self._competition()
@@ -105,13 +124,11 @@ class SparseAutoassociator(Autoassociator):
         return np.asarray(weights)
 
     def _competition(self) -> TopK:
-        usual = max(1, round(float(self.patterns_.sum(axis=1).mean())))
-        k = usual if self.n_winners is None else self.n_winners
+        k = self.n_winners or max(1, round(float(self.patterns_.sum(axis=1).mean())))
         return TopK(checks.whole("n_winners", k, at_most=self.patterns_.shape[1]))
 
     def _encode(self, cues: Array, known: Array | None) -> Array:
-        if not Coding.of(cues if known is None else cues * known).binary:
-            raise InputError("SparseAutoassociator takes patterns of 0s and 1s.")
+        require_binary("SparseAutoassociator", Coding.of(cues if known is None else cues * known))
         return cues
 
     def _settle(self, states: Array, free: Array, record: bool) -> Settling:
@@ -119,8 +136,8 @@ class SparseAutoassociator(Autoassociator):
 
         def winners(rows: Array) -> Array:
             now = states[rows]
-            held = np.where(now > 0, np.inf, -np.inf).astype(now.dtype)
-            fields = np.where(free[rows], now @ self.weights_.T, held)
+            clamped = np.where(now > 0, np.inf, -np.inf).astype(now.dtype)
+            fields = np.where(free[rows], now @ self.weights_.T, clamped)
             return np.asarray(compete(fields) * now.any(axis=1, keepdims=True))
 
         return settle(

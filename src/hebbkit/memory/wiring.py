@@ -1,33 +1,32 @@
-"""Which inputs reach which units. Rules are written once against this, for full or diluted nets.
+"""Full, diluted and bit-packed wirings, and the weight matrices that hold their values.
 
-A wiring's *values* are a (units, fan-in) array with one entry per connection.
+Each is a `Wiring`, which describes the methods that rules call.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import solve_triangular
 
-from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.arrays import Array, float_type, frozen
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.simd import LANES, fma, load, splat, store, total, zeros
+from hebbkit.core.rules.batch import Patterns, dense
 from hebbkit.core.threads import parallel_map, spans, thread_count
-
-Patterns: TypeAlias = Any
-"""A (patterns, units) NumPy array or SciPy CSR array."""
+from hebbkit.memory.bits import BitMatrix
 
 _BLOCK = 4 * LANES  # patterns handled together
 
 
-def dense(patterns: Patterns) -> Array:
-    """The patterns as a NumPy array."""
-    return np.asarray(patterns.toarray() if sparse.issparse(patterns) else patterns)
+class _FloatWiring:
+    def switch_on(self: Any, values: Array | None, X: Patterns, Y: Patterns) -> Array:
+        return np.asarray(np.minimum(self.products(X, Y) + (0 if values is None else values), 1))
 
 
 @dataclass(frozen=True)
-class Full:
+class Full(_FloatWiring):
     """Every input reaches every unit."""
 
     n_units: int
@@ -35,15 +34,12 @@ class Full:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The shape of the values."""
         return self.n_units, self.n_inputs
 
     def at_inputs(self, per_input: Array) -> Array:
-        """A value per input, arranged to broadcast against the connections."""
         return per_input
 
     def products(self, X: Patterns, Y: Patterns) -> Array:
-        """The sum over patterns of y x, at each connection."""
         return np.ascontiguousarray(dense(Y.T @ X))
 
     def net_input(self, values: Array, X: Patterns) -> Array:
@@ -57,7 +53,8 @@ class Full:
         triangular solve, and the rest is matrix products.
         """
         for block in spans(X.shape[0], _BLOCK):
-            x, rate = dense(X[block]), rates[block, None]
+            x = dense(X[block])
+            rate = rates[block, None]
             errors = rate * (dense(Y[block]) - x @ values.T)
             options = {"lower": True, "unit_diagonal": True, "check_finite": False}
             values += solve_triangular(rate * (x @ x.T), errors, **options).T @ x
@@ -71,8 +68,34 @@ class Full:
         return np.asarray(matrix)
 
 
+class FullByInput(Full):
+    """A full wiring whose values keep together the weights that leave each input."""
+
+    def products(self, X: Patterns, Y: Patterns) -> Array:
+        return super().products(Y, X).T
+
+
+class Packed(Full):
+    """A full wiring of on/off synapses. Its values are the bytes of a `BitMatrix`."""
+
+    def switch_on(self, values: Array | None, X: Patterns, Y: Patterns) -> Array:
+        """The values, changed in place: a copy would take far longer than a pair does."""
+        matrix = BitMatrix.zeros(*self.shape) if values is None else self.matrix(values)
+        matrix.store(X, Y)
+        return matrix.bits
+
+    def net_input(self, values: Array, X: Patterns) -> Array:
+        return self.matrix(values).net_input(X, float_type(X))
+
+    def matrix(self, values: Array) -> BitMatrix:
+        return BitMatrix(values, self.n_units)
+
+    def values(self, matrix: BitMatrix) -> Array:
+        return matrix.bits
+
+
 @dataclass(frozen=True, eq=False)
-class Diluted:
+class Diluted(_FloatWiring):
     """Each unit has the same number of inputs, so time and memory follow the connections."""
 
     sources: Array
@@ -84,16 +107,18 @@ class Diluted:
         cls, n_units: int, n_inputs: int, fan_in: int, rng: np.random.Generator, loops: bool = True
     ) -> Self:
         """Choose each unit's inputs at random. Without `loops`, unit i never gets input i."""
-        sources, n_choices = np.empty((n_units, fan_in), np.int32), n_inputs - (not loops)
+        sources = np.empty((n_units, fan_in), np.int32)
+        n_choices = n_inputs - (not loops)
         _sample(rng.random(sources.shape), np.zeros(n_choices, np.bool_), sources)
         if not loops:
             sources += sources >= np.arange(n_units)[:, None]
         sources.sort(axis=1)
         return cls(sources, n_inputs)
 
-    def __post_init__(self) -> None:
-        if self.sources.min() < 0 or self.sources.max() >= self.n_inputs:
-            raise ValueError("A connection comes from an input that does not exist.")
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> Self:
+        """The wiring of a `matrix`, which keeps a connection even when its weight is zero."""
+        return cls(matrix.indices.reshape(matrix.shape[0], -1), matrix.shape[1])
 
     @property
     def n_units(self) -> int:
@@ -102,15 +127,12 @@ class Diluted:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The shape of the values."""
         return self.n_units, self.sources.shape[1]
 
     def at_inputs(self, per_input: Array) -> Array:
-        """A value per input, arranged to broadcast against the connections."""
         return np.asarray(per_input[self.sources])
 
     def products(self, X: Patterns, Y: Patterns) -> Array:
-        """The sum over patterns of y x, at each connection."""
         values = np.zeros(self.shape, X.dtype)
         for block in spans(X.shape[0], _BLOCK):
             _add_products(frozen(self.sources), _by_unit(X[block]), _by_unit(Y[block]), values)
@@ -132,7 +154,6 @@ class Diluted:
         return net
 
     def correct(self, values: Array, X: Patterns, Y: Patterns, rates: Array) -> None:
-        """Apply the delta rule to each pattern in turn."""
         for block in spans(X.shape[0], _BLOCK):
             x, y = (frozen(dense(patterns[block])) for patterns in (X, Y))
             _correct(frozen(self.sources), x, y, frozen(rates[block]), values)
@@ -148,7 +169,11 @@ class Diluted:
         return np.asarray(matrix.data).reshape(self.shape)
 
 
-Wiring: TypeAlias = Full | Diluted
+def wiring_of(matrix: Any) -> Full | Diluted:
+    """The wiring that made a weight matrix."""
+    if isinstance(matrix, np.ndarray):
+        return Full(*matrix.shape)
+    return Packed(*matrix.shape) if isinstance(matrix, BitMatrix) else Diluted.of(matrix)
 
 
 def _by_unit(patterns: Patterns) -> Array:

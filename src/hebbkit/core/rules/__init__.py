@@ -7,6 +7,8 @@ from hebbkit.core.rules.associative import Delta as Delta
 from hebbkit.core.rules.associative import Depression as Depression
 from hebbkit.core.rules.associative import Hebb as Hebb
 from hebbkit.core.rules.associative import Normalised as Normalised
+from hebbkit.core.rules.associative import Pseudoinverse as Pseudoinverse
+from hebbkit.core.rules.associative import Storkey as Storkey
 from hebbkit.core.rules.associative import Willshaw as Willshaw
 from hebbkit.core.rules.base import LocalRule as LocalRule
 from hebbkit.core.rules.base import Rule as Rule

@@ -12,7 +12,7 @@ from hebbkit.core.errors import InputError
 from hebbkit.lab.drawing import chart, image
 from hebbkit.lab.room import Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting, Text
-from hebbkit.memory.hopfield import RULES, UPDATES
+from hebbkit.memory.hopfield import UPDATES
 
 SIDE, MOST_PATTERNS = 12, 24
 _MOST_SWEEPS = 10
@@ -37,7 +37,7 @@ class Attractor(Room):
     def settings(self, leader: Any) -> dict[str, Setting]:
         stored = _examples()
         return {
-            "rule": Choice("Rule", "hebb", RULES),
+            "rule": Choice("Rule", "hebb", ("hebb", "storkey", "projection")),
             "update": Choice("Update", "asynchronous", UPDATES),
             "temperature": Number("Temperature", 0.0, 0, 5, 0.1),
             "noise": Number("Share to damage", 0.25, 0, 1, 0.05, slider=True, live=True),
