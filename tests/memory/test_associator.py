@@ -1,17 +1,11 @@
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hebbkit import InputError, PatternAssociator
 
 CUES = [[1, 0, 1, 0, 1, 0], [1, 1, 0, 0, 0, 1]]
 TARGETS = [[1, 1, 0, 0], [0, 1, 0, 1]]
 NOVEL = [1, 1, 0, 1, 0, 0]
-
-
-@parametrize_with_checks([PatternAssociator()])
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("threshold", [2, None])

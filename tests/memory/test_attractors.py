@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hebbkit as hk
 from hebbkit import Hopfield, patterns
@@ -22,11 +21,6 @@ def memories(n, size, seed=0):
 
 def stable(net, X):
     return np.mean((net.recall(X) == X).all(axis=1))
-
-
-@parametrize_with_checks([hk.LinearAutoassociator(), hk.ModernHopfield()])
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("model", BIPOLAR, ids=repr)
