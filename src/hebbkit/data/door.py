@@ -35,6 +35,8 @@ _ROOM_IF_NEEDED = 4  # A call that needs every row may hold this many times as m
 
 def as_parts(X: Data) -> Parts:
     """Any rows as `Parts`. Those in memory, and those of a small file, are one part."""
+    if _is_plain(X):
+        return Parts.of(X)
     if isinstance(X, Parts):
         return X
     if isinstance(X, str | os.PathLike):
@@ -60,7 +62,8 @@ def as_table(X: Data) -> "Table":
     """All the rows, as a table."""
     from hebbkit.data.frames import table_of
 
-    return table_of(all_rows(X))
+    rows = all_rows(X)
+    return table_of(rows.toarray() if sparse.issparse(rows) else rows)
 
 
 def by_parts(method: F) -> F:
@@ -78,14 +81,12 @@ def by_parts(method: F) -> F:
 
 
 def portable(model: T, rows: Parts) -> T:
-    """A model to send to the parts, without what it holds about its training rows."""
+    """A model to send to the parts. Later changes to the model do not reach it."""
     if rows.in_memory:
         return model
-    state = vars(model := copy.copy(model))
-    state.pop("labels_", None)
-    state.pop("_source", None)
-    if rows.remote and "n_jobs" in state:
-        state["n_jobs"] = 1  # The cluster runs a part on each core.
+    model = copy.copy(model)
+    if rows.remote and "n_jobs" in vars(model):
+        vars(model)["n_jobs"] = 1  # The cluster runs a part on each core.
     return model
 
 

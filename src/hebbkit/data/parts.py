@@ -135,6 +135,9 @@ class Parts:
 
         A part with no rows gives None.
         """
+        if self.in_memory:
+            yield from map(function, [self.whole()], *extras)
+            return
         run, jobs = partial(run_on, self.load, function), self._jobs(extras)
         width = min(thread_count(), _MOST_IN_FLIGHT, len(self.sources))
         if width <= 1:
