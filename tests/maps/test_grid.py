@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from hebbkit import Grid, InputError
 from hebbkit.maps import neighbourhood
-from hebbkit.maps.neighbourhood import Bubble, Gaussian, Spread
+from hebbkit.maps.neighbourhood import Bubble, Gaussian, Smoother
 
 
 @st.composite
@@ -45,10 +45,10 @@ def test_distances_are_those_of_the_positions(grid):
 
 @given(grids(), st.sampled_from([Gaussian(), Bubble()]), st.sampled_from([0.3, 1, 3**0.5, 2, 9]))
 def test_smoothing_and_stencils_equal_the_full_matrix(grid, shape, sigma):
-    weights, spread = shape(all_squared(grid), sigma), Spread(grid, shape)
+    weights, smoother = shape(all_squared(grid), sigma), Smoother(grid, shape)
     values = np.random.default_rng(0).normal(size=(grid.n_units, 3))
-    np.testing.assert_allclose(spread.smooth(values, sigma), weights @ values, atol=1e-12)
-    (rows, columns), stencil = grid.shape, spread.stencil(sigma)
+    np.testing.assert_allclose(smoother.smooth(values, sigma), weights @ values, atol=1e-12)
+    (rows, columns), stencil = grid.shape, smoother.stencil(sigma)
     for unit, (row, column) in enumerate(np.ndindex(grid.shape)):
         around = stencil[row % grid.period, rows - 1 - row :, columns - 1 - column :]
         np.testing.assert_allclose(around[:rows, :columns].ravel(), weights[unit])
@@ -58,7 +58,7 @@ def test_long_sides_are_smoothed_in_blocks(monkeypatch, rng):
     monkeypatch.setattr(neighbourhood, "_BLOCK", 4)
     grid, values = Grid((10, 9)), rng.normal(size=(90, 2))
     expected = Gaussian()(all_squared(grid), 2) @ values
-    np.testing.assert_allclose(Spread(grid, Gaussian()).smooth(values, 2), expected)
+    np.testing.assert_allclose(Smoother(grid, Gaussian()).smooth(values, 2), expected)
 
 
 def test_gaussian_values_and_bubble_radius():

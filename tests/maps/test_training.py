@@ -7,14 +7,14 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 from hebbkit import SOM, Grid
-from hebbkit.maps.neighbourhood import NEIGHBOURHOODS
+from hebbkit.maps.neighbourhood import Neighbourhood
 from hebbkit.maps.online import NEGLIGIBLE
 
 ALGORITHMS = ["auto", "batch", "online"]
 SETUPS = [
     {"shape": shape, "lattice": lattice, "wrap": wrap, "neighbourhood": kind}
     for shape, lattice, wrap, kind in itertools.product(
-        [(4, 5), (1, 9), (6, 37)], ["hex", "rect"], [False, True], NEIGHBOURHOODS
+        [(4, 5), (1, 9), (6, 37)], ["hex", "rect"], [False, True], ["gaussian", "bubble"]
     )
 ]
 
@@ -22,7 +22,7 @@ SETUPS = [
 def weights(setup, sigma):
     grid = Grid(setup["shape"], setup["lattice"], setup["wrap"])
     units = np.arange(grid.n_units)
-    return NEIGHBOURHOODS[setup["neighbourhood"]](
+    return Neighbourhood.of(setup["neighbourhood"])(
         grid.squared_distances(units[:, None], units), sigma
     )
 
@@ -124,7 +124,7 @@ def test_a_rare_group_placed_last_gets_its_own_unit(shape, n_features, rng):
     assert np.linalg.norm(som.codebook_[unit] - group.mean(axis=0)) < radius
 
 
-@pytest.mark.parametrize("kind", NEIGHBOURHOODS)
+@pytest.mark.parametrize("kind", ["gaussian", "bubble"])
 def test_the_default_keeps_digits_in_order(kind):
     X, som = load_digits().data, SOM((15, 15), lattice="rect", neighbourhood=kind, random_state=0)
     assert som.fit(X).topographic_error(X) <= 0.15

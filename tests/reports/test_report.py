@@ -35,7 +35,7 @@ def opened(page, tmp_path, rng):
 def test_numbers_planes_and_hover(page, opened):
     expect(page.locator("h1")).to_have_text(NASTY)
     expect(page.locator("#quantisation-error")).to_have_text(
-        f"{opened._reference.distances.mean():.4g}"
+        f"{opened.map_.training.distances.mean():.4g}"
     )
     page.get_by_label("Filter planes by name").fill("IMG")
     page.locator("#planes button:visible").click()

@@ -10,18 +10,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hebbkit as hk
 from hebbkit.data.parts import Parts
-from hebbkit.maps.device import DeviceRows, card_named
+from hebbkit.maps.device import DeviceRows, gpu_named
 from hebbkit.maps.space import METRICS, Space
 from tests.exact import CASES, assert_exact, awkward, slow_table
 
 
 @pytest.fixture(params=["float64", "float32 first", "cramped", "float32 only"])
 def device(request, torch, monkeypatch):
-    """Each kind of card: data-centre, consumer, small, and Apple's."""
+    """Each kind of gpu: data-centre, consumer, small, and Apple's."""
     name = "cuda" if torch.cuda.is_available() else "torch"
     widest = torch.float32 if request.param == "float32 only" else torch.float64
-    card = card_named(name)._replace(widest=widest, screens=request.param != "float64")
-    monkeypatch.setattr(DeviceRows, "card", card)
+    gpu = gpu_named(name)._replace(widest=widest, screens=request.param != "float64")
+    monkeypatch.setattr(DeviceRows, "gpu", gpu)
     if request.param == "cramped":
         monkeypatch.setattr(DeviceRows, "_room", 300_000)
     return name
@@ -64,10 +64,12 @@ def test_winners_runners_up_and_sums_are_exact(device, metric, case, dtype, rng)
     for messy in (False, True):
         X, codebook, weights = awkward(case, dtype, messy, messy, rng)
         rows = DeviceRows(X, None, Space(metric, weights), 2, device)
-        wide = rows.card.widest.itemsize == 8
+        wide = rows.gpu.widest.itemsize == 8
         assert_exact(rows, X, codebook, distances=wide)
         sums, found = rows.summed(codebook, origin := np.zeros(12), keep=True)
-        wanted = rows.space.sums(X.astype(float), found._replace(holes=messy), 40, origin, None, 1)
+        wanted = rows.space.sums(
+            X.astype(float), found._replace(has_nan=messy), 40, origin, None, 1
+        )
         assert_array_equal(found.units, rows.space.winners(X, codebook, 1).units)
         assert_array_equal(sums[:, 12:], wanted[:, 12:])
         if wide:
@@ -79,7 +81,7 @@ def test_the_device_settles_nearly_all_ordinary_rows_itself(device, rng, monkeyp
     handed_back, take = [], DeviceRows.take
     monkeypatch.setattr(DeviceRows, "take", lambda *a: handed_back.extend(a[1]) or take(*a))
     DeviceRows(X, None, Space("euclidean", np.ones(40)), 1, device).winners(codebook, True)
-    assert len(handed_back) <= (30 if DeviceRows.card.widest.itemsize == 4 else 0)
+    assert len(handed_back) <= (30 if DeviceRows.gpu.widest.itemsize == 4 else 0)
 
 
 def test_a_unit_with_no_direction_is_at_right_angles_to_every_row(device, rng):

@@ -17,16 +17,17 @@ import hebbkit as hk
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 
 EAGER = """
-import sys, signal, hebbkit.maps.run, hebbkit.cli
+import sys, signal, hebbkit.maps.checkpoint, hebbkit.cli
 signal.signal(signal.SIGINT, signal.default_int_handler)
-hebbkit.maps.run.SECONDS_BETWEEN = 0
+hebbkit.maps.checkpoint.SECONDS_BETWEEN = 0
 hebbkit.cli.main(sys.argv[1:])
 """
 
 FORKING = """
-import os, random, signal, sys, time, hebbkit.maps.run, hebbkit.cli, hebbkit as hk, numpy as np
+import os, random, signal, sys, time
+import hebbkit.maps.checkpoint, hebbkit.cli, hebbkit as hk, numpy as np
 from hebbkit.core.atomic import replacing
-hebbkit.maps.run.SECONDS_BETWEEN = 0
+hebbkit.maps.checkpoint.SECONDS_BETWEEN = 0
 X, random = np.load("x.npy"), random.Random(0)
 som = hk.SOM((30, 30), algorithm="batch", n_epochs=200, random_state=0)
 model = hk.SOM((30, 30), n_epochs=1).fit(X)

@@ -29,7 +29,7 @@ def frame(blobs):
 
 
 def whole_and_parts(path, monkeypatch, **options):
-    whole = scan_table(path, **options)
+    whole = scan_table(path, **options).whole()
     monkeypatch.setattr(chunks, "PART_VALUES", 5000)
     parts = scan_table(path, in_parts=Parts, **options)
     assert len(parts.sources) > 5

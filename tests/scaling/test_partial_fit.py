@@ -22,7 +22,7 @@ def test_a_stream_in_batches_of_any_size_gives_an_ordered_map(rng, size):
 
 
 @pytest.mark.parametrize("metric", ["cosine", "correlation", "manhattan"])
-def test_other_metrics_and_holes(blobs, rng, metric):
+def test_other_metrics_and_nan(blobs, rng, metric):
     X = rng.permutation(blobs)
     X[rng.random(X.shape) < 0.05] = np.nan
     som = streamed(hk.SOM((5, 5), metric=metric, random_state=0), X, 500)
@@ -32,7 +32,7 @@ def test_other_metrics_and_holes(blobs, rng, metric):
 
 def test_an_endless_stream_is_followed_as_it_drifts(rng):
     som = streamed(hk.SOM((3, 3), random_state=0), rng.random((200_000, 2)), 20_000)
-    assert som._stream.memory() == 9000
+    assert som.stream_.memory() == 9000
     moved = rng.random((200_000, 2)) + np.array([0.5, 0])
     assert_allclose(streamed(som, moved, 20_000).codebook_.mean(axis=0), [1, 0.5], atol=0.02)
 

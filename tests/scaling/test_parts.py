@@ -35,7 +35,7 @@ def cut(X, *ends):
 @pytest.mark.parametrize("messy", [False, True])
 def test_a_map_of_parts_equals_the_map_of_the_whole(blobs, rng, options, messy):
     weights = rng.integers(0, 4, len(blobs)) if messy else None
-    if messy:  # Some parts have holes and others none; one has no values, and one no weight.
+    if messy:  # Some parts have NaN and others none; one has no values, and one no weight.
         blobs[range(3000, 6000, 2), rng.integers(5, size=1500)] = blobs[700:710] = np.nan
         weights[:700] = 0
     whole, parts = (

@@ -2,8 +2,30 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hebbkit as hk
+
+OF_TABLES = {
+    "check_n_features_in_after_fitting": "a table of another width is refused in other words",
+    "check_dtype_object": "a cell that is not a number is a ValueError that names it",
+}
+OF_DETECTORS = {"check_estimators_nan_inf": "the refusal calls a NaN a missing value"}
+OF_MAPS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "the scaling and the start ignore weights"
+    for kind in ("dense", "sparse")
+}
+
+
+@parametrize_with_checks(
+    [hk.TableMap(), hk.TableFeatures(hk.HebbianPCA(1, random_state=0))],
+    expected_failed_checks=lambda model: (
+        OF_TABLES | (OF_MAPS if isinstance(model, hk.SOM) else OF_DETECTORS)
+    ),
+)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
 
 
 @pytest.fixture
@@ -129,3 +151,28 @@ def test_transforms_categories_and_imputation_in_original_units(transform, scale
 def test_a_value_without_a_log_is_named():
     with pytest.raises(hk.InputError, match=r"row 1 .*'a': 0 has no log"):
         hk.TableMap(transforms="log").fit({"a": [1.5, 0, 2]})
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_sparse_rows_give_the_map_of_dense_ones(in_parts, rng, monkeypatch, tmp_path):
+    X = sparse.random_array((400, 6), density=0.4, format="coo", rng=rng)
+    wanted = hk.TableMap((3, 4), random_state=0).fit(X.toarray())
+    if in_parts:
+        monkeypatch.setattr("hebbkit.data.parts.MOST_HELD", 2000)
+        monkeypatch.setattr("hebbkit.data.parts.PART_VALUES", 600)
+    model = hk.TableMap((3, 4), random_state=0).fit(X)
+    assert (model.training_parts_ is not None) == in_parts
+    np.testing.assert_allclose(model.codebook_, wanted.codebook_, atol=1e-9)
+    np.testing.assert_array_equal(model.predict(X), wanted.labels_)
+    assert model.partial_fit(X).hits().sum() == 800
+    hk.report(model, X, tmp_path / "report.html")
+    assert "400 rows and 6 features" in (tmp_path / "report.html").read_text()
+
+
+def test_a_table_map_is_a_som_whose_scaling_is_fixed(frame):
+    model = hk.TableMap((2, 2)).fit(frame, sample_weight="kg")
+    assert isinstance(model, hk.SOM)
+    assert model.columns_ == ["mm"]
+    assert model.score(frame, sample_weight="kg") == model.score(frame, sample_weight=frame.kg)
+    with pytest.raises(hk.InputError, match="scale has changed"):
+        model.set_params(scale="none").partial_fit(frame)

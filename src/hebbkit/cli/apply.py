@@ -52,7 +52,7 @@ def apply(
             with progress_bar("Placing") as watch:
                 found = digest(mapper.set_params(device=device), X, rows, watch)
             describe_fit(mapper, found)
-            if mapper._reference and (drift := mapper.drift(found.fit)) > _MUCH_WORSE:
+            if mapper.map_.training and (drift := mapper.drift(found.fit)) > _MUCH_WORSE:
                 unusual = found.unusual / found.fit.n_rows
                 say(
                     f"Warning: these rows fit much worse than the training rows did. They lie "

@@ -139,7 +139,7 @@ def map_table(
     with resumable(context, folder, resume, overwrite) as checkpoint:
         model = _trained(model, X, restarts, sample_weight=weight, checkpoint=checkpoint)
         describe_columns(model.table_, scale)
-        X = model._source or X  # Its parts have been measured.
+        X = model.training_parts_ or X  # Its parts have been measured.
         with results.writing(optional=_extras(True, FORMATS, EXPORTS)) as stage:
             report, row_table, units, profiles, saved = (stage / result for result in RESULTS)
             with row_table.open("wb") as file, progress_bar("Writing") as watch:
@@ -205,7 +205,7 @@ def _block(text: str, table: "Table") -> tuple[list[str], float]:
 
 
 def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
-    from hebbkit.data.parts import Parts
+    from hebbkit.data.door import as_parts
     from hebbkit.io import som_files
     from hebbkit.reports.digest import write_parts
 
@@ -213,7 +213,7 @@ def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
         with path.open("wb") as file:
             write_parts(model.impute, X, file)
     elif path.stem == "rows":
-        rows = X.stack(model.table_.matrix) if isinstance(X, Parts) else model.table_.matrix(X)
+        rows = as_parts(X).stack(model.table_.matrix)
         som_files.write_data(rows, path, model.prototype_names_)
     elif path.stem == "map":
         som_files.write_codebook(model, path)

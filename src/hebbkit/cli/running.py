@@ -30,7 +30,7 @@ def resumable(
 ) -> Iterator[Path]:
     """Yield the path of a checkpoint, which is removed once the block succeeds."""
 
-    from hebbkit.maps.run import checkpoints
+    from hebbkit.maps.checkpoint import checkpoints
 
     def saved() -> list[Path]:
         return checkpoints(folder / CHECKPOINT)

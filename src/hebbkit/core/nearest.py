@@ -21,8 +21,8 @@ from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.nearest import (
     HOLE,
     Metric,
-    Scratch,
     Screen,
+    SearchBuffers,
     add_rows,
     centre_rows,
     find_centre,
@@ -57,7 +57,7 @@ class Winners(NamedTuple):
     """The distance to it."""
     runners_up: Array
     """The second nearest if it was asked for and exists, otherwise the nearest again."""
-    holes: bool = False
+    has_nan: bool = False
     """Whether any value was missing."""
 
 
@@ -93,7 +93,7 @@ def nearest(
             return Winners(units[:, 0], distances, units[:, 0])
     trial = prepare(X[:: max(1, n_rows // _TRIAL_ROWS)])
     importance = _shares(metric, X.shape[1]) if missing == "skip values" else None
-    holes = importance is not None and bool(np.isnan(trial).any())
+    has_nan = importance is not None and bool(np.isnan(trial).any())
 
     def search_all(count: int, divide: Callable[[float], Sequence[Any]], shares: Any) -> None:
         screen, cost = _choose_screen(count, trial, codebook, ranks, shares, metric)
@@ -111,10 +111,10 @@ def nearest(
 
         parallel_map(run, divide(cost), threads)
 
-    search_all(n_rows, lambda cost: tasks(X.shape, cost, threads), importance if holes else None)
+    search_all(n_rows, lambda cost: tasks(X.shape, cost, threads), importance if has_nan else None)
     if np.isfinite(distances.max()):
-        return Winners(units[:, 0], distances, units[:, -1], holes)
-    if importance is not None and not holes:  # The trial rows had none, but others do.
+        return Winners(units[:, 0], distances, units[:, -1], has_nan)
+    if importance is not None and not has_nan:  # The trial rows had none, but others do.
         rest = np.flatnonzero(np.isnan(distances))
         shape = len(rest), X.shape[1]
         if len(rest):
@@ -139,18 +139,18 @@ def distance_table(
     check_width(X, codebook)
     dtype = float_type(X, codebook)
     size = magnitude(X)
-    holes = math.isnan(size)
-    size = magnitude(np.nan_to_num(X)) if holes else size
+    has_nan = math.isnan(size)
+    size = magnitude(np.nan_to_num(X)) if has_nan else size
     scale = unit_scale(max(size, magnitude(codebook)), dtype)
     panels = to_panels(np.multiply(codebook, scale, dtype=dtype), dtype)
-    general = holes or metric.manhattan
+    general = has_nan or metric.manhattan
     weights = _weights(metric, X.shape[1]) if general else metric.weights
     out = np.empty((len(X), len(codebook)), dtype)
 
     def fill(task: slice) -> None:
         rows, table = np.multiply(X[task], scale, dtype=dtype), out[task]
         factors = np.full(len(rows), 1 / scale)
-        if holes:
+        if has_nan:
             known = np.einsum("ij,j->i", ~np.isnan(rows), _shares(metric, X.shape[1]))
             factors /= np.where(known > 0, known if metric.manhattan else np.sqrt(known), np.nan)
         arrays = frozen(rows), frozen(weights, dtype)
@@ -172,16 +172,16 @@ def unit_sums(
     threads: int = 1,
     *,
     weights: Array | None = None,
-    holes: bool = False,
+    has_nan: bool = False,
     prepare: Prepare = np.asarray,
 ) -> Array:
     """For each unit, the float64 sum of its rows less `origin`, then their count.
 
-    With `holes` there is a count for each feature. The blocks that are summed apart depend on the
+    With `has_nan` there is a count for each feature. The blocks that are summed apart depend on the
     sizes alone, so threads do not alter rounding.
     """
     (n_rows, width), origin, dtype = X.shape, frozen(origin, np.float64), float_type(X)
-    shape = (n_units, 2 * width if holes else width + 1)
+    shape = (n_units, 2 * width if has_nan else width + 1)
     n_blocks = min(n_rows // (24 * n_units), n_rows * width // 2**20, 2**23 // math.prod(shape), 32)
     weights = frozen(np.empty(0) if weights is None else weights, np.float64)
 
@@ -254,7 +254,7 @@ def _sift_then_run(
 
 
 @functools.lru_cache(maxsize=16)
-def _scratch(thread: int, n_features: int, axis_panels: int, n_scores: int) -> Scratch:
+def _scratch(thread: int, n_features: int, axis_panels: int, n_scores: int) -> SearchBuffers:
     """Buffers for one thread, kept because a fit asks for the same ones at every step."""
     rows = TILE * min(max(_SCRATCH_VALUES // max(n_features, n_scores) // TILE, 2), 8)
     # One spare vector in a row keeps rows out of each other's cache sets.
@@ -262,7 +262,7 @@ def _scratch(thread: int, n_features: int, axis_panels: int, n_scores: int) -> S
     sizes = (padded(n_features) + LANES, reduced, n_scores, LANES)
     centred, projected, scores, lows = (aligned_zeros((rows, n), np.float32) for n in sizes)
     no_bias, squares = np.zeros(reduced, np.float32), np.empty((rows, 2))
-    return Scratch(centred, np.empty((rows, 3)), projected, scores, lows, no_bias, squares)
+    return SearchBuffers(centred, np.empty((rows, 3)), projected, scores, lows, no_bias, squares)
 
 
 def _choose_screen(
@@ -282,20 +282,16 @@ def _choose_screen(
     if not math.isfinite(norms[:n_units].max()):
         raise InputError("The units hold values that are missing or too large to compare.")
     bias, norms = norms, norms[:n_units].copy()
-    measuring, shares = (
-        8 * n_features + 1500,
-        frozen(np.empty(0) if importance is None else importance),
-    )
+    measuring = 8 * n_features + 1500
+    shares = frozen(np.empty(0) if importance is None else importance)
     if metric.manhattan:
         bias[:n_units] = 0
         norms = np.abs(centred).sum(axis=1)
     elif importance is not None:
         centred = np.hstack([centred, centred**2 / (2 * HOLE)])
-        n_features, slack, norms = (
-            2 * n_features,
-            2 * slack,
-            np.einsum("ij,ij->i", centred, centred),
-        )
+        n_features = 2 * n_features
+        slack = 2 * slack
+        norms = np.einsum("ij,ij->i", centred, centred)
     bias[:n_units] -= slack * norms
 
     def build(axes: Array, features: Array) -> Screen:

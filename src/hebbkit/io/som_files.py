@@ -16,6 +16,7 @@ from hebbkit.core.errors import FileWarning, InputError
 from hebbkit.data.names import default_names
 from hebbkit.data.readers.options import File
 from hebbkit.data.readers.som_text import SomText
+from hebbkit.maps.neighbourhood import Bubble, Neighbourhood
 from hebbkit.maps.som import SOM
 
 _LATTICES = {"hexa": "hex", "rect": "rect"}
@@ -25,9 +26,18 @@ _SOM_PAK_LINE = 10_000  # characters, the most that SOM_PAK reads
 def read_codebook(path: str | os.PathLike[str], *, shifted: str = "odd", **settings: Any) -> SOM:
     """A map from a SOM_PAK .cod or an ESOM .wts file.
 
-    Neither records wrapping, nor .wts the lattice (by default "rect"), so pass those as
-    `settings`. If the source's hexagonal map had its even rows `shifted`, as R's kohonen has, the
-    columns are mirrored so that the neighbours stay the same.
+    Parameters
+    ----------
+    path : path
+    shifted : {"odd", "even"}
+        Which rows of a hexagonal map the source shifted. If it was the even ones, as in R's
+        kohonen, the columns are mirrored so that the neighbours stay the same.
+    **settings
+        Those of `SOM`. Neither format records wrapping, nor .wts the lattice (by default "rect").
+
+    Returns
+    -------
+    SOM
     """
     lines = SomText(File(Path(path), str(path)))
     if header := lines.som_pak_header():
@@ -43,11 +53,9 @@ def read_codebook(path: str | os.PathLike[str], *, shifted: str = "odd", **setti
     else:
         table = lines.table(default_names(lines.counts(1, 1)[0]), lines.records)
         rows, columns = lines.counts(0, 2)
-        shape, values, settings = (
-            (rows, columns),
-            table.matrix(table.names),
-            {"lattice": "rect", **settings},
-        )
+        shape = (rows, columns)
+        values = table.matrix(table.names)
+        settings = {"lattice": "rect", **settings}
     if len(values) != shape[0] * shape[1]:
         raise InputError(f"{path} says {shape[0]} x {shape[1]} units, but holds {len(values):,}.")
     sheet = values.reshape(*shape, -1)
@@ -82,29 +90,28 @@ def write_codebook(som: SOM, path: str | os.PathLike[str]) -> None:
     """Write `codebook_` as .cod or .wts, `labels_` as .bm, or the U-matrix as .umx.
 
     A `TableMap`'s codebook is in scaled units, so other programs need rows scaled the same way.
+
+    Parameters
+    ----------
+    som : SOM or TableMap
+    path : path
+        Its suffix decides what is written.
     """
     (rows, columns), width = som.grid_.shape, som.codebook_.shape[1]
-    size, suffix = (
-        f"%{rows} {columns}",
-        one_of("The suffix", Path(path).suffix.lower(), (".cod", ".wts", ".bm", ".umx")),
-    )
+    size = f"%{rows} {columns}"
+    suffix = one_of("The suffix", Path(path).suffix.lower(), (".cod", ".wts", ".bm", ".umx"))
     if suffix == ".cod":
-        lattice, kind = (
-            "hexa" if som.grid_.lattice == "hex" else "rect",
-            "bubble" if som.neighbourhood == "bubble" else "gaussian",
-        )
-        header, values = (
-            f"{width} {lattice} {columns} {rows} {kind}\n{_names(som.prototype_names_)}",
-            som.codebook_,
-        )
+        lattice = "hexa" if som.grid_.lattice == "hex" else "rect"
+        kind = "bubble" if Neighbourhood.of(som.neighbourhood) == Bubble() else "gaussian"
+        header = f"{width} {lattice} {columns} {rows} {kind}\n{_names(som.prototype_names_)}"
+        values = som.codebook_
     elif suffix == ".wts":
         header, values = f"{size}\n%{width}", som.codebook_
     elif suffix == ".bm":
-        units = som._trained().labels_
-        header, values = (
-            f"{size}\n%{len(units)}",
-            np.column_stack([np.arange(len(units)), *np.divmod(units, columns)]),
-        )
+        som.map_.require_training()
+        units = som.labels_
+        header = f"{size}\n%{len(units)}"
+        values = np.column_stack([np.arange(len(units)), *np.divmod(units, columns)])
     else:
         header, values = size, som.u_matrix()
     _write(path, header, pl.DataFrame(values, orient="row"))
@@ -112,10 +119,8 @@ def write_codebook(som: SOM, path: str | os.PathLike[str]) -> None:
 
 def write_data(X: Array, path: str | os.PathLike[str], names: list[str] | None = None) -> None:
     """Write rows as SOM_PAK .dat, with x for a missing value, or as ESOM .lrn."""
-    frame, names = (
-        pl.DataFrame(np.asarray(X, float), orient="row", nan_to_null=True),
-        names or default_names(np.shape(X)[1]),
-    )
+    frame = pl.DataFrame(np.asarray(X, float), orient="row", nan_to_null=True)
+    names = names or default_names(np.shape(X)[1])
     header = f"{frame.width}\n{_names(names)}"
     if one_of("The suffix", Path(path).suffix.lower(), (".dat", ".lrn")) == ".lrn":
         if np.isnan(X).any():

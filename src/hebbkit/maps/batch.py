@@ -7,86 +7,94 @@ Sums add, so the same loop serves memory, files, clusters and GPUs.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.progress import Step
+from hebbkit.maps.checkpoint import Checkpoint, Stage
 from hebbkit.maps.medians import move_to_medians
-from hebbkit.maps.neighbourhood import Spread
-from hebbkit.maps.rescue import Poll, Strays, rescue_strays
+from hebbkit.maps.neighbourhood import Smoother
+from hebbkit.maps.rescue import Outliers, OutlierSearch, rescue_outliers
 from hebbkit.maps.rows import Rows, Source, add_sums
-from hebbkit.maps.run import Run
-from hebbkit.maps.schedule import Step
+from hebbkit.maps.schedule import BatchStep
 
 
-class Tally(NamedTuple):
+class StepSums(NamedTuple):
     """All that a step needs to know of some rows."""
 
     sums: Array
     width: int
-    strays: Strays | None
+    outliers: Outliers | None
 
-    def plus(self, other: "Tally") -> "Tally":
-        """Of both sets of rows."""
-        strays = self.strays and other.strays and self.strays.plus(other.strays)
-        return Tally(add_sums(self.sums, other.sums, self.width), self.width, strays)
+    def plus(self, other: "StepSums") -> "StepSums":
+        """Add the sums and outliers of other rows."""
+        outliers = self.outliers and other.outliers and self.outliers.plus(other.outliers)
+        return StepSums(add_sums(self.sums, other.sums, self.width), self.width, outliers)
 
 
 def train_batch(
     data: Source,
     codebook: Array,
     origin: Array,
-    spread: Spread,
-    steps: Sequence[Step],
+    smoother: Smoother,
+    steps: Sequence[BatchStep],
     *,
     rescue: bool,
-    run: Run,
-) -> Array:
-    """Run the steps and return the new codebook. Sums are taken about `origin`."""
-    codebook = run.resumed(codebook.astype(data.first.dtype, order="C"))
-    marks = (None if size == len(data) else data.marks(size, run.rng) for _, size in steps)
-    done = list(itertools.accumulate(step.n_rows for step in steps))
-    for number, rows in enumerate(data.samples(itertools.islice(marks, run.done, None)), run.done):
-        poll = Poll.of(len(data), len(origin)) if rescue and number == len(steps) - 1 else None
-        codebook, _, strays = stepped(rows, codebook, origin, spread, steps[number].sigma, poll)
-        if poll and strays:
-            rescue_strays(strays, poll, codebook, data.space)
+    checkpoint: Checkpoint,
+) -> Iterator[Stage]:
+    """Yield the start, and then the outcome of each step. Sums are taken about `origin`."""
+    codebook = checkpoint.resumed(codebook.astype(data.first.dtype, order="C"))
+    yield Stage(Step(checkpoint.done, len(steps)), codebook)
+    draws = (None if size == len(data) else data.draws(size, checkpoint.rng) for _, size in steps)
+    samples = data.samples(itertools.islice(draws, checkpoint.done, None))
+    work = list(itertools.accumulate(step.n_rows for step in steps))
+    for number, rows in enumerate(samples, checkpoint.done):
+        is_last = number == len(steps) - 1
+        search = OutlierSearch.of(len(data), len(origin)) if rescue and is_last else None
+        sigma = steps[number].sigma
+        codebook, _, outliers = stepped(rows, codebook, origin, smoother, sigma, search)
+        if search and outliers:
+            rescue_outliers(outliers, search, codebook, data.space)
         codebook = data.space.standard(codebook, 0)
-        if run.after(number + 1, len(steps), done[number] / done[-1], codebook, codebook.copy):
-            break
-    return codebook
+        yield Stage(Step(number + 1, len(steps), work[number] / work[-1]), codebook)
 
 
 def stepped(
     data: Source,
     codebook: Array,
     origin: Array,
-    spread: Spread,
+    smoother: Smoother,
     sigma: float,
-    poll: Poll | None = None,
-) -> tuple[Array, Array, Strays | None]:
-    """A new codebook, the weight of rows behind each of its units or values, and any strays."""
-    picks = poll and poll.rows
+    search: OutlierSearch | None = None,
+) -> tuple[Array, Array, Outliers | None]:
+    """A new codebook, the weight of rows behind each of its units or values, and any outliers."""
+    picks = search and search.rows
     if data.space.metric == "manhattan":
-        assert isinstance(data, Rows)  # Medians do not add, so the rows are held.
-        found, moved = data.winners(codebook), codebook.copy()
-        move_to_medians(data.X, found.units, data.weights, moved, spread, sigma, data.threads)
-        counts = spread.smooth(data.hits(found.units, len(moved))[:, None].astype(float), sigma)
-        return moved, counts, poll and Strays.among(data, found, picks, poll.size, len(moved))
-    if poll is None and (quick := data.whole_step(codebook, spread, sigma)):
+        assert isinstance(data, Rows)  # Medians do not add, so the rows are in memory.
+        found = data.winners(codebook)
+        moved = codebook.copy()
+        move_to_medians(data.X, found.units, data.weights, moved, smoother, sigma, data.threads)
+        counts = smoother.smooth(data.hits(found.units, len(moved))[:, None].astype(float), sigma)
+        return moved, counts, search and Outliers.among(data, found, picks, search.size, len(moved))
+    if search is None and (quick := data.whole_step(codebook, smoother, sigma)):
         return quick[0], quick[1], None
-    count = partial(_tally, codebook, origin, poll.size if poll else 0)
-    tally, moved = data.reduce(count, Tally.plus, picks), codebook.copy()
-    _move_to_means(sums := spread.smooth(tally.sums, sigma, data.threads), origin, moved)
-    return moved, sums[:, len(origin) :], tally.strays
+    count = partial(_step_sums, codebook, origin, search.size if search else 0)
+    total = data.reduce(count, StepSums.plus, picks)
+    sums = smoother.smooth(total.sums, sigma, data.threads)
+    moved = codebook.copy()
+    _move_to_means(sums, origin, moved)
+    return moved, sums[:, len(origin) :], total.outliers
 
 
-def _tally(codebook: Array, origin: Array, n_strays: int, rows: Rows, picks: Array) -> Tally:
-    sums, found = rows.summed(codebook, origin, keep=n_strays > 0)
-    strays = found and Strays.among(rows, found, picks, n_strays, len(codebook))
-    return Tally(sums, len(origin), strays)
+def _step_sums(
+    codebook: Array, origin: Array, n_outliers: int, rows: Rows, picks: Array
+) -> StepSums:
+    sums, found = rows.summed(codebook, origin, keep=n_outliers > 0)
+    outliers = found and Outliers.among(rows, found, picks, n_outliers, len(codebook))
+    return StepSums(sums, len(origin), outliers)
 
 
 @kernel

@@ -11,9 +11,10 @@ import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.data import parts as chunks
+from hebbkit.data import parts
 from hebbkit.data.parts import Parts, divided, joined
-from hebbkit.maps.rows import Rows, Source, rows_on
+from hebbkit.maps.hardware import Hardware
+from hebbkit.maps.rows import Rows, Source
 from hebbkit.maps.space import Space
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class ChunkedRows(Source):
-    """Parts, each a matrix and its weights. The same marks find the same rows as in memory."""
+    """Parts, each a matrix and its weights. The same draws find the same rows as in memory."""
 
     parts: Parts
     space: Space
@@ -33,8 +34,8 @@ class ChunkedRows(Source):
 
     @cached_property
     def first(self) -> Rows:
-        head = next(self.parts.only([0]).map(_head))
-        return rows_on(self.device, *head, self.space, self.threads)
+        matrix, weights = next(self.parts.only([0]).map(_head))
+        return Hardware(self.device, self.threads).rows(matrix, weights, self.space)
 
     @property
     def mass(self) -> float:
@@ -51,8 +52,8 @@ class ChunkedRows(Source):
         local = [None] * (len(starts) - 1) if places is None else divided(places, starts)
         return self.parts.reduce(self._on_part(function), merge, local)
 
-    def at(self, marks: Array) -> Rows:
-        local = divided(marks, self._weight_starts)
+    def at(self, draws: Array) -> Rows:
+        local = divided(draws, self._weight_starts)
         needed = [number for number, places in enumerate(local) if len(places)]
         matrices = self.parts.only(needed).reduce(
             self._on_part(_matrix_at),
@@ -61,9 +62,9 @@ class ChunkedRows(Source):
         )
         return replace(self.first, X=joined(matrices), weights=None)
 
-    def held(self, rng: np.random.Generator) -> Rows:
+    def in_memory(self, rng: np.random.Generator) -> Rows:
         if len(self) > self._most_rows:
-            return self.at(self.marks(self._most_rows, rng))
+            return self.at(self.draws(self._most_rows, rng))
         matrices, weights = zip(*self.parts, strict=True)
         weighted = weights[0] is not None
         return replace(
@@ -73,14 +74,14 @@ class ChunkedRows(Source):
     def samples(self, wanted: Iterable[Array | None]) -> Iterator[Source]:
         """As many samples as may be held are gathered in each pass."""
         group: list[Array] = []
-        for marks in wanted:
-            if marks is None or sum(map(len, group)) + len(marks) > self._most_rows:
+        for draws in wanted:
+            if draws is None or sum(map(len, group)) + len(draws) > self._most_rows:
                 yield from self._gathered(group)
                 group = []
-            if marks is None:
+            if draws is None:
                 yield self
             else:
-                group.append(marks)
+                group.append(draws)
         yield from self._gathered(group)
 
     def fingerprint(self) -> str:
@@ -92,16 +93,16 @@ class ChunkedRows(Source):
         if group:
             every = np.sort(np.concatenate(group))
             pool = self.at(every)
-            for marks in group:
-                yield replace(pool, X=pool.take(np.searchsorted(every, marks)))
+            for draws in group:
+                yield replace(pool, X=pool.take(np.searchsorted(every, draws)))
 
     def _on_part(self, function: Callable[[Rows, Any], T]) -> Callable[..., T]:
-        threads = 1 if self.parts.remote else self.threads
-        return partial(_as_rows, function, self.device, self.space, threads)
+        hardware = Hardware(self.device, self.threads).for_parts(self.parts)
+        return partial(_as_rows, function, hardware, self.space)
 
     @property
     def _most_rows(self) -> int:
-        return int(1 + chunks.MOST_HELD // (self.first.X.shape[1] + 4))  # Marks take room too.
+        return int(1 + parts.MOST_HELD // (self.first.X.shape[1] + 4))  # Draws take room too.
 
     @cached_property
     def _starts(self) -> Array:
@@ -119,21 +120,20 @@ class ChunkedRows(Source):
 
 def _as_rows(
     function: Callable[[Rows, Any], T],
-    device: str,
+    hardware: Hardware,
     space: Space,
-    threads: int,
     part: tuple[Any, Any],
     places: Any,
 ) -> T:
-    return function(rows_on(device, *part, space, threads), places)
+    return function(hardware.rows(*part, space), places)
 
 
 def _head(part: tuple[Any, Any]) -> tuple[Any, Any]:
     return part[0][:1].copy(), None if part[1] is None else np.ones(1)
 
 
-def _matrix_at(rows: Rows, marks: Array) -> list[Any]:
-    return [rows.take(rows.index(marks))]
+def _matrix_at(rows: Rows, draws: Array) -> list[Any]:
+    return [rows.take(rows.index(draws))]
 
 
 def _mass(part: tuple[Any, Any]) -> list[float]:

@@ -13,7 +13,7 @@ from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.axes import principal_axes
 from hebbkit.core.errors import InputError
 from hebbkit.core.moments import Moments
-from hebbkit.core.nearest import nearest, unit_sums
+from hebbkit.core.nearest import Prepare, nearest, unit_sums
 from hebbkit.core.threads import serial_blas
 
 if TYPE_CHECKING:  # A map that makes no table is spared its time and memory.
@@ -56,6 +56,11 @@ def cluster_units(points: Array, hits: Array, n_clusters: int | None) -> Array:
     best = cuts[np.argmax(scores >= scores.max() - _AS_GOOD)]
     clusters = best[nearest(points, points[members]).units]
     return np.asarray(np.argsort(np.argsort(-np.bincount(clusters, hits), kind="stable"))[clusters])
+
+
+def of_units(unit_clusters: Array, units: Array) -> Array:
+    """The clusters of some units, with -1 for unit -1."""
+    return np.asarray(np.append(unit_clusters, -1)[units])
 
 
 def _silhouette(table: Array, labels: Array, weights: Array, members: Array) -> float:
@@ -105,23 +110,23 @@ class Profile(NamedTuple):
     counts: Array
     sizes: Array
     spreads: list[Moments]
-    """Of each feature, in an even sample."""
+    """Each feature's moments, in an even sample."""
 
     @classmethod
-    def of(cls, rows: Any, groups: Array, count: int, restore: Any, threads: int) -> "Profile":
-        """Of a matrix whose rows are in `count` groups. `restore` gives rows their own units."""
+    def of(cls, rows: Any, groups: Array, count: int, restore: Prepare, threads: int) -> "Profile":
+        """Total a matrix whose rows are in `count` groups, in the units that `restore` gives."""
         width = rows.shape[1]
 
         def raw(block: Any) -> Array:
             return np.asarray(restore(block.toarray() if sparse.issparse(block) else block))
 
         sample = raw(rows[:: 1 + rows.shape[0] * width // 2**21])
-        totals = unit_sums(rows, groups, count, np.zeros(width), threads, holes=True, prepare=raw)
+        totals = unit_sums(rows, groups, count, np.zeros(width), threads, has_nan=True, prepare=raw)
         sizes = np.bincount(groups + 1, minlength=count + 1)[1:]
         return cls(totals[:, :width], totals[:, width:], sizes, list(map(Moments.of, sample.T)))
 
     def plus(self, other: "Profile") -> "Profile":
-        """Of both sets of rows."""
+        """Add the totals of other rows."""
         sums, counts, sizes = (a + b for a, b in zip(self[:3], other[:3], strict=True))
         return Profile(sums, counts, sizes, list(map(Moments.plus, self.spreads, other.spreads)))
 
@@ -130,10 +135,8 @@ class Profile(NamedTuple):
         import polars as pl
 
         with np.errstate(invalid="ignore"):
-            means, overall = (
-                self.sums / self.counts,
-                self.sums.sum(axis=0) / self.counts.sum(axis=0),
-            )
+            means = self.sums / self.counts
+            overall = self.sums.sum(axis=0) / self.counts.sum(axis=0)
         clusters, features = np.indices(means.shape).reshape(2, -1)
         deviations = (means - overall) / [spread.deviation or 1 for spread in self.spreads]
         table = pl.DataFrame(

@@ -21,13 +21,13 @@ from hebbkit.core.errors import CellError, InputError
 from hebbkit.core.nearest import Winners, check_width
 from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.estimates import rounding
-from hebbkit.maps.neighbourhood import Spread
+from hebbkit.maps.neighbourhood import Smoother
 from hebbkit.maps.rows import Rows, Source, add_sums
 
 _ROOM = 2**30  # bytes, for small jobs and devices that do not say how much they have free
 _MOST_IN_FLIGHT = 2**28  # values
 _STAGED_VALUES = 2**20
-_FAST_AT_FLOAT64 = {(6, 0), (7, 0), (8, 0), (9, 0), (10, 0)}  # CUDA's data-centre cards
+_FAST_AT_FLOAT64 = {(6, 0), (7, 0), (8, 0), (9, 0), (10, 0)}  # CUDA's data-centre GPUs
 _PROBE = 1 + 2**-13  # Float32 holds it. TF32, float16 and bfloat16 round it to 1.
 
 
@@ -53,7 +53,7 @@ def torch_device(name: object) -> Any:
     return torch.device(str(name))
 
 
-class Card(NamedTuple):
+class Gpu(NamedTuple):
     """A device, its widest float, and whether it should score in float32 first."""
 
     target: Any
@@ -81,11 +81,11 @@ class Card(NamedTuple):
 
 
 @functools.cache
-def card_named(name: str) -> Card:
+def gpu_named(name: str) -> Gpu:
     """What a device can do."""
     target, torch = torch_device(name), extra("torch", "torch")
     quick = target.type == "cuda" and torch.cuda.get_device_capability(target) in _FAST_AT_FLOAT64
-    return Card(target, torch.float32 if target.type == "mps" else torch.float64, not quick)
+    return Gpu(target, torch.float32 if target.type == "mps" else torch.float64, not quick)
 
 
 class _Slab(NamedTuple):
@@ -93,7 +93,7 @@ class _Slab(NamedTuple):
 
     rows: slice
     x: Any
-    holes: bool
+    has_nan: bool
     unfit: Any
     """Which of them the processor must search; None if there are none."""
 
@@ -103,33 +103,33 @@ class _Units:
 
     def __init__(self, data: "DeviceRows", codebook: Array) -> None:
         check_width(data.X, codebook)
-        card, space = data.card, data.space
+        gpu, space = data.gpu, data.space
         standard = space.standard(codebook, 0, np.float64)
         self.manhattan = space.metric == "manhattan"
         self.has_blank = space.has_blank(standard)
-        self.raw = card.put(standard - data.shift if data.shift.any() else standard)
+        self.raw = gpu.put(standard - data.shift if data.shift.any() else standard)
         self.centre = self.raw.mean(0)
         self.points, self.scale = self.raw - self.centre, 1.0
-        if card.screens or data.dtype != np.float32:  # Or else no square can leave the range.
+        if gpu.screens or data.dtype != np.float32:  # Or else no square can leave the range.
             largest = float(self.points.abs().max()) * space.factors.max()
             self.scale = unit_scale(largest, data.dtype)
         plain = self.scale == 1 and (space.weights == 1).all()
-        self.factors = None if plain else card.put(space.factors * self.scale)
+        self.factors = None if plain else gpu.put(space.factors * self.scale)
         self.points = self.points if plain else self.points * self.factors
         # A GPU without float64 rounds values as they arrive, before they are centred.
-        narrow = card.widest.itemsize < 8
+        narrow = gpu.widest.itemsize < 8
         self.offset = self._size(self.centred(0 * self.centre[None])) if narrow else 0.0
 
     def centred(self, x: Any) -> Any:
         """Rows in the same terms."""
         return x - self.centre if self.factors is None else (x - self.centre).mul_(self.factors)
 
-    def rank(self, z: Any, holes: bool, count: int) -> tuple[Any, Any]:
+    def rank(self, z: Any, has_nan: bool, count: int) -> tuple[Any, Any]:
         """The `count` best units of each `centred` row, and which rows are too close to call."""
         import torch
 
-        lows, best = _lowest(self._scores(z, holes), min(count + 1, len(self.points)))
-        n_terms = z.shape[1] * (1 + holes)
+        lows, best = _lowest(self._scores(z, has_nan), min(count + 1, len(self.points)))
+        n_terms = z.shape[1] * (1 + has_nan)
         limits = torch.finfo(z.dtype)
         slack = rounding(n_terms) if z.dtype == torch.float64 else (n_terms + 16) * limits.eps
         # A unit is no longer than the row plus their distance, so its score bounds its error.
@@ -143,7 +143,7 @@ class _Units:
         """Each row's length, squared unless the metric is Manhattan."""
         return (z.abs() if self.manhattan else z.square()).nansum(1)
 
-    def _scores(self, z: Any, holes: bool) -> Any:
+    def _scores(self, z: Any, has_nan: bool) -> Any:
         """(rows, units): the distances, or their squares less a constant for each row."""
         import torch
 
@@ -151,13 +151,13 @@ class _Units:
         if self.manhattan:
             return torch.cdist(z, points, p=1)
         lengths = points.square().sum(1)
-        if z.dtype == torch.float64 and not holes:
+        if z.dtype == torch.float64 and not has_nan:
             return torch.addmm(lengths, z, points.T, alpha=-2)
         rows, units = [z], [-2 * points]
-        if holes:
+        if has_nan:
             rows = [z.nan_to_num(), (~z.isnan()).to(z.dtype)]
             units.append(points.square())
-        rows.append(z.new_full((len(z), 1), 0 if holes else 1))
+        rows.append(z.new_full((len(z), 1), 0 if has_nan else 1))
         units.append(lengths[:, None])
         return _checked_product(rows, torch.cat(units, 1))
 
@@ -177,7 +177,7 @@ class DeviceRows(Rows):
 
     def summed(self, codebook: Array, origin: Array, keep: bool) -> tuple[Array, Winners | None]:
         units, total, found = _Units(self, codebook), None, []
-        centre = self.card.put(origin - self.shift)
+        centre = self.gpu.put(origin - self.shift)
         for slab in self._slabs():
             best, exact = self._search(slab, units, codebook, False)
             sums = self._sums(slab, best[0], len(codebook), centre).cpu().double().numpy()
@@ -185,36 +185,37 @@ class DeviceRows(Rows):
             found += [self._measured(slab, units, best, exact)] if keep else []
         return np.asarray(total), _joined(found) if keep else None
 
-    def whole_step(self, codebook: Array, spread: Spread, sigma: float) -> Any:
+    def whole_step(
+        self, codebook: Array, smoother: Smoother, sigma: float
+    ) -> tuple[Array, Array] | None:
         import torch
 
-        if len(self._stretches) > 1 or self.card.widest != torch.float64:
+        if len(self._stretches) > 1 or self.gpu.widest != torch.float64:
             return None
         (slab,), units, width = self._slabs(), _Units(self, codebook), codebook.shape[1]
         best, _ = self._search(slab, units, codebook, False)
-        sums = spread.smooth(self._sums(slab, best[0], len(codebook), units.centre), sigma)
+        sums = smoother.smooth(self._sums(slab, best[0], len(codebook), units.centre), sigma)
         sums, counts = sums[:, :width], sums[:, width:]
         moved = torch.where(counts > 0, torch.addcdiv(units.centre, sums, counts), units.raw)
-        return self.card.fetch(moved.to(getattr(torch, codebook.dtype.name))), self.card.fetch(
-            counts
-        )
+        moved = moved.to(getattr(torch, codebook.dtype.name))
+        return self.gpu.fetch(moved), self.gpu.fetch(counts)
 
     def samples(self, wanted: Iterable[Array | None]) -> Iterator[Source]:
         """If the rows fit on the device, samples are gathered there."""
         if len(self._stretches) > 1 or self.space.metric == "manhattan":
             return super().samples(wanted)
         about = self.X, None, self.space, self.threads, self.device, self
-        return (self if marks is None else _Sample(*about, self.index(marks)) for marks in wanted)
+        return (self if draws is None else _Sample(*about, self.index(draws)) for draws in wanted)
 
     @property
-    def card(self) -> Card:
+    def gpu(self) -> Gpu:
         """The device."""
-        return card_named(self.device)
+        return gpu_named(self.device)
 
     @functools.cached_property
     def shift(self) -> Array:
         """Subtracted first where the device has no float64, so that offsets fit."""
-        if self.card.widest.itemsize == 8:
+        if self.gpu.widest.itemsize == 8:
             return np.zeros(self.X.shape[1])
         sample = self.space.standard(self.X[:: 1 + len(self) // 64])
         return np.asarray(np.median(np.nan_to_num(sample, posinf=0, neginf=0), axis=0))
@@ -225,13 +226,13 @@ class DeviceRows(Rows):
         import torch
 
         fits = self.dtype == np.float32 and not self.space.angular
-        return torch.float32 if fits else self.card.widest
+        return torch.float32 if fits else self.gpu.widest
 
     @functools.cached_property
     def _room(self) -> int:
         import torch
 
-        target = self.card.target
+        target = self.gpu.target
         if target.type != "cuda" or len(self) * (self.X.shape[1] + 64) < 2**23:
             return _ROOM
         spare = torch.cuda.memory_reserved(target) - torch.cuda.memory_allocated(target)
@@ -257,14 +258,14 @@ class DeviceRows(Rows):
         return spans(count, max(1, min(self._room // 32, _MOST_IN_FLIGHT) // values_per_row))
 
     def _upload(self, rows: slice) -> _Slab:
-        """Threads fill pinned buffers, which the card reads several times faster than others."""
+        """Threads fill pinned buffers, which the GPU reads several times faster than others."""
         import torch
 
         X, shift = self.X[rows], self.shift
         dtype = self._stored_type
-        pinned = self.card.target.type == "cuda"
+        pinned = self.gpu.target.type == "cuda"
         with torch.inference_mode(False):  # Or else other threads could not write to it.
-            x = torch.empty(X.shape, dtype=dtype, device=self.card.target)
+            x = torch.empty(X.shape, dtype=dtype, device=self.gpu.target)
 
         def send(part: slice) -> None:
             block = self.space.standard(X[part], dtype=np.float64)
@@ -277,7 +278,7 @@ class DeviceRows(Rows):
             return _Slab(rows, x, False, None)
         unfit = ~x.isfinite().all(1)
         if self.space.metric == "euclidean":
-            counted = self.card.put(self.space.weights > 0, torch.bool)
+            counted = self.gpu.put(self.space.weights > 0, torch.bool)
             unfit = x.isinf().any(1) | ~(x.isfinite() & counted).any(1)
         return _Slab(rows, x, True, unfit if unfit.any() else None)
 
@@ -285,16 +286,16 @@ class DeviceRows(Rows):
         """The best unit of each row and perhaps the next, and what the processor found of some."""
         import torch
 
-        x, card = slab.x, self.card
-        best = torch.empty((1 + runners_up, len(x)), dtype=torch.long, device=card.target)
-        unfit = torch.empty(len(x), dtype=torch.bool, device=card.target)
+        x, gpu = slab.x, self.gpu
+        best = torch.empty((1 + runners_up, len(x)), dtype=torch.long, device=gpu.target)
+        unfit = torch.empty(len(x), dtype=torch.bool, device=gpu.target)
         for part in self._blocks(len(x), len(codebook) + 8 * x.shape[1]):
             z = units.centred(x[part])
-            first = z.float() if card.screens else z
-            best[:, part], unfit[part] = units.rank(first, slab.holes, len(best))
+            first = z.float() if gpu.screens else z
+            best[:, part], unfit[part] = units.rank(first, slab.has_nan, len(best))
             if first.dtype != z.dtype and len(close := unfit[part].nonzero()[:, 0]):
                 again = close + part.start
-                best[:, again], unfit[again] = units.rank(z[close], slab.holes, len(best))
+                best[:, again], unfit[again] = units.rank(z[close], slab.has_nan, len(best))
         if slab.unfit is not None:
             unfit |= slab.unfit
         if not len(numbers := unfit.nonzero()[:, 0].cpu().numpy()):
@@ -305,7 +306,7 @@ class DeviceRows(Rows):
         except CellError as error:
             row = int(numbers[error.row]) + slab.rows.start
             raise CellError(row, error.column, error.problem) from None
-        best[:, unfit] = card.put([exact.units, exact.runners_up][: len(best)], torch.long)
+        best[:, unfit] = gpu.put([exact.units, exact.runners_up][: len(best)], torch.long)
         return best, (numbers, exact.distances)
 
     def _measured(self, slab: _Slab, units: _Units, best: Any, exact: Any) -> Winners:
@@ -313,30 +314,30 @@ class DeviceRows(Rows):
         import torch
 
         space, x, lengths = self.space, slab.x, units.raw.new_empty(len(slab.x))
-        shares = self.card.put(space.weights / space.weights.sum()) if slab.holes else None
+        shares = self.gpu.put(space.weights / space.weights.sum()) if slab.has_nan else None
         for part in self._blocks(len(x), 6 * x.shape[1]):
             gaps = x[part] - units.raw[best[0, part]]
             gaps = gaps if units.factors is None else gaps.mul_(units.factors)
             known = 1 if shares is None else (~gaps.isnan() * shares).sum(1).sqrt()
             gaps = gaps if shares is None else gaps.nan_to_num_()
             lengths[part] = torch.linalg.vector_norm(gaps, 2 - units.manhattan, 1) / known
-        distances, best = np.asarray(self.card.fetch(lengths), np.float64), self.card.fetch(best)
+        distances, best = np.asarray(self.gpu.fetch(lengths), np.float64), self.gpu.fetch(best)
         if units.scale != 1:
             distances /= units.scale
         distances = distances**2 / 2 if space.angular else distances
         if exact:
             distances[exact[0]] = exact[1]
-        return Winners(best[0], distances, best[-1], slab.holes)
+        return Winners(best[0], distances, best[-1], slab.has_nan)
 
     def _sums(self, slab: _Slab, best: Any, n_units: int, centre: Any) -> Any:
         import torch
 
         x, width = slab.x, len(centre)
-        weights = None if self.weights is None else self.card.put(self.weights[slab.rows])
-        sums = centre.new_zeros((n_units + 1, 2 * width if slab.holes else width + 1))
+        weights = None if self.weights is None else self.gpu.put(self.weights[slab.rows])
+        sums = centre.new_zeros((n_units + 1, 2 * width if slab.has_nan else width + 1))
         for part in self._blocks(len(x), 4 * width):
             values = x[part] - centre
-            if slab.holes:
+            if slab.has_nan:
                 values = torch.cat([values.nan_to_num(), (~values.isnan()).to(values.dtype)], 1)
             else:
                 values = torch.nn.functional.pad(values, (0, 1), value=1.0)
@@ -371,8 +372,10 @@ class _Sample(DeviceRows):
     def _resident(self) -> _Slab:
         import torch
 
-        (_, x, holes, unfit), picks = self.whole._resident, self.card.put(self.picks, torch.long)
-        return _Slab(slice(0, len(self)), x[picks], holes, None if unfit is None else unfit[picks])
+        (_, x, has_nan, unfit), picks = self.whole._resident, self.gpu.put(self.picks, torch.long)
+        return _Slab(
+            slice(0, len(self)), x[picks], has_nan, None if unfit is None else unfit[picks]
+        )
 
 
 def _checked_product(columns: list[Any], units: Any) -> Any:
@@ -408,5 +411,5 @@ def _lowest(scores: Any, count: int) -> tuple[Any, Any]:
 def _joined(found: list[Winners]) -> Winners:
     if len(found) == 1:
         return found[0]
-    units, distances, runners_up, holes = zip(*found, strict=True)
-    return Winners(np.hstack(units), np.hstack(distances), np.hstack(runners_up), any(holes))
+    units, distances, runners_up, has_nan = zip(*found, strict=True)
+    return Winners(np.hstack(units), np.hstack(distances), np.hstack(runners_up), any(has_nan))

@@ -1,7 +1,6 @@
 """The geometry of a map. Training, measures and drawings all take it from here."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,14 +8,14 @@ import numpy as np
 from hebbkit.core.arrays import Array
 from hebbkit.core.checks import one_of, whole
 from hebbkit.core.errors import InputError
+from hebbkit.core.pieces import Value
 
 LATTICES = ("hex", "rect")
 MAX_UNITS = 1_000_000
 MAX_SIDE = 10_000
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Value, kind="grid", eq=True):
     """Units on a hexagonal or rectangular lattice, numbered ``row * columns + column``.
 
     Adjacent units are 1 apart. On the hexagonal lattice, odd rows sit 0.5 to the right and rows

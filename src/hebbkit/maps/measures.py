@@ -44,7 +44,7 @@ class Fit:
         return self.n_folded / self._placed
 
     def plus(self, other: "Fit") -> "Fit":
-        """Of both sets of rows."""
+        """Add the totals of other rows."""
         return Fit(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(Fit)))
 
     @property
@@ -96,8 +96,8 @@ def isolation(codebook: Array, hits: Array, space: Space, threads: int) -> tuple
 
     Also returns the unit at that reach, which stands for the common rows nearest to it.
     """
-    marks = (np.arange(_CROWD) + 0.5) * (hits.sum() / _CROWD)
-    crowd = np.searchsorted(hits.cumsum(), marks)  # units, as often as they hold rows
+    targets = (np.arange(_CROWD) + 0.5) * (hits.sum() / _CROWD)
+    crowd = np.searchsorted(hits.cumsum(), targets)  # units, as often as they hold rows
     table = np.nan_to_num(space.table(codebook, codebook[crowd], threads))
     edge = np.argpartition(table, _CROWD // 10, axis=1)[:, _CROWD // 10]
     reach = table[np.arange(len(table)), edge]

@@ -9,7 +9,7 @@ from hebbkit.core.arrays import Array, frozen
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.simd import LANES, at_most, load, lowest_bit, splat, store, zeros
 from hebbkit.core.threads import parallel_map, spans
-from hebbkit.maps.neighbourhood import Spread
+from hebbkit.maps.neighbourhood import Smoother
 from hebbkit.maps.online import padded_stencil
 
 _PLACE = np.dtype([("count", "f8"), ("row", "i4"), ("column", "i4")])
@@ -21,12 +21,12 @@ def move_to_medians(
     units: Array,
     weights: Array | None,
     codebook: Array,
-    spread: Spread,
+    smoother: Smoother,
     sigma: float,
     threads: int,
 ) -> None:
     """Change `codebook` in place. Where the weight divides evenly, the lower value is taken."""
-    stencil, (rows, columns) = padded_stencil(spread, sigma, np.dtype(float)), spread.grid.shape
+    stencil, (rows, columns) = padded_stencil(smoother, sigma, np.dtype(float)), smoother.grid.shape
     reach = np.flatnonzero(stencil.any(axis=(0, 2))) - (rows - 1)
     counts = np.where(units >= 0, 1.0 if weights is None else weights, 0.0)
     units, X = np.maximum(units, 0), X.tocsc() if sparse.issparse(X) else X
@@ -55,12 +55,15 @@ def move_to_medians(
         bins, table = np.empty(len(values), np.int16), np.zeros((n_bins, n_units))
         inside = np.zeros(n_bins, values.dtype)
         _bin(values, units, counts, low, n_bins / (high - low or 1), bins, inside, table)
-        held, winners = np.divmod(np.flatnonzero(table), n_units)
-        lumps, totals = placed(winners, table[held, winners])
+        occupied, winners = np.divmod(np.flatnonzero(table), n_units)
+        lumps, totals = placed(winners, table[occupied, winners])
         needed = np.zeros(n_bins + 1, bool)  # The last is for missing values.
-        needed[medians(held.astype(old.dtype), lumps, totals, 0 * old).astype(int)] = True
-        kept, rest = np.flatnonzero(needed[bins]), ~needed[held]
-        mixed = np.append(values[kept], inside[held[rest]]), np.append(places[kept], lumps[rest])
+        needed[medians(occupied.astype(old.dtype), lumps, totals, 0 * old).astype(int)] = True
+        kept, rest = np.flatnonzero(needed[bins]), ~needed[occupied]
+        mixed = (
+            np.append(values[kept], inside[occupied[rest]]),
+            np.append(places[kept], lumps[rest]),
+        )
         return medians(*mixed, totals, old)
 
     def update(features: slice) -> None:

@@ -1,11 +1,12 @@
 """Competition on a grid: how strongly a winner's neighbours share in its learning."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
-from hebbkit.core.arrays import Array
+from hebbkit.core.arrays import Array, frozen
 from hebbkit.core.pieces import Piece
 from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.grid import Grid
@@ -57,19 +58,13 @@ class Bubble(Neighbourhood, name="bubble"):
         return (distance2 <= sigma**2 * (1 + 1e-12)).astype(float)  # sqrt(3)**2 is below 3.
 
 
-NEIGHBOURHOODS: dict[str, Neighbourhood] = {"gaussian": Gaussian(), "bubble": Bubble()}
-
-
-class Spread:
+class Smoother:
     """A neighbourhood laid over a grid. What does not depend on the width is worked out once."""
 
     def __init__(self, grid: Grid, neighbourhood: Neighbourhood) -> None:
-        self.grid, self.neighbourhood = grid, neighbourhood
-        rows, columns = grid.shape
-        kinds = np.arange(grid.period)
-        self._y2 = grid.vertical2(np.arange(1 - rows, rows))
-        steps = np.arange(1 - columns, columns)
-        self._x2 = grid.horizontal2(steps, kinds[:, None, None], kinds[:, None])  # from, to, step
+        self.grid = grid
+        self.neighbourhood = neighbourhood
+        self._y2, self._x2 = _squared_offsets(grid)
 
     def stencil(self, sigma: float) -> Array:
         """Weights around a winner: [its row % period, rows - 1 + down, columns - 1 + right]."""
@@ -99,6 +94,15 @@ class Spread:
                     part += total
                 total = part
         return cast(T, (sheet * 0 if total is None else total).reshape(rows * columns, -1))
+
+
+@functools.lru_cache(maxsize=8)
+def _squared_offsets(grid: Grid) -> tuple[Array, Array]:
+    """Squared distances: down by each number of rows, and across by [from row, to row, columns]."""
+    rows, columns = grid.shape
+    kinds = np.arange(grid.period)
+    across = grid.horizontal2(np.arange(1 - columns, columns), kinds[:, None, None], kinds[:, None])
+    return frozen(grid.vertical2(np.arange(1 - rows, rows))), frozen(across)
 
 
 def _empty(like: Any) -> Any:

@@ -1,5 +1,7 @@
 """Kohonen's rule: for one row at a time, ``w_j += rate * h(j, winner) * (x - w_j)``."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -25,13 +27,14 @@ from hebbkit.core.kernels.simd import (
     store,
     zeros,
 )
+from hebbkit.core.progress import Step
 from hebbkit.core.threads import spans
 from hebbkit.data.order import Shuffled
-from hebbkit.maps.neighbourhood import Spread
+from hebbkit.maps.checkpoint import Checkpoint, Stage
+from hebbkit.maps.neighbourhood import Smoother
 from hebbkit.maps.rows import Rows
-from hebbkit.maps.run import Run
 from hebbkit.maps.schedule import decay
-from hebbkit.maps.start import Survey
+from hebbkit.maps.start import SampleStatistics
 
 NEGLIGIBLE = 1e-4
 """Neighbourhood weights below this are taken as zero, which leaves most units untouched."""
@@ -44,49 +47,53 @@ _CHUNK_WORK = 2**30  # weights times rows between chances for Ctrl-C
 def train_online(
     data: Rows,
     codebook: Array,
-    survey: Survey,
-    spread: Spread,
+    sample: SampleStatistics,
+    smoother: Smoother,
     n_epochs: int,
     *,
     sigmas: tuple[float, float],
     rates: tuple[float, float],
-    run: Run,
-) -> Array:
-    """Present every row once per epoch, in a fresh random order, and return the new codebook.
+    checkpoint: Checkpoint,
+) -> Iterator[Stage]:
+    """Present every row once per epoch, in a fresh random order. Yield the start and each stage.
 
     The rate falls geometrically with each update. The width falls in up to 200 equal stages.
     """
-    dtype, n_updates, space = data.dtype, n_epochs * len(data), data.space
-    centre, scale, rng = survey.centre.astype(dtype), survey.scale, run.rng
-    panels = to_panels(run.resumed((codebook - centre) * scale), dtype)
+    dtype, space = data.dtype, data.space
+    centre, scale = sample.centre.astype(dtype), sample.scale
+    n_updates = n_epochs * len(data)
+    rng = checkpoint.rng
+    panels = to_panels(checkpoint.resumed((codebook - centre) * scale), dtype)
     scratch = aligned_zeros((3, padded(len(codebook)) + LANES), dtype)
     scratch[0, len(codebook) :] = np.inf
     fall = (rates[1] / rates[0]) ** (1 / max(n_updates - 1, 1))
-    order, weights = Shuffled(len(data), rng), frozen(space.weights / space.weights.max(), dtype)
+    order = Shuffled(len(data), rng)
+    weights = frozen(space.weights / space.weights.max(), dtype)
     # Under Manhattan distance a weight steps towards the input by a set amount, to find a median.
     strides = frozen(
-        np.sqrt(survey.variances) if space.metric == "manhattan" else np.empty(0), dtype
+        np.sqrt(sample.variances) if space.metric == "manhattan" else np.empty(0), dtype
     )
 
     def state() -> Array:
         return from_panels(panels, len(codebook))
 
-    def current() -> Array:
-        return space.standard(state() / scale + centre, 0)
+    def to_codebook(state: Array) -> Array:
+        return space.standard(state / scale + centre, 0)
 
     def next_rows(size: int) -> Array:
         if data.weights is None:
             return order.next(size)
-        return rng.permutation(data.index(data.marks(size, rng)))
+        return rng.permutation(data.index(data.draws(size, rng)))
 
     n_stages = min(n_updates, max(16, min(n_updates // 512, 200)))
+    yield Stage(Step(checkpoint.done, n_stages), state(), to_codebook)
     for stage, sigma in enumerate(decay(*sigmas, n_stages), 1):
-        stencil = padded_stencil(spread, sigma, dtype)
+        stencil = padded_stencil(smoother, sigma, dtype)
         first, last = n_updates * (stage - 1) // n_stages, n_updates * stage // n_stages
         most = min(_CHUNK_VALUES // len(centre), _CHUNK_WORK // codebook.size)
         for chunk in spans(last - first, max(1, most)):
             picks = next_rows(chunk.stop - chunk.start)
-            if stage <= run.done:  # Before the checkpoint, only the random numbers are repeated.
+            if stage <= checkpoint.done:  # Only its random numbers are repeated.
                 continue
             rows = space.standard(data.take(picks)).astype(dtype, copy=False)
             rows -= centre
@@ -95,18 +102,16 @@ def train_online(
             plain = not len(strides) and (weights == 1).all() and not np.isnan(rows.min())
             metric = weights[: 0 if plain else None], strides
             _learn(frozen(rows), chunk_rates.astype(dtype), metric, stencil, panels, *scratch)
-        if stage <= run.done:
+        if stage <= checkpoint.done:
             continue
         if space.angular:
-            panels = to_panels((current() - centre) * scale, dtype)
-        if run.after(stage, n_stages, last / n_updates, state(), current):
-            break
-    return current()
+            panels = to_panels((to_codebook(state()) - centre) * scale, dtype)
+        yield Stage(Step(stage, n_stages, last / n_updates), state(), to_codebook)
 
 
-def padded_stencil(spread: Spread, sigma: float, dtype: DTypeLike) -> Array:
+def padded_stencil(smoother: Smoother, sigma: float, dtype: DTypeLike) -> Array:
     """The stencil with a spare vector after each row, so that whole vectors can be copied."""
-    weights = spread.stencil(sigma)
+    weights = smoother.stencil(sigma)
     stencil = np.zeros((*weights.shape[:2], weights.shape[2] + LANES), dtype)
     np.copyto(stencil[..., :-LANES], weights, where=weights >= NEGLIGIBLE, casting="same_kind")
     return stencil

@@ -16,31 +16,31 @@ from hebbkit.data.order import stratified
 from hebbkit.maps.rows import Rows
 from hebbkit.maps.space import Space
 
-_STRAY_SHARE = 0.02  # of the rows: the worst served, among which groups are sought
-_MOST_STRAYS = 2048
+_OUTLIER_SHARE = 0.02  # of the rows: the worst served, among which groups are sought
+_MOST_OUTLIERS = 2048
 _CANDIDATES = 96
 _LEAST_GROUP = 5
 _UNIT_SHARE = 0.05  # of the units, at most, are moved
 
 
-class Poll(NamedTuple):
-    """Which rows to look among for strays, how many to keep, and how many each stands for."""
+class OutlierSearch(NamedTuple):
+    """Which rows to look among for outliers, how many to keep, and how many each stands for."""
 
     rows: Array
     size: int
     stride: float
 
     @classmethod
-    def of(cls, n_rows: int, width: int) -> "Poll | None":
+    def of(cls, n_rows: int, width: int) -> "OutlierSearch | None":
         """An even sample whose worst-served share is of a bounded size; None for too few rows."""
-        count = min(n_rows, int(min(_MOST_STRAYS, 16 + 2**21 // width) / _STRAY_SHARE))
-        if (size := int(count * _STRAY_SHARE)) < _LEAST_GROUP:
+        count = min(n_rows, int(min(_MOST_OUTLIERS, 16 + 2**21 // width) / _OUTLIER_SHARE))
+        if (size := int(count * _OUTLIER_SHARE)) < _LEAST_GROUP:
             return None
         return cls(stratified(n_rows, count, np.random.default_rng(0)), size, n_rows / count)
 
 
-class Strays(NamedTuple):
-    """The worst-served rows of a poll, in their own order, and the hits of all the rows."""
+class Outliers(NamedTuple):
+    """The worst-served rows that an `OutlierSearch` looks among, and the hits of all the rows."""
 
     rows: Array
     units: Array
@@ -50,33 +50,33 @@ class Strays(NamedTuple):
     most: int
 
     @classmethod
-    def among(cls, data: Rows, found: Winners, picks: Any, most: int, n_units: int) -> "Strays":
-        """Those of one part, from a search of it."""
+    def among(cls, data: Rows, found: Winners, picks: Any, most: int, n_units: int) -> "Outliers":
+        """Find the outliers among the `picks` of one part, given its best-matching units."""
         picks = picks[found.units[picks] >= 0]
         picks = picks[_worst(found.distances[picks], most)]
         weights = np.ones(len(picks)) if data.weights is None else data.weights[picks]
         rows, hits = data.space.standard(data.take(picks)), data.hits(found.units, n_units)
         return cls(rows, found.units[picks], found.distances[picks], weights, hits, most)
 
-    def plus(self, other: "Strays") -> "Strays":
-        """Those of both parts."""
+    def plus(self, other: "Outliers") -> "Outliers":
+        """Keep the worst-served rows of two parts."""
         rows, units, distances, weights = map(np.concatenate, zip(self[:4], other[:4], strict=True))
         kept, hits = _worst(distances, self.most), self.hits + other.hits
-        return Strays(rows[kept], units[kept], distances[kept], weights[kept], hits, self.most)
+        return Outliers(rows[kept], units[kept], distances[kept], weights[kept], hits, self.most)
 
 
-def rescue_strays(found: Strays, poll: Poll, codebook: Array, space: Space) -> None:
+def rescue_outliers(found: Outliers, search: OutlierSearch, codebook: Array, space: Space) -> None:
     """Move units of `codebook`, in place.
 
     A group gets a unit if its rows lie well apart from every unit, compared with their own
     spread, and it gains more squared error than the unit's present rows would lose.
     """
-    stride, mass = poll.stride, poll.stride * found.weights
+    stride, mass = search.stride, search.stride * found.weights
     if len(codebook) < 2 or not mass.any():
         return
-    strays = found.rows.astype(codebook.dtype)
-    strays = np.where(np.isnan(strays), codebook[found.units], strays)
-    served = space.winners(strays, codebook, 1).distances
+    outliers = found.rows.astype(codebook.dtype)
+    outliers = np.where(np.isnan(outliers), codebook[found.units], outliers)
+    served = space.winners(outliers, codebook, 1).distances
     power = 1 if space.angular else 2  # Angular distances are squares already.
     scale = unit_scale(served.max())
 
@@ -87,7 +87,7 @@ def rescue_strays(found: Strays, poll: Poll, codebook: Array, space: Space) -> N
 
     errors = (served * scale) ** power
     candidates = np.unique(_by_error(errors))
-    to_candidates = squared(strays, strays[candidates]).T
+    to_candidates = squared(outliers, outliers[candidates]).T
     hits = found.hits.astype(float)
     for _ in range(math.ceil(len(codebook) * _UNIT_SHARE)):
         gains = np.maximum(errors - to_candidates, 0) @ mass
@@ -96,8 +96,8 @@ def rescue_strays(found: Strays, poll: Poll, codebook: Array, space: Space) -> N
         if members.sum() * stride < _LEAST_GROUP:
             return
         to_candidates[members[candidates]] = np.inf
-        centre = strays[members].mean(axis=0, dtype=np.float64, keepdims=True)
-        after = squared(strays, centre)[:, 0]
+        centre = outliers[members].mean(axis=0, dtype=np.float64, keepdims=True)
+        after = squared(outliers, centre)[:, 0]
         if 2 * after[members].sum() > errors[members].sum():
             continue
         gain = np.maximum(errors - after, 0) @ mass
@@ -121,5 +121,5 @@ def _worst(distances: Array, count: int) -> Array:
 def _by_error(errors: Array) -> Array:
     """Rows spaced evenly through the cumulative error, so that badly served groups get several."""
     cumulative = errors.cumsum()
-    marks = (np.arange(_CANDIDATES) + 0.5) * (cumulative[-1] / _CANDIDATES)
-    return np.asarray(np.searchsorted(cumulative, marks))
+    targets = (np.arange(_CANDIDATES) + 0.5) * (cumulative[-1] / _CANDIDATES)
+    return np.asarray(np.searchsorted(cumulative, targets))

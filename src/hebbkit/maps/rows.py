@@ -19,7 +19,7 @@ from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
 from hebbkit.core.nearest import Winners
 from hebbkit.core.threads import spans
-from hebbkit.maps.neighbourhood import Spread
+from hebbkit.maps.neighbourhood import Smoother
 from hebbkit.maps.space import Space
 
 T = TypeVar("T")
@@ -51,27 +51,32 @@ class Source:
         places: Array | None = None,
         by_weight: bool = False,
     ) -> T:
-        """Merge ``function(part, the places within it)``. Places are row numbers, or `marks`."""
+        """Merge ``function(part, the places within it)``. Places are row numbers, or `draws`."""
         raise NotImplementedError
 
-    def at(self, marks: Array) -> "Rows":
-        """The rows at ascending `marks`, in memory and unweighted."""
+    def at(self, draws: Array) -> "Rows":
+        """The rows at ascending `draws`, in memory and unweighted."""
         raise NotImplementedError
 
-    def held(self, rng: np.random.Generator) -> "Rows":
+    def in_memory(self, rng: np.random.Generator) -> "Rows":
         """All the rows in memory, or an even sample if they are too many."""
         raise NotImplementedError
 
-    def whole_step(self, codebook: Array, spread: Spread, sigma: float) -> Any:
+    def whole_step(
+        self, codebook: Array, smoother: Smoother, sigma: float
+    ) -> tuple[Array, Array] | None:
         """The new codebook and its smoothed counts, where the sums are best smoothed in place."""
         return None
 
     def samples(self, wanted: Iterable[Array | None]) -> Iterator["Source"]:
-        """The rows at each set of marks in turn, or all the rows for None."""
-        return (self if marks is None else self.at(marks) for marks in wanted)
+        """The rows at each set of draws in turn, or all the rows for None."""
+        return (self if draws is None else self.at(draws) for draws in wanted)
 
-    def marks(self, size: int, rng: np.random.Generator) -> Array:
-        """A random place in each of `size` equal stretches of the weight, to cover sorted data."""
+    def draws(self, size: int, rng: np.random.Generator) -> Array:
+        """A stratified sample: a random point in each of `size` equal stretches of the weight.
+
+        A draw stands for the row in which the cumulative weight passes it.
+        """
         return np.asarray((np.arange(size) + rng.random(size)) * (self.mass / size))
 
     def require_finite(self) -> None:
@@ -119,15 +124,15 @@ class Rows(Source):
     ) -> T:
         return function(self, places)
 
-    def at(self, marks: Array) -> "Rows":
-        return replace(self, X=self.take(self.index(marks)), weights=None)
+    def at(self, draws: Array) -> "Rows":
+        return replace(self, X=self.take(self.index(draws)), weights=None)
 
-    def held(self, rng: np.random.Generator) -> "Rows":
+    def in_memory(self, rng: np.random.Generator) -> "Rows":
         return self
 
-    def index(self, marks: Array) -> Array:
-        """The numbers of the rows at `marks`."""
-        found = marks if self.weights is None else np.searchsorted(self._cumulative, marks, "right")
+    def index(self, draws: Array) -> Array:
+        """The numbers of the rows at `draws`."""
+        found = draws if self.weights is None else np.searchsorted(self._cumulative, draws, "right")
         return np.minimum(found.astype(np.intp, copy=False), len(self) - 1)
 
     def take(self, rows: Array) -> Any:
@@ -154,15 +159,6 @@ class Rows(Source):
         return np.cumsum(np.asarray(self.weights))
 
 
-def rows_on(device: str, X: Any, weights: Array | None, space: Space, threads: int) -> Rows:
-    """Rows whose search and sums run on a device. Sparse ones stay on the processor."""
-    if device == "cpu" or sparse.issparse(X):
-        return Rows(X, weights, space, threads)
-    from hebbkit.maps.device import DeviceRows
-
-    return DeviceRows(X, weights, space, threads, device)
-
-
 def add_sums(a: Array, b: Array, width: int) -> Array:
     """Add results of `Space.sums`, of which either may have a count for each feature."""
     if a.shape != b.shape:
@@ -171,15 +167,16 @@ def add_sums(a: Array, b: Array, width: int) -> Array:
     return np.asarray(a + b)
 
 
-def checked_weights(name: str, given: Any, count: int, part: bool = False) -> Array:
-    """`count` weights as floats: none negative, and unless of a `part`, not all zero."""
+def checked_weights(name: str, given: Any, count: int, may_be_zero: bool = False) -> Array:
+    """`count` weights as floats: none negative, and not all zero unless they `may_be_zero`."""
     try:
         weights = np.asarray(given, np.float64)
     except (ValueError, TypeError):
         raise InputError(f"{name} must be numbers; got {given!r:.80}.") from None
     if weights.shape != (count,):
         raise InputError(f"{name} must have shape ({count},); got {weights.shape}.")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and (part or weights.any())):
+    is_enough = may_be_zero or weights.any()
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and is_enough):
         raise InputError(f"{name} must be finite and not negative, and the weights not all zero.")
     return weights.copy()
 

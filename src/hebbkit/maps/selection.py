@@ -10,8 +10,8 @@ from sklearn.utils import _safe_indexing
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Data
-from hebbkit.data.door import opened
-from hebbkit.maps.run import restart_checkpoint
+from hebbkit.data.door import as_parts
+from hebbkit.maps.checkpoint import restart_checkpoint
 from hebbkit.maps.som import SOM
 from hebbkit.similarity import orthogonality_table
 
@@ -29,18 +29,38 @@ class Restarts(NamedTuple, Generic[M]):
 
 
 def best_of(som: M, X: Data, n_restarts: int = 5, **options: Any) -> Restarts[M]:
-    """Fit with different seeds. For runs that also start differently, use ``init="sample"``."""
-    rng, count = checks.generator(som.random_state), checks.whole("n_restarts", n_restarts, 2, 1000)
+    """Fit with different seeds. For runs that also start differently, use ``init="sample"``.
+
+    Parameters
+    ----------
+    som : SOM or TableMap
+        It is copied for each run.
+    X : array-like of shape (rows, features), Dask collection or path
+    n_restarts : int
+    **options
+        As for `SOM.fit`.
+
+    Returns
+    -------
+    Restarts
+        The `best` map, the errors of all the `runs`, and the `stability` of their layout.
+    """
+    rng = checks.generator(som.random_state)
+    count = checks.whole("n_restarts", n_restarts, 2, 1000)
     rows: list[tuple[int, float, float]] = []
-    X, checkpoint, spacings, best = opened(X), options.pop("checkpoint", None), [], None
+    X = as_parts(X)
+    checkpoint = options.pop("checkpoint", None)
+    spacings = []
+    best = None
     for seed in rng.integers(2**31, size=count).tolist():
         own = {"checkpoint": restart_checkpoint(checkpoint, len(rows) + 1)} if checkpoint else {}
         model = clone(som).set_params(random_state=seed).fit(X, **options, **own)
         fit = model.errors(X)
         if best is None or fit.quantization_error < min(row[1] for row in rows):
-            best, som = model, clone(som).set_params(shape=model.grid_.shape)
+            best = model
+            som = clone(som).set_params(shape=model.grid_.shape)
         rows.append((seed, fit.quantization_error, fit.topographic_error))
-        a, b = np.random.default_rng(0).choice(model._reference.units, (2, 20_000))
+        a, b = np.random.default_rng(0).choice(model.map_.require_training().units, (2, 20_000))
         spacings.append(np.sqrt(model.grid_.squared_distances(a, b)))
     agreement = orthogonality_table(spacings, "correlation")[np.triu_indices(count, 1)].mean()
     runs = pl.DataFrame(rows, ["seed", "quantization_error", "topographic_error"], orient="row")
@@ -53,6 +73,20 @@ def compare_sizes(
     """Train each shape on some rows and measure it on the rest.
 
     A map is too large when its held-out error stops falling, or many of its units stay empty.
+
+    Parameters
+    ----------
+    som : SOM or TableMap
+        It is copied for each shape.
+    X : array-like of shape (rows, features)
+    shapes : list of (int, int)
+    held_out : float
+        The share of the rows that is kept for measuring.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each shape, with its errors and its share of empty units.
     """
     order = checks.generator(som.random_state).permutation(n_rows := np.shape(X)[0])
     size = checks.whole(

@@ -1,96 +1,161 @@
-"""Kohonen's self-organising map."""
+"""Kohonen's self-organising map, as an estimator."""
 
 import dataclasses
-import math
+import itertools
+import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 
-from hebbkit.core import checks
+from hebbkit.core import allowed, checks
+from hebbkit.core.allowed import Checked, Instance, OneOf, PieceOf, Real, Whole
 from hebbkit.core.arrays import Array, Data
-from hebbkit.core.errors import CellError
-from hebbkit.core.estimator import all_or_nothing
-from hebbkit.core.progress import Callback
+from hebbkit.core.declarations import derived, setting, state
+from hebbkit.core.errors import CellError, InputError
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Callback, Step
 from hebbkit.core.threads import serial_blas, thread_count
-from hebbkit.data.door import as_parts, opened, portable
-from hebbkit.data.parts import Parts, length
-from hebbkit.maps import schedule
+from hebbkit.data.door import as_parts, as_rows
+from hebbkit.data.parts import Parts, required
+from hebbkit.maps import clusters, measures, schedule
 from hebbkit.maps.batch import train_batch
-from hebbkit.maps.census import census
+from hebbkit.maps.checkpoint import Checkpoint, Stage
 from hebbkit.maps.chunked import ChunkedRows
-from hebbkit.maps.neighbourhood import Neighbourhood, Spread
+from hebbkit.maps.grid import LATTICES, Grid
+from hebbkit.maps.hardware import Hardware, check_device
+from hebbkit.maps.neighbourhood import Neighbourhood, Smoother
 from hebbkit.maps.online import train_online
-from hebbkit.maps.rows import Source, checked_weights, rows_on
-from hebbkit.maps.run import Run
-from hebbkit.maps.settings import MapSettings
-from hebbkit.maps.start import Survey
-from hebbkit.maps.stream import ORDERING, Stream, follow
+from hebbkit.maps.preprocessing import (
+    Converted,
+    Passthrough,
+    Preprocessing,
+    weighted_matrices,
+    weighted_matrix,
+    with_weights,
+)
+from hebbkit.maps.rows import Rows, Source, checked_weights
+from hebbkit.maps.space import METRICS, Space
+from hebbkit.maps.start import STARTS, SampleStatistics, given_codebook
+from hebbkit.maps.stream import Stream, follow
+from hebbkit.maps.summary import summarised
+from hebbkit.maps.trained import Analysis, TrainedMap
 
-ALGORITHMS = ("auto", "batch", "online")
+if TYPE_CHECKING:
+    import polars as pl
+
+T = TypeVar("T")
+
+MAX_CODEBOOK_VALUES = 250_000_000
+MAX_EPOCHS = 1_000_000
+
+SHAPE = Checked(lambda _, shape: Grid(shape), "(int, int)")
+_SIGMA = Real(above=1e-6, at_most=1e6)
+_RATE = Real(above=0, at_most=1)
 
 
-class SOM(MapSettings):
+def _check_blocks(name: str, blocks: object) -> None:
+    for block in checks.several(blocks):
+        if len(pair := checks.several(block)) != 2:
+            raise InputError(f"Each block must be (columns, weight); got {block!r:.80}.")
+        checks.real("A block's weight", pair[1], above=0)
+
+
+@dataclasses.dataclass
+class _Training:
+    """The rows of one call. `fit` has a checkpoint, and `partial_fit` may have later batches."""
+
+    rows: Source
+    checkpoint: Checkpoint | None = None
+    later: Iterator[tuple[Data, Any]] | tuple[()] = ()
+    sample: SampleStatistics = dataclasses.field(init=False)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """A context for work on the rows, in which BLAS rounds the same way every time."""
+        try:
+            with serial_blas(), self.checkpoint or nullcontext():
+                yield
+        except CellError:
+            self.rows.require_finite()  # Name the row by its place in X, not in a sample.
+            raise
+
+
+class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_Training]):  # type: ignore[misc]
     """A self-organising map: prototypes on a grid, placed so that neighbours are alike.
 
-    Each row picks its nearest unit, the *winner*, and pulls that unit and its grid neighbours
+    Each row picks its best-matching unit, or *winner*, and pulls that unit and its grid neighbours
     towards itself. The neighbourhood starts wide, which orders the map, and narrows, which fits
     it to the data. The data are never rescaled; `TableMap` standardises columns first.
 
+    `X` is a matrix or frame, a Dask collection, or the path of a table. A row with no values has
+    unit -1.
+
     Parameters
     ----------
-    shape : (int, int), optional
+    shape
         Rows and columns; ``(1, n)`` is a chain. By default about 5 sqrt(rows of data) units, and
         at most 2,500.
-    lattice : {"hex", "rect"}
-    wrap : bool
+    lattice
+        Whether the cells are hexagons or squares.
+    wrap
         Make a torus, or of a chain a ring. A hexagonal torus needs an even number of rows.
-    metric : {"euclidean", "cosine", "correlation", "manhattan"}
+    metric
         Units are means; under Manhattan distance, medians. Missing values (NaN) are left out of
         both distances and updates.
-    feature_weights : array, optional
+    feature_weights
         Each feature's weight in the sum that makes a distance. One of weight 0 is only mapped.
-    blocks : list of (columns, weight), optional
+    blocks
         Groups of features that each count by their weight, whatever their number and variance.
         The features in no group make one more, of weight 1.
-    n_clusters : int, optional
-        For `unit_clusters_`. By default the number is chosen.
-    neighbourhood : {"gaussian", "bubble"} or Neighbourhood
+    n_clusters
+        For `unit_clusters_`. By default the number is chosen. It may be set after fitting.
+    neighbourhood
         The Gaussian's standard deviation, or the bubble's radius, is sigma.
-    algorithm : {"auto", "batch", "online"}
+    algorithm
         "batch" makes `n_epochs` passes over all rows. "auto" makes batch steps on samples, sized
         to the neighbourhood, and a last one on all rows. "online" is Kohonen's rule, with
         ``n_epochs * rows`` updates.
-    n_epochs : int, optional
+    n_epochs
         By default 10 to 25 steps for "auto", 10 passes for "batch", and 500 updates per unit
         for "online". With 0, the map stays at its start.
-    sigma_start, sigma_end : float, optional
-        The neighbourhood's width in the first and last step, in units of the grid. A smaller
-        `sigma_end` fits the rows more closely and keeps less order. If it is not given, "auto"
-        ends by moving a few units into rare, distant groups of rows that have none.
-    learning_rate, learning_rate_end : float
-        The first and last rate of "online". The batch algorithms have no rate.
-    init : {"pca", "sample", "random"} or array of shape (units, features)
+    sigma_start
+        The neighbourhood's width in the first step, in units of the grid.
+    sigma_end
+        Its width in the last step. A smaller one fits the rows more closely and keeps less order.
+        If it is not given, "auto" ends by moving a few units into rare, distant groups of rows
+        that have none.
+    learning_rate
+        The first rate of "online". The batch algorithms have no rate.
+    learning_rate_end
+        The last rate of "online".
+    init
         Start on the plane of the first principal axes, on random rows, at random within the
-        range of the data, or from a given codebook.
-    random_state : int, Generator or RandomState, optional
-        The same seed gives the same map, whatever `n_jobs` is.
-    n_jobs : int, optional
-        Threads. By default, all cores.
-    device : {"cpu", "cuda", "cuda:N", "mps", "torch"}
-        Where the winner search and the sums run. "torch" is the GPU's code on the processor.
+        range of the data, or from a given codebook of shape (units, features).
+    device
+        Where the search for best-matching units and the sums run. "torch" is the GPU's code on the
+        processor. It is not saved.
 
     Attributes
     ----------
+    map_ : TrainedMap
+        The codebook, grid and metric, and what is remembered of the training rows.
     codebook_ : ndarray of shape (units, features)
         The prototypes, where ``unit = row * columns + column``.
     grid_ : Grid
     labels_ : ndarray of shape (rows,)
-        The winner of each training row, under the final codebook. After a fit on files or Dask it
-        is worked out when first asked for, and is not saved.
+        The best-matching unit of each training row, under the final codebook. After a fit on files
+        or Dask it is worked out when first asked for, and is not saved.
+    training_labels_ : ndarray of shape (rows,)
+        `labels_`, if the rows were in memory.
+    stream_ : Stream
+        After `partial_fit`, how many rows it has seen and how much each unit remembers.
 
     References
     ----------
@@ -106,96 +171,96 @@ class SOM(MapSettings):
     True
     """
 
-    _stream: Stream | None = None
+    shape: tuple[int, int] | None = setting(SHAPE, default=None, kw_only=False, fixed=True)
+    lattice: str = setting(OneOf(*LATTICES), default="hex", fixed=True)
+    wrap: bool = setting(allowed.FLAG, default=False, fixed=True)
+    metric: str = setting(OneOf(*METRICS), default="euclidean", fixed=True)
+    feature_weights: ArrayLike | dict[Any, float] | None = setting(
+        Instance(dict, "dict") | allowed.ARRAY, default=None, fixed=True
+    )
+    blocks: Sequence[tuple[Sequence[Any], float]] | None = setting(
+        Checked(_check_blocks, "list of (columns, weight)"), default=None, fixed=True
+    )
+    n_clusters: int | None = setting(Whole(), default=None)
+    neighbourhood: str | Neighbourhood = setting(PieceOf(Neighbourhood), default="gaussian")
+    algorithm: str = setting(OneOf("auto", "batch", "online"), default="auto")
+    n_epochs: int | None = setting(Whole(0, MAX_EPOCHS), default=None)
+    sigma_start: float | None = setting(_SIGMA, default=None)
+    sigma_end: float | None = setting(_SIGMA, default=None)
+    learning_rate: float = setting(_RATE, default=0.5)
+    learning_rate_end: float = setting(_RATE, default=0.01)
+    init: str | ArrayLike = setting(OneOf(*STARTS) | allowed.ARRAY, default="pca")
+    random_state: checks.Seed = setting(allowed.SEED, default=None)
+    n_jobs: int | None = setting(allowed.THREADS, default=None)
+    device: str = setting(
+        Checked(check_device, '{"cpu", "cuda", "cuda:N", "mps", "torch"}'),
+        default="cpu",
+        saved=False,
+    )
 
-    def __init__(
-        self,
-        shape: tuple[int, int] | None = None,
-        *,
-        lattice: str = "hex",
-        wrap: bool = False,
-        metric: str = "euclidean",
-        feature_weights: Any = None,
-        blocks: Sequence[tuple[Sequence[Any], float]] | None = None,
-        n_clusters: int | None = None,
-        neighbourhood: str | Neighbourhood = "gaussian",
-        algorithm: str = "auto",
-        n_epochs: int | None = None,
-        sigma_start: float | None = None,
-        sigma_end: float | None = None,
-        learning_rate: float = 0.5,
-        learning_rate_end: float = 0.01,
-        init: str | ArrayLike = "pca",
-        random_state: checks.Seed = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self.shape = shape
-        self.lattice = lattice
-        self.wrap = wrap
-        self.metric = metric
-        self.feature_weights = feature_weights
-        self.blocks = blocks
-        self.n_clusters = n_clusters
-        self.neighbourhood = neighbourhood
-        self.algorithm = algorithm
-        self.n_epochs = n_epochs
-        self.sigma_start = sigma_start
-        self.sigma_end = sigma_end
-        self.learning_rate = learning_rate
-        self.learning_rate_end = learning_rate_end
-        self.init = init
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.device = device
+    map_: TrainedMap = state()
+    training_labels_: Array = state(optional=True)
+    stream_: Stream = state(optional=True)
+
+    _training_parts: Parts | None = derived()
+    _labels_of_parts: Array | None = derived()
 
     @classmethod
     def from_codebook(
         cls, codebook: ArrayLike, shape: tuple[int, int] | None = None, **settings: Any
     ) -> Self:
-        """A ready map from prototypes: (units, features) and `shape`, or (rows, columns, features).
+        """Make a ready map from prototypes.
 
-        `settings` are those of the constructor, such as `lattice` and `wrap`.
+        Parameters
+        ----------
+        codebook : array-like of shape (units, features) or (rows, columns, features)
+        shape : (int, int), optional
+            It is needed if `codebook` does not show it.
+        **settings
+            Those of the constructor, such as `lattice` and `wrap`.
+
+        Returns
+        -------
+        SOM
         """
         som = cls(shape, **settings)
-        som._adopt(codebook)
+        grid, values = given_codebook("codebook", codebook, shape, som.lattice, som.wrap)
+        som.shape = grid.shape
+        with som._changing(afresh=True):
+            som._assume_features(values.shape[1])
+            som.map_ = TrainedMap(values, grid, som._first_space())
         return som
 
-    @all_or_nothing
     def fit(
         self,
-        X: Data,
+        X: Data = None,
         y: object = None,
         sample_weight: Any = None,
         *,
         callback: Callback | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Learn a map of `X`: a matrix or frame, a Dask collection, or the path of a table.
+        """Learn a map from the start. If this fails, the model stays as it was.
 
-        `callback` sees each step, and can stop early. A long, stopped or interrupted run saves
-        itself to the file `checkpoint`, and the same call then resumes it.
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+        y : ignored
+        sample_weight : array-like of shape (rows,), optional
+        callback : callable, optional
+            It is given a `Progress` after each step, and stops learning by returning True.
+        checkpoint : path, optional
+            A long, stopped or interrupted run saves itself there, and the same call resumes it.
+
+        Returns
+        -------
+        self
         """
-        checks.one_of("algorithm", self.algorithm, ALGORITHMS)
-        data, run = self._training_rows(opened(X), sample_weight), Run(self.random_state, callback)
-        if checkpoint is not None:
-            run.keep(checkpoint, self.get_params(deep=False), data.fingerprint())
-        try:
-            with serial_blas(), run:
-                data, survey = self._surveyed(data, run.rng)
-                train = self._train_online if self.algorithm == "online" else self._train_batch
-                self.codebook_ = train(data, survey, run)
-                self._reference, labels = census(data, self.codebook_)
-        except CellError:
-            data.require_finite()  # Name the row by its place in X, not in a sample.
-            raise
-        self._stream, self._cache = None, {}
-        self.__dict__.pop("labels_", None)
-        if labels is not None:
-            self.labels_ = labels
-        return self
+        with serial_blas():  # Each phase asks for this, and only the outermost request is slow.
+            return self._learn(
+                X, y, callback, afresh=True, sample_weight=sample_weight, checkpoint=checkpoint
+            )
 
-    @all_or_nothing
     def partial_fit(self, X: Data, y: object = None, sample_weight: Any = None) -> Self:
         """Learn from the next rows of a stream, in their order.
 
@@ -203,111 +268,647 @@ class SOM(MapSettings):
         remember the latest tenth of the rows so far, and at most 1,000 rows per unit, so the map
         follows drift. A map that was fitted or given goes on at its last width. The first call
         settles the start, and the shape if none is given.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+        y : ignored
+        sample_weight : array-like of shape (rows,), optional
+
+        Returns
+        -------
+        self
         """
-        if isinstance(X := opened(X), Parts):
-            paired = sample_weight is not None and not isinstance(sample_weight, str)
-            for part in X.beside(as_parts(sample_weight), "sample_weight") if paired else X:
-                rows, weights = part if paired else (part, sample_weight)
-                self.partial_fit(rows, sample_weight=weights)
-            return self
-        fresh = not hasattr(self, "codebook_")
-        data: Any = self._training_rows(X, sample_weight, fresh)
-        data.require_finite()
-        with serial_blas():
-            if fresh:
-                data, _ = self._surveyed(data, checks.generator(self.random_state))
-                self.codebook_ = self.codebook_.astype(data.dtype)
-                self._stream = Stream(0, np.ones((len(self.codebook_), 1)))
-            spread, sigmas = (
-                Spread(self.grid_, self._neighbourhood()),
-                self._sigmas(trust_pca=False),
-            )
-            stream = self._stream or self._joined_stream(spread, sigmas[1])
-            self.codebook_, self._stream = follow(data, self.codebook_, stream, spread, sigmas)
-            latest, labels = census(data, self.codebook_)
-        if earlier := self._reference:
-            faded = earlier.hits * math.exp(-len(data) / self._stream.memory())
-            latest = earlier._replace(hits=faded).plus(latest)
-        self.labels_, self._reference, self._cache = np.asarray(labels), latest, {}
-        return self
+        return self._learn(X, y, None, afresh=False, sample_weight=sample_weight, streaming=True)
 
     def fit_predict(self, X: Data, y: object = None, **options: Any) -> Array:
-        """Fit, and return each row's winner."""
+        """Fit, and give each row's best-matching unit.
+
+        Parameters
+        ----------
+        X, y, **options
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return self.fit(X, **options).labels_
 
-    def _training_rows(self, X: Any, sample_weight: Any, fresh: bool = True) -> Source:
-        threads, self._source = thread_count(self.n_jobs), None
-        self._check_device()
-        if not isinstance(X, Parts):
-            rows = self._rows(X, reset=fresh)
-            weights = self._row_weights(X, sample_weight, rows.shape[0])
-            space = self._space(rows.shape[1]) if fresh else self.space_
-            return rows_on(self.device, rows, weights, space, threads)
-        self._source = parts = self._inspected(X)
-        model = portable(self, parts)
-        if sample_weight is None or isinstance(sample_weight, str):
-            parts = parts.then(partial(model._block, weights=sample_weight))
+    def predict(self, X: Data) -> Array:
+        """Find each row's best-matching unit: the nearest, and the lower one in a tie.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        return self._for_each_row(TrainedMap.units, X)
+
+    def transform(self, X: Data) -> Array:
+        """Measure the distance from each row to every unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        ndarray of shape (rows, units)
+        """
+        return self._for_each_row(TrainedMap.distances, X)
+
+    def project(self, X: Data) -> Array:
+        """Place each row within its best-matching unit's cell, towards the nearer neighbours.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            Smooth x and y.
+        """
+        return self._for_each_row(TrainedMap.places, X)
+
+    def impute(self, X: Data) -> Array:
+        """Fill each missing value from the row's best-matching unit. Empty rows get the mean.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            A dense copy.
+        """
+        return self._for_each_row(TrainedMap.imputed, X)
+
+    def score_samples(self, X: Data) -> Array:
+        """Give minus each row's distance from its best-matching unit: higher is more normal.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        return self._for_each_row(TrainedMap.normality, X)
+
+    def predict_cluster(self, X: Data) -> Array:
+        """Find each row's cluster, which is that of its best-matching unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        self.unit_clusters_  # noqa: B018 (They are found once, before the parts share them.)
+        return self._for_each_row(partial(TrainedMap.row_clusters, n_clusters=self.n_clusters), X)
+
+    def anomaly_score(self, X: Data) -> Array:
+        """Add each row's distance from its unit to how unusually far that unit is from other rows.
+
+        The second part catches rare rows that are alike enough to have won units of their own.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        return self._for_each_row(TrainedMap.anomaly_scores, X)
+
+    def explain(self, X: Data) -> Array:
+        """Find how far each value is above or below what the map expects of it.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            The features of largest size are those behind a row's `anomaly_score`.
+        """
+        return self._for_each_row(TrainedMap.residuals, X)
+
+    def score(self, X: Data, y: object = None, sample_weight: Any = None) -> float:
+        """Give minus the quantisation error, for model selection.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+        y : ignored
+        sample_weight : array-like of shape (rows,), optional
+            Each row's weight in the mean.
+
+        Returns
+        -------
+        float
+        """
+        if sample_weight is None:
+            return -self.quantization_error(X)
+        pairs = weighted_matrices(self.preprocessing_, self._as_parts(X), sample_weight)
+        of_part = partial(_weighted_distance, self.map_, self.hardware_.for_parts(pairs))
+        distance, weight = pairs.reduce(of_part, operator.add)
+        if not weight:
+            raise InputError("No row has both a weight and a value that the map can use.")
+        return -float(distance / weight)
+
+    def quantization_error(self, X: Data) -> float:
+        """Measure the mean distance from a row to its best-matching unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        float
+        """
+        return self._total(TrainedMap.totals, X).quantization_error
+
+    def topographic_error(self, X: Data) -> float:
+        """Measure the share of rows whose two best units do not touch.
+
+        A unit touches 6 others on the hexagonal lattice, and 8 on the rectangular one.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        float
+        """
+        return self.errors(X).topographic_error
+
+    def errors(self, X: Data) -> measures.Fit:
+        """Find the hits and both errors in one pass, in memory that does not grow with the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        Fit
+            It has `hits`, `quantization_error` and `topographic_error`.
+        """
+        return self._total(partial(TrainedMap.totals, runners_up=True), X)
+
+    def hits(self, X: Data = None) -> Array:
+        """Count the rows that each unit wins.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+            By default, the training rows.
+
+        Returns
+        -------
+        ndarray of the grid's shape
+        """
+        if X is not None:
+            return self._total(TrainedMap.totals, X).hits
+        self._ready()
+        return np.array(self.map_.require_training().hits).reshape(self.grid_.shape)
+
+    def drift(self, X: Data) -> float:
+        """Measure the rows' mean distance from the map, as a multiple of the training rows'.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+            The result of `errors` serves too.
+
+        Returns
+        -------
+        float
+        """
+        self._ready()
+        usual = float(self.map_.require_training().distances.mean() or np.nan)
+        error = X.quantization_error if isinstance(X, measures.Fit) else self.quantization_error(X)
+        return error / usual
+
+    def cluster_profile(self, X: Data) -> "pl.DataFrame":
+        """Find what sets each cluster apart.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+
+        Returns
+        -------
+        polars.DataFrame
+            Each cluster's mean of each feature, also in standard deviations from the overall mean.
+        """
+        self.unit_clusters_  # noqa: B018 (They are found once, before the parts share them.)
+        restore = self.preprocessing_.restore
+        profile = partial(TrainedMap.profile, n_clusters=self.n_clusters, restore=restore)
+        return self._total(profile, X).table(self.prototype_names_)
+
+    def assess(self, X: Data) -> measures.Assessment:
+        """Find each row's best-matching unit and distance, the hits and both errors, in one pass.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features) or path
+
+        Returns
+        -------
+        Assessment
+            It has `units` and `distances`, besides all that `errors` gives.
+        """
+        rows = self.preprocessing_.matrix(X)
+        return self.map_.assess(rows, self.hardware_)
+
+    def analyse(self, X: Data) -> Analysis:
+        """Do the work of `assess`, `project` and `anomaly_score` with one search.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features) or path
+
+        Returns
+        -------
+        Analysis
+            Their results are its `fit`, `places` and `anomaly`.
+        """
+        rows = self.preprocessing_.matrix(X)
+        return self.map_.analyse(rows, self.hardware_)
+
+    def neighbourhood_preservation(self, X: Data, n_neighbours: int = 10) -> float:
+        """Measure trustworthiness: how far rows that are near on the map are truly near.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features) or path
+            At most 2,000 of them are used.
+        n_neighbours : int
+
+        Returns
+        -------
+        float
+            It is 1 at best.
+        """
+        rows = self.preprocessing_.matrix(X)
+        return self.map_.trustworthiness(rows, self.hardware_, n_neighbours)
+
+    def summarise(self, X: Data, values: Any, statistic: str = "mean", by: str = "unit") -> Array:
+        """Summarise a value of each row over the units or the clusters.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), Dask collection or path
+        values : array-like of shape (rows,)
+        statistic : {"mean", "median", "min", "max", "std", "sum", "count", "mode"}
+        by : {"unit", "cluster"}
+
+        Returns
+        -------
+        ndarray of the grid's shape, or of shape (clusters,)
+        """
+        if checks.one_of("by", by, ("unit", "cluster")) == "cluster":
+            count = self.unit_clusters_.max() + 1
+            return clusters.summarise(self.predict_cluster(X), values, count, statistic)
+        by_unit = clusters.summarise(self.predict(X), values, self.grid_.n_units, statistic)
+        return by_unit.reshape(self.grid_.shape)
+
+    def u_matrix(self) -> Array:
+        """Measure each prototype's mean distance from those 1 away on the grid.
+
+        Returns
+        -------
+        ndarray of the grid's shape
+        """
+        self._ready()
+        return measures.u_matrix(self.codebook_, self.grid_, self.space_)
+
+    def anomaly_threshold(self, share: float = 0.01) -> float:
+        """Find the `anomaly_score` that a share of the training rows exceed.
+
+        Parameters
+        ----------
+        share : float
+
+        Returns
+        -------
+        float
+        """
+        self._ready()
+        return self.map_.anomaly_threshold(share, self.hardware_)
+
+    def clusters_of(self, units: Array) -> Array:
+        """Look up the clusters of some units.
+
+        Parameters
+        ----------
+        units : array of int
+
+        Returns
+        -------
+        ndarray
+            Unit -1 has cluster -1.
+        """
+        return clusters.of_units(self.unit_clusters_, units)
+
+    @property
+    def codebook_(self) -> Array:
+        """(units, features): the prototypes as they were trained."""
+        return self.map_.codebook
+
+    @property
+    def grid_(self) -> Grid:
+        """The geometry of the units."""
+        return self.map_.grid
+
+    @property
+    def space_(self) -> Space:
+        """The metric, and the weight of each feature."""
+        return self.map_.space
+
+    @property
+    def labels_(self) -> Array:
+        """The best-matching unit of each training row."""
+        if hasattr(self, "training_labels_"):
+            return self.training_labels_
+        if self._training_parts is None:
+            raise AttributeError("This map has no labels_. Call predict on its rows.")
+        if self._labels_of_parts is None:
+            self._labels_of_parts = self.predict(self._training_parts)
+        return self._labels_of_parts
+
+    @property
+    def training_parts_(self) -> Parts | None:
+        """The rows of the last `fit`, counted, if they were not in memory. They are not saved."""
+        return self._training_parts
+
+    @property
+    def unit_clusters_(self) -> Array:
+        """Each unit's cluster, numbered from the largest."""
+        self._ready()
+        return self.map_.unit_clusters(self.n_clusters)
+
+    @property
+    def positions_(self) -> Array:
+        """(units, 2): x and y on the grid. Adjacent units are 1 apart."""
+        return self.grid_.positions.copy()
+
+    @property
+    def prototypes_(self) -> Array:
+        """(units, features): the codebook in the units of the data."""
+        return self.preprocessing_.restore(self.codebook_)
+
+    @property
+    def prototype_names_(self) -> list[str]:
+        """The names of the prototypes' features."""
+        return self.preprocessing_.features
+
+    @property
+    def preprocessing_(self) -> Preprocessing:
+        """What turns `X` into the matrix that `map_` takes."""
+        self._ready()
+        return Passthrough(self)
+
+    @property
+    def hardware_(self) -> Hardware:
+        """The device and the number of threads that the settings give."""
+        return Hardware(self.device, thread_count(self.n_jobs))
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.grid_.n_units
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _for_each_row(
+        self, answer: Callable[[TrainedMap, Array, Hardware], Array], X: Data
+    ) -> Array:
+        """The map's answers for rows of any number."""
+        preprocessing = self.preprocessing_
+        if type(X) is np.ndarray and X.shape[:1] == (1,):  # Parts would cost more than the answer.
+            return answer(self.map_, preprocessing.matrix(X), Hardware(self.device, 1))
+        parts = self._as_parts(X)
+        hardware = self.hardware_.for_parts(parts)
+        answers: Array = parts.stack(partial(_answered, answer, self.map_, preprocessing, hardware))
+        return answers
+
+    def _total(self, answer: Callable[[TrainedMap, Array, Hardware], T], X: Data) -> T:
+        """The map's totals for each part of the rows, added up."""
+        preprocessing = self.preprocessing_
+        parts = self._as_parts(X)
+        hardware = self.hardware_.for_parts(parts)
+        of_part = partial(_answered, answer, self.map_, preprocessing, hardware)
+        total: T = of_part(parts.whole()) if parts.in_memory else parts.reduce(of_part, _plus)
+        return total
+
+    def _check_together(self) -> None:
+        start, end = self.sigma_start, self.sigma_end
+        if start is not None and end is not None and start < end:
+            raise InputError(f"sigma_start ({start:g}) must not be below sigma_end ({end:g}).")
+
+    def _as_parts(self, X: Data) -> Parts:
+        """Any rows, as parts that `preprocessing_` takes."""
+        return as_parts(X)
+
+    def _learn_features(self, parts: Parts, sample_weight: Any) -> Parts:
+        """Settle `preprocessing_` from the training rows, and return them, counted."""
+        matrix = as_rows(self, parts.head(), reset=True, accept_sparse=True)
+        return Parts.of(Converted(matrix)) if parts.in_memory else parts.measured()
+
+    def _assume_features(self, count: int) -> None:
+        """Settle `preprocessing_` for a codebook that comes with no rows."""
+        self.n_features_in_ = count
+
+    def _accept(
+        self,
+        X: Data,
+        y: object,
+        first: bool,
+        sample_weight: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        streaming: bool = False,
+    ) -> _Training:
+        if streaming:
+            batches = iter(with_weights(self._as_parts(X), sample_weight))
+            X, sample_weight = required(next(batches, None))
+            X = self._learn_features(Parts.of(X), sample_weight).whole() if first else X
+            space = self._first_space() if first else self.space_
+            return _Training(self._batch((X, sample_weight), space), later=batches)
+        parts = self._learn_features(self._as_parts(X), sample_weight)
+        pairs = weighted_matrices(self.preprocessing_, parts, sample_weight)
+        space = self._first_space()
+        rows: Source
+        if parts.in_memory:
+            matrix, weights = pairs.whole()
+            rows = self.hardware_.rows(matrix, weights, space)
         else:
-            parts = parts.beside(as_parts(sample_weight), "sample_weight").then(
-                model._weighted_block
+            self._training_parts = parts
+            pairs = pairs.kept_if_small(len(space.weights))
+            rows = ChunkedRows(pairs, space, self.hardware_.threads, self.device)
+        run = Checkpoint(self.random_state)
+        if checkpoint is not None:
+            run.keep(checkpoint, self.get_params(deep=False), rows.fingerprint())
+        return _Training(rows, run)
+
+    def _batch(self, pair: tuple[Data, Any], space: Space) -> Rows:
+        """The checked rows of one batch of a stream."""
+        matrix, weights = weighted_matrix(self.preprocessing_, False, pair)
+        rows = self.hardware_.rows(matrix, weights, space)
+        rows.require_finite()
+        return rows
+
+    def _first_space(self) -> Space:
+        count = len(self.prototype_names_)
+        weights: Any = self.feature_weights
+        if weights is None or isinstance(weights, dict):
+            by_column = weights or {}
+            weights = np.ones(count)
+            for column, weight in by_column.items():
+                weights[self.preprocessing_.features_of([column])] = weight
+        return Space(self.metric, checked_weights("feature_weights", weights, count))
+
+    def _start(self, given: _Training) -> None:
+        rng = given.checkpoint.rng if given.checkpoint else checks.generator(self.random_state)
+        with given.running():
+            if self.blocks is not None:
+                blocks = [
+                    (self.preprocessing_.features_of(checks.several(columns)), weight)
+                    for columns, weight in checks.several(self.blocks)
+                ]
+                space = given.rows.space.balanced(
+                    blocks, SampleStatistics(given.rows, rng).variances
+                )
+                given.rows = dataclasses.replace(given.rows, space=space)  # type: ignore[type-var]
+            given.sample = SampleStatistics(given.rows, rng)
+            grid, codebook = self._first_codebook(given.sample)
+        if given.checkpoint is None:
+            codebook = codebook.astype(given.rows.first.dtype)
+            self.stream_ = Stream(0, np.ones((grid.n_units, 1)))
+        self.map_ = TrainedMap(codebook, grid, given.rows.space)
+
+    def _first_codebook(self, sample: SampleStatistics) -> tuple[Grid, Array]:
+        width = len(sample.centre)
+        if not isinstance(self.init, str):
+            grid, codebook = given_codebook("init", self.init, self.shape, self.lattice, self.wrap)
+            if codebook.shape[1] != width:
+                raise InputError(f"init has {codebook.shape[1]} features, but X has {width}.")
+            return grid, codebook
+        even_rows = bool(self.wrap) and self.lattice == "hex"
+        shape = sample.default_shape(even_rows) if self.shape is None else self.shape
+        grid = Grid(shape, self.lattice, self.wrap)
+        checks.weight_count(grid.n_units * width, MAX_CODEBOOK_VALUES)
+        return grid, sample.start(self.init, grid)
+
+    def _steps(self, given: _Training, watched: bool) -> Iterator[Step]:
+        assert given.checkpoint
+        # Code that runs between watched steps must find BLAS as it left it.
+        with given.checkpoint if watched else given.running():
+            stages = self._stages(given, given.checkpoint)
+            for number in itertools.count():
+                with given.running() if watched else nullcontext():
+                    stage = next(stages, None)
+                if stage is None:
+                    return
+                if watched or stage.is_last:
+                    self.map_ = TrainedMap(stage.to_codebook(stage.state), self.grid_, self.space_)
+                if number:  # The first stage is the start.
+                    given.checkpoint.record(stage)
+                    yield stage.step
+
+    def _stages(self, given: _Training, checkpoint: Checkpoint) -> Iterator[Stage]:
+        """The algorithm's start, and then its steps."""
+        rows, grid, count = given.rows, self.grid_, self.n_epochs
+        smoother, sigmas = self._neighbourhood(not isinstance(self.init, str) or self.init == "pca")
+        if self.algorithm == "online":
+            rows = rows.in_memory(checkpoint.rng)
+            rows.require_finite()
+            count = schedule.online_epochs(grid, len(rows)) if count is None else int(count)
+            rates = (
+                float(self.learning_rate),
+                float(min(self.learning_rate, self.learning_rate_end)),
             )
-        width = len(self.prototype_names_)
-        return ChunkedRows(parts.kept_if_small(width), self._space(width), threads, self.device)
-
-    def _inspected(self, parts: Parts) -> Parts:
-        """Record the features of rows that come in parts, and measure the parts."""
-        self._rows(parts.head(), reset=True)
-        return parts.measured()
-
-    def _row_weights(self, X: Any, weights: Any, count: int, part: bool = False) -> Array | None:
-        return None if weights is None else checked_weights("sample_weight", weights, count, part)
-
-    def _block(self, X: Any, weights: Any) -> tuple[Array, Array | None]:
-        return self._rows(X), self._row_weights(X, weights, length(X), part=True)
-
-    def _weighted_block(self, pair: tuple[Any, Any]) -> tuple[Array, Array | None]:
-        return self._block(*pair)
-
-    def _surveyed(self, data: Any, rng: np.random.Generator) -> tuple[Source, Survey]:
-        """Settle the space, the grid and the first codebook."""
-        if self.blocks is not None:
-            data = dataclasses.replace(data, space=self._balanced(data.space, Survey(data, rng)))
-        survey, self.space_ = Survey(data, rng), data.space
-        self.grid_, self.codebook_ = self._start(survey, len(survey.centre))
-        return data, survey
-
-    def _joined_stream(self, spread: Spread, sigma: float) -> Stream:
-        """The stream of a map that is already in order."""
-        hits = self._weights()[:, None].astype(float)
-        seen = 0 if self._reference is None else int(self._reference.counts.sum())
-        stream = Stream(max(seen, ORDERING * len(hits)), spread.smooth(hits, sigma))
-        return stream._replace(mass=stream.mass * min(1, stream.memory() / max(seen, 1)))
-
-    def _train_batch(self, data: Source, survey: Survey, run: Run) -> Array:
-        data = data.held(run.rng) if self.metric == "manhattan" else data
-        auto = self.algorithm == "auto"
-        if auto:
-            count = self._epochs(schedule.auto_step_count(len(data)))
-            steps = schedule.auto_steps(self.grid_, len(data), *self._sigmas(), count)
+            about = rows, self.codebook_, given.sample, smoother, count
+            yield from train_online(*about, sigmas=sigmas, rates=rates, checkpoint=checkpoint)
+            return
+        if self.metric == "manhattan":
+            rows = rows.in_memory(checkpoint.rng)
+        if self.algorithm == "auto":
+            steps = schedule.auto_steps(grid, len(rows), *sigmas, count)
         else:
-            sigmas = schedule.decay(*self._sigmas(), self._epochs(schedule.BATCH_EPOCHS))
-            steps = [schedule.Step(sigma, len(data)) for sigma in sigmas]
-        spread, rescue = Spread(self.grid_, self._neighbourhood()), auto and self.sigma_end is None
-        return train_batch(
-            data, self.codebook_, survey.centre, spread, steps, rescue=rescue, run=run
+            steps = schedule.full_steps(len(rows), *sigmas, count)
+        rescue = self.algorithm == "auto" and self.sigma_end is None
+        origin = given.sample.centre
+        yield from train_batch(
+            rows, self.codebook_, origin, smoother, steps, rescue=rescue, checkpoint=checkpoint
         )
 
-    def _train_online(self, data: Source, survey: Survey, run: Run) -> Array:
-        first = checks.real("learning_rate", self.learning_rate, above=0, at_most=1)
-        last = checks.real("learning_rate_end", self.learning_rate_end, above=0, at_most=1)
-        (rows := data.held(run.rng)).require_finite()
-        return train_online(
-            rows,
-            self.codebook_,
-            survey,
-            Spread(self.grid_, self._neighbourhood()),
-            self._epochs(schedule.online_epochs(self.grid_, len(rows))),
-            sigmas=self._sigmas(),
-            rates=(first, min(first, last)),
-            run=run,
+    def _neighbourhood(self, ordered: bool) -> tuple[Smoother, tuple[float, float]]:
+        """The neighbourhood on the grid, and its first and last width."""
+        piece = Neighbourhood.of(self.neighbourhood)
+        given = self.sigma_start, self.sigma_end
+        return Smoother(self.grid_, piece), schedule.widths(
+            self.grid_, piece.stretch, *given, ordered
         )
+
+    def _further_steps(self, given: _Training, watched: bool) -> Iterator[Step]:
+        smoother, sigmas = self._neighbourhood(not isinstance(self.init, str))
+        later = (self._batch(pair, self.space_) for pair in given.later)
+        with serial_blas():
+            if not hasattr(self, "stream_"):
+                self.stream_ = Stream.joined(self.map_, smoother, sigmas[1])
+            for rows in itertools.chain([given.rows.first], later):
+                learned = follow(rows, self.map_, self.stream_, smoother, sigmas)
+                self.map_, self.stream_, self.training_labels_ = learned
+        yield Step(1, 1)
+
+    def _finish(self, given: _Training) -> None:
+        if given.checkpoint:  # A stream sums up each batch as it goes.
+            with given.running():
+                summary, labels = summarised(given.rows, self.codebook_)
+            self.map_ = dataclasses.replace(self.map_, training=summary)
+            if labels is not None:
+                self.training_labels_ = labels
+
+    def _current_weights(self) -> Array:
+        return self.codebook_.copy()
+
+
+def _answered(
+    answer: Callable[[TrainedMap, Array, Hardware], T],
+    trained: TrainedMap,
+    preprocessing: Preprocessing,
+    hardware: Hardware,
+    part: Data,
+) -> T:
+    return answer(trained, preprocessing.matrix(part), hardware)
+
+
+def _weighted_distance(trained: TrainedMap, hardware: Hardware, part: tuple[Array, Array]) -> Array:
+    """The weighted sum of the rows' distances from their units, and the sum of their weights."""
+    matrix, weights = part
+    found = trained.winners(matrix, hardware)
+    placed = found.units >= 0
+    return np.array([np.sum(weights * found.distances, where=placed), weights.sum(where=placed)])
+
+
+def _plus(a: Any, b: Any) -> Any:
+    return a.plus(b)

@@ -3,7 +3,7 @@
 Training, prediction and every measure go through one `Space`, so they cannot disagree.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,8 +13,10 @@ from scipy import sparse
 
 from hebbkit.core.arrays import Array, float_type, frozen
 from hebbkit.core.checks import require_finite
+from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.nearest import Metric
 from hebbkit.core.nearest import Winners, check_width, distance_table, nearest, unit_sums
+from hebbkit.core.pieces import Value
 from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.directions import AngularComparison, directions
 from hebbkit.maps.estimates import Comparison, refined_table, refined_winners
@@ -25,8 +27,7 @@ METRICS = ("euclidean", "cosine", "correlation", "manhattan")
 _TABLE_VALUES = 2**18  # distances in flight per task
 
 
-@dataclass(frozen=True, eq=False)
-class Space:
+class Space(Value, kind="space"):
     """A metric with a weight per feature.
 
     Cosine and correlation distances are 1 less the similarity. They are found as half the squared
@@ -45,6 +46,22 @@ class Space:
     def factors(self) -> Array:
         """What `embed` multiplies `standard` rows by."""
         return self.weights if self.metric == "manhattan" else np.sqrt(self.weights)
+
+    def balanced(self, blocks: Sequence[tuple[list[int], float]], variances: Array) -> "Space":
+        """The space in which each block of features has its weight's share of the variance."""
+        groups = np.zeros(len(self.weights), int)
+        for number, (features, _) in enumerate(blocks, 1):
+            if groups[features].any():
+                raise InputError("A column is in two blocks.")
+            groups[features] = number
+        shares = [1.0, *(float(weight) for _, weight in blocks)]
+        spreads = self.weights * variances ** (0.5 if self.metric == "manhattan" else 1)
+        totals = np.bincount(groups, spreads, len(shares))
+        weights = self.weights * (shares / np.where(totals > 0, totals, np.inf))[groups]
+        if not weights.any():
+            return self
+        total = weights @ np.divide(spreads, self.weights + 1e-300)
+        return Space(self.metric, weights * spreads.sum() / total)
 
     def standard(self, rows: Any, blank: float = np.nan, dtype: DTypeLike | None = None) -> Array:
         """Dense rows as prototypes are averaged from them: under angular metrics, of length 1.
@@ -72,7 +89,7 @@ class Space:
             return self._refined_winners(X, codebook, threads, runners_up)
         units = self.standard(codebook, 0, np.float64)
         if self.has_blank(units):
-            return self._refined_winners(X, codebook, threads, runners_up)._replace(holes=True)
+            return self._refined_winners(X, codebook, threads, runners_up)._replace(has_nan=True)
         found = nearest(
             X,
             units,
@@ -86,7 +103,7 @@ class Space:
             return found
         np.square(found.distances, out=found.distances)
         np.multiply(found.distances, 0.5, out=found.distances)
-        if found.holes:  # Units must be cut down to each such row's known features.
+        if found.has_nan:  # Units must be cut down to each such row's known features.
             skipped = np.flatnonzero(found.units < 0)
             rest = self._refined_winners(X[skipped], codebook, threads, runners_up)
             found.runners_up[skipped] = rest.runners_up
@@ -128,7 +145,7 @@ class Space:
         if not self._stays_sparse(X):
             options: dict[str, Any] = {
                 "weights": weights,
-                "holes": found.holes,
+                "has_nan": found.has_nan,
                 "prepare": self.standard,
             }
             return unit_sums(X, found.units, n_units, origin, threads, **options)

@@ -5,9 +5,11 @@ import operator
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from hebbkit.core.arrays import Array, unit_scale
+from hebbkit.core.arrays import Array, float_type, unit_scale
 from hebbkit.core.axes import principal_axes
+from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
 from hebbkit.core.nearest import unit_sums
 from hebbkit.maps.grid import Grid
@@ -18,14 +20,16 @@ STARTS = ("pca", "sample", "random")
 _MOST_DEFAULT_UNITS = 2500
 
 
-class Survey:
+class SampleStatistics:
     """The centre and main directions of the data, from a bounded sample of its rows."""
 
     def __init__(self, data: Source, rng: np.random.Generator) -> None:
-        self._data, self._rng, width = data, rng, data.first.X.shape[1]
+        self._data = data
+        self._rng = rng
+        width = data.first.X.shape[1]
         size = min(max(2**16 // width, min(1024, 2**22 // width), 64), 4096)
         whole = len(data) <= size and data.first.weights is None
-        sample = data.at(np.arange(len(data)) if whole else data.marks(size, rng))
+        sample = data.at(np.arange(len(data)) if whole else data.draws(size, rng))
         centred = data.space.standard(sample.X).astype(np.float64, order="C")
         if not np.isfinite(centred).all():
             if np.isinf(centred).any():
@@ -44,7 +48,7 @@ class Survey:
 
     @property
     def variances(self) -> Array:
-        """Of each feature, times `scale` squared."""
+        """Each feature's variance, times `scale` squared."""
         return np.asarray(np.mean(self._centred**2, axis=0))
 
     @property
@@ -79,10 +83,28 @@ class Survey:
         if name == "pca":
             return np.asarray(self.centre + _layout(grid) @ self.directions)
         if name == "sample":
-            rows = rng.permutation(data.space.standard(data.at(data.marks(grid.n_units, rng)).X))
+            rows = rng.permutation(data.space.standard(data.at(data.draws(grid.n_units, rng)).X))
             return np.where(np.isnan(rows), self.centre, rows)
         low, high = self._centred.min(axis=0), self._centred.max(axis=0)
         return self.centre + rng.uniform(low, high, (grid.n_units, len(low))) / self.scale
+
+
+def given_codebook(
+    name: str, values: ArrayLike, shape: tuple[int, int] | None, lattice: str, wrap: bool
+) -> tuple[Grid, Array]:
+    """The grid and a private copy of a codebook that the user supplied as `name`."""
+    given = np.asarray(values)
+    if shape is None and given.ndim != 3:
+        raise InputError(f"Give the map's shape, or {name} as (rows, columns, features).")
+    grid = Grid(given.shape[:2] if shape is None else shape, lattice, wrap)
+    if given.shape[:-1] not in (grid.shape, (grid.n_units,)) or not given.size:
+        raise InputError(
+            f"{name} must have one row for each of the {grid.n_units} units of a "
+            f"{grid.shape[0]} x {grid.shape[1]} map; got an array of shape {given.shape}."
+        )
+    codebook = given.astype(float_type(given), order="C").reshape(grid.n_units, -1)
+    require_finite(codebook, name)
+    return grid, codebook
 
 
 def _known_means(sample: Array, data: Source) -> Array:
@@ -100,7 +122,7 @@ def _known_means(sample: Array, data: Source) -> Array:
 
 def _column_sums(rows: Rows, _: None) -> Array:
     units, origin = np.zeros(len(rows), np.intp), np.zeros(rows.X.shape[1])
-    return unit_sums(rows.X, units, 1, origin, holes=True, prepare=rows.space.standard)
+    return unit_sums(rows.X, units, 1, origin, has_nan=True, prepare=rows.space.standard)
 
 
 def _layout(grid: Grid) -> Array:

@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from hebbkit.core.arrays import Data
 from hebbkit.core.errors import InputError
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.som import SOM
@@ -21,18 +22,53 @@ MAX_PLANES = 64
 
 
 def u_matrix(som: SOM, ax: Axes | None = None) -> Axes:
-    """Each unit's mean distance to its neighbours. Dark ridges are gaps between clusters."""
+    """Draw each unit's mean distance to its neighbours. Dark ridges are gaps between clusters.
+
+    Parameters
+    ----------
+    som : SOM or TableMap
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     return _draw(views.u_matrix_view(som), ax)
 
 
-def hits(som: SOM, X: Any = None, ax: Axes | None = None) -> Axes:
-    """How many rows of `X`, or else of the training data, each unit wins."""
+def hits(som: SOM, X: Data = None, ax: Axes | None = None) -> Axes:
+    """Draw how many rows each unit wins.
+
+    Parameters
+    ----------
+    som : SOM or TableMap
+    X : array-like of shape (rows, features) or path, optional
+        By default, the training rows.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     counts = som.hits(X)
     return _draw(views.hits_view(som.grid_, counts), ax)
 
 
 def clusters(som: SOM, ax: Axes | None = None) -> Axes:
-    """The clusters of units, with their borders and numbers."""
+    """Draw the clusters of units, with their borders and numbers.
+
+    Parameters
+    ----------
+    som : SOM or TableMap
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     labels = som.unit_clusters_
     ax = cells(som.grid_, to_rgba_array(np.take(views.CATEGORIES, labels, mode="wrap"))[:, :3], ax)
     ax.add_collection(
@@ -45,12 +81,38 @@ def clusters(som: SOM, ax: Axes | None = None) -> Axes:
 
 
 def plane(som: SOM, feature: int | str, ax: Axes | None = None) -> Axes:
-    """One feature, by name or position, across the map."""
+    """Draw a component plane: one feature across the map.
+
+    Parameters
+    ----------
+    som : SOM or TableMap
+    feature : str or int
+        Its name or position.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     return _draw(views.plane_view(som, feature), ax)
 
 
 def planes(som: SOM, features: Sequence[int | str] | None = None, ax: Any = None) -> Figure:
-    """A plane for each feature (at most 64), on a new figure or on an array of axes."""
+    """Draw the component plane of each of several features.
+
+    Parameters
+    ----------
+    som : SOM or TableMap
+    features : list of str or int, optional
+        At most 64. By default, all.
+    ax : array of Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    Figure
+    """
     features = range(len(som.prototype_names_)) if features is None else features
     if not 0 < len(features) <= MAX_PLANES:
         raise InputError(f"Choose 1 to {MAX_PLANES} features to draw; got {len(features)}.")
@@ -68,8 +130,23 @@ def planes(som: SOM, features: Sequence[int | str] | None = None, ax: Any = None
 
 
 def cells(grid: Grid, values: ArrayLike, ax: Axes | None = None, **style: Any) -> Axes:
-    """Colour a grid by one value, or one RGB triple, per unit. `style` goes to PolyCollection."""
-    ax, values = axes_or_new(ax), np.asarray(values)
+    """Colour a grid by one value, or one RGB triple, per unit.
+
+    Parameters
+    ----------
+    grid : Grid
+    values : array-like of shape (units,) or (units, 3)
+    ax : Axes, optional
+        By default, those of a new figure.
+    **style
+        As for Matplotlib's `PolyCollection`.
+
+    Returns
+    -------
+    Axes
+    """
+    ax = axes_or_new(ax)
+    values = np.asarray(values)
     if values.size not in (grid.n_units, 3 * grid.n_units):
         raise InputError(f"Give a value or RGB triple for each of the {grid.n_units} units.")
     if values.size == grid.n_units:

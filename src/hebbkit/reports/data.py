@@ -11,8 +11,9 @@ import polars as pl
 from hebbkit.core.arrays import Array
 from hebbkit.data.table import TEXT_TYPES, Table, as_text
 from hebbkit.maps.clusters import summarise
+from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.som import SOM
-from hebbkit.maps.trained import Analysis
+from hebbkit.maps.trained import Analysis, TrainedMap
 from hebbkit.views import maps as views
 
 MOST_CLASSES = len(views.CATEGORIES)
@@ -46,9 +47,9 @@ def planes(model: SOM) -> dict[str, Any]:
     }
 
 
-def extras(model: SOM, table: Table) -> list[str]:
+def extras(roles: dict[str, str], table: Table) -> list[str]:
     """The columns that say something, but were not learned from as numbers."""
-    roles, dull = getattr(model, "roles_", {}), ("learned", "constant", "empty")
+    dull = ("learned", "constant", "empty")
     return [name for name in table.names if roles.get(name, "learned") not in dull]
 
 
@@ -140,19 +141,23 @@ def cells_of(table: Table, columns: list[str], rows: Array) -> list[list[str]]:
 
 
 def anomalies(
-    model: SOM, analysis: Analysis, table: Table, columns: list[str], start: int
+    trained: TrainedMap,
+    hardware: Hardware,
+    names: list[str],
+    analysis: Analysis,
+    table: Table,
+    columns: list[str],
+    start: int,
 ) -> list[dict[str, Any]]:
-    """The most unusual rows, each with the three features that most explain it."""
+    """The most unusual rows, each with the `names` of the three features that best explain it."""
     scores, fit = np.nan_to_num(analysis.anomaly, nan=-1), analysis.fit
     rows = np.argpartition(-scores, min(MOST_ANOMALIES, len(scores) - 1))[:MOST_ANOMALIES]
     rows = rows[np.argsort(-scores[rows], kind="stable")]
     rows = rows[scores[rows] > 0]
     if not len(rows):
         return []
-    gaps = np.nan_to_num(
-        model._residuals(analysis.rows[rows], fit.units[rows], fit.distances[rows])
-    )
-    names, found = model.prototype_names_, []
+    gaps = np.nan_to_num(trained.residuals(analysis.rows[rows], hardware))
+    found = []
     for row, gap, cells in zip(
         rows, gaps, cells_of(table, columns, rows) or [[]] * len(rows), strict=True
     ):

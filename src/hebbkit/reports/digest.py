@@ -3,26 +3,29 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hebbkit.core.arrays import Array
-from hebbkit.data.door import as_table, portable
+from hebbkit.core.arrays import Array, Data
+from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.joined import Joined
 from hebbkit.data.order import stratified
-from hebbkit.data.parts import Parts, merged, required
+from hebbkit.data.parts import merged, required
 from hebbkit.data.table import TEXT_TYPES, Table
 from hebbkit.io.writing import write_csv
 from hebbkit.maps.clusters import Profile
+from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.measures import Fit
+from hebbkit.maps.preprocessing import Preprocessing
 from hebbkit.maps.som import SOM
+from hebbkit.maps.trained import TrainedMap
 from hebbkit.reports import data
+from hebbkit.tables.columns import Columns, table_parts
 from hebbkit.tables.roles import find_all
-from hebbkit.tables.table_map import TableMap
+from hebbkit.tables.table_map import row_table
 
 _SAMPLE_CELLS = 2_000_000
 _MOST_UNSEEN = 20
@@ -45,7 +48,7 @@ class Digest(NamedTuple):
     units: list[Array]
 
     def plus(self, later: "Digest") -> "Digest":
-        """Of both sets of rows."""
+        """Add the digest of later rows."""
         anomalies = sorted(self.anomalies + later.anomalies, key=lambda row: -row["score"])
         unseen = {
             name: self.unseen.get(name, Counter()) + later.unseen.get(name, Counter())
@@ -70,18 +73,28 @@ class Digest(NamedTuple):
 
 
 def digest(
-    model: SOM, X: Any, rows: BinaryIO | None = None, watch: Any = None, shown: Sequence[str] = ()
+    model: SOM,
+    X: Data,
+    rows: BinaryIO | None = None,
+    watch: Callable[[float], object] | None = None,
+    shown: Sequence[str] = (),
 ) -> Digest:
-    """Digest a table or `Parts`. A `TableMap` can write its `row_table` to `rows` as it goes.
+    """Digest rows of any number. A `TableMap` can write its `row_table` to `rows` as it goes.
 
     `watch` is told the share that is done. The digest keeps no cell of a column that the model
     excludes, unless that column is among those to be `shown`.
     """
-    parts = X.measured() if isinstance(X, Parts) else Parts.of(_sized(X))
-    starts, _ = parts.starts, (model.unit_clusters_, model._isolation())  # Found once, for all.
+    is_table = isinstance(model.preprocessing_, Columns) or isinstance(X, Mapping)
+    parts = (table_parts(X) if is_table else as_parts(X)).measured()
+    starts = parts.starts
+    model.map_.unit_clusters(model.n_clusters)  # These are found once, for all the parts.
+    model.map_.isolation(model.hardware_)
     cells = starts[-1] * (model.n_features_in_ + 4)
     share = min(1, _SAMPLE_CELLS / cells) if len(starts) > 2 else 1
-    each = partial(_digest, portable(model, parts), share, rows is not None, shown)
+    hardware = model.hardware_.for_parts(parts)
+    each = _Digester(
+        model.map_, model.preprocessing_, hardware, model.n_clusters, share, rows is not None, shown
+    )
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1])
@@ -95,49 +108,61 @@ def digest(
     return required(merged(Digest.plus, written()))
 
 
-def write_parts(make: Callable[[Table], pl.DataFrame], X: Any, out: BinaryIO) -> None:
+def write_parts(make: Callable[[Table], pl.DataFrame], X: Data, out: BinaryIO) -> None:
     """Write the frames that a function makes of a table or its parts, as one CSV file."""
-    parts = (X if isinstance(X, Parts) else Parts.of(X)).measured()
+    parts = as_parts(X).measured()
     for number, frame in enumerate(parts.map(make)):
         write_csv(frame, out, header=not number)
 
 
-def _sized(X: Any) -> Any:
-    return as_table(X) if isinstance(X, Mapping) else X
+@dataclasses.dataclass(frozen=True)
+class _Digester:
+    """What is sent to each part to digest it, keeping the cells of a `share` of its rows."""
 
+    trained: TrainedMap
+    preprocessing: Preprocessing
+    hardware: Hardware
+    n_clusters: int | None
+    share: float
+    writes_rows: bool
+    shown: Sequence[str]
 
-def _digest(
-    model: Any, share: float, written: bool, shown: Sequence[str], X: Any, start: int
-) -> tuple[Digest, pl.DataFrame | None]:
-    analysis = model.analyse(X)
-    units, matrix = analysis.fit.units, analysis.rows
-    table = as_table({"unit": units} if sparse.issparse(X) else X)
-    frame = model.row_table(table, analysis) if written else None
-    hidden: set[str] = set()
-    unseen = {}
-    if isinstance(model, TableMap):
-        hidden = set(model.table_.excluded(table)) - find_all(table, shown)
-        unseen = {name: _counted(cells) for name, cells in model.table_.unseen(table).items()}
-    extras = [name for name in data.extras(model, table) if name not in hidden]
-    anomalies = data.anomalies(model, analysis, table, extras[:3], start)
-    kept = np.arange(len(table))
-    if share < 1:
-        kept = stratified(len(table), 1 + int(share * len(table)), np.random.default_rng(start))
-    listed = [name for name in table.names if name not in hidden][: data.MOST_COLUMNS]
-    wanted = {*listed, *extras[: data.MOST_CARRIED], *find_all(table, shown)}
-    trained, dense = model._reference is not None, not sparse.issparse(matrix)
-    part = Digest(
-        Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
-        model._profile(matrix, units),
-        np.isnan(matrix).sum(axis=0) if dense and np.isnan(matrix.min()) else np.zeros(1, int),
-        unseen,
-        int((analysis.anomaly > model.anomaly_threshold(0.01)).sum()) if trained else 0,
-        anomalies,
-        [_excerpt(table, [name for name in table.names if name in wanted], extras, kept)],
-        [start + kept],
-        [units[kept]],
-    )
-    return part, frame
+    def __call__(self, X: Data, start: int) -> tuple[Digest, pl.DataFrame | None]:
+        trained, hardware = self.trained, self.hardware
+        columns = self.preprocessing if isinstance(self.preprocessing, Columns) else None
+        X = as_table(X) if columns else X
+        matrix = self.preprocessing.matrix(X)
+        analysis = trained.analyse(matrix, hardware)
+        units = analysis.fit.units
+        table = as_table({"unit": units} if sparse.issparse(X) else X)
+        shown = find_all(table, self.shown)
+        hidden = set(columns.excluded(table)) - shown if columns else set()
+        unseen = columns.unseen(table) if columns else {}
+        extras = [
+            n for n in data.extras(columns.roles if columns else {}, table) if n not in hidden
+        ]
+        kept = np.arange(len(table))
+        if self.share < 1:
+            size = 1 + int(self.share * len(table))
+            kept = stratified(len(table), size, np.random.default_rng(start))
+        listed = [name for name in table.names if name not in hidden][: data.MOST_COLUMNS]
+        wanted = {*listed, *extras[: data.MOST_CARRIED], *shown}
+        has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
+        threshold = trained.anomaly_threshold(0.01, hardware) if trained.training else np.inf
+        names = self.preprocessing.features
+        part = Digest(
+            Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
+            trained.profile(matrix, hardware, self.n_clusters, self.preprocessing.restore, units),
+            np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),
+            {name: _counted(cells) for name, cells in unseen.items()},
+            int((analysis.anomaly > threshold).sum()),
+            data.anomalies(trained, hardware, names, analysis, table, extras[:3], start),
+            [_excerpt(table, [name for name in table.names if name in wanted], extras, kept)],
+            [start + kept],
+            [units[kept]],
+        )
+        frame = row_table(table, analysis, trained, self.n_clusters) if self.writes_rows else None
+        return part, frame
 
 
 def _excerpt(table: Table, names: list[str], extras: list[str], rows: Array) -> Table:

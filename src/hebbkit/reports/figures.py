@@ -57,10 +57,8 @@ def cluster_figure(grid: Grid, source: ColumnDataSource, clusters: Array) -> fig
     mapper = LinearColorMapper(
         palette=np.resize(CATEGORIES, count).tolist(), low=-0.5, high=count - 0.5
     )
-    plot, (x, y) = (
-        _sheet(grid, source, {"field": "cluster", "transform": mapper}, clusters, []),
-        label_places(grid, clusters).T,
-    )
+    plot = _sheet(grid, source, {"field": "cluster", "transform": mapper}, clusters, [])
+    x, y = label_places(grid, clusters).T
     plot.text(
         x,
         y,

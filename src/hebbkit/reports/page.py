@@ -9,10 +9,10 @@ import numpy as np
 from bokeh.embed import components
 from bokeh.resources import Resources
 
+from hebbkit.core.arrays import Data
 from hebbkit.core.atomic import replacing
 from hebbkit.core.checks import several
 from hebbkit.core.errors import InputError
-from hebbkit.data.door import opened
 from hebbkit.data.table import Table
 from hebbkit.maps.som import SOM
 from hebbkit.reports import data, figures
@@ -27,7 +27,7 @@ _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("hebbkit.reports"), 
 
 def report(
     model: SOM,
-    X: Any,
+    X: Data,
     path: str | os.PathLike[str],
     title: str = "Map",
     label: Any = None,
@@ -57,7 +57,7 @@ def report(
     if not isinstance(model, SOM):
         raise InputError(f"report shows a SOM or TableMap; got a {type(model).__name__}.")
     shown = several(show)
-    found = digest(model, opened(X), shown=[*shown, label] if isinstance(label, str) else shown)
+    found = digest(model, X, shown=[*shown, label] if isinstance(label, str) else shown)
     if label is not None and not isinstance(label, str):
         if len(label) != found.fit.n_rows:
             raise InputError(f"There are {len(label):,} labels for {found.fit.n_rows:,} rows.")
@@ -87,7 +87,8 @@ def render(
             f"A report can show up to {MAX_UNITS:,} units; this map has {grid.n_units:,}."
         )
     table, numbers, units = found.sample()
-    roles, extras = getattr(model, "roles_", {}), data.extras(model, table)
+    roles = getattr(model, "roles_", {})
+    extras = data.extras(roles, table)
     if not rows:
         extras = [table.find(name) for name in shown]
     label = (

@@ -1,21 +1,26 @@
 """From a table to the matrix that a model learns from, the same way every time."""
 
 import itertools
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array, float_type, frozen
+from hebbkit.core.allowed import Checked, OneOf
+from hebbkit.core.arrays import Array, Data, float_type, frozen
 from hebbkit.core.errors import InputError, UnseenCategoryWarning
 from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.pieces import Value
 from hebbkit.core.threads import spans
-from hebbkit.data.door import as_table
+from hebbkit.data import parts as limits
+from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.names import default_names, unique_names
 from hebbkit.data.parts import Parts
 from hebbkit.data.table import Table, loosely
@@ -23,7 +28,9 @@ from hebbkit.tables.categories import MAX_CATEGORIES, codes
 from hebbkit.tables.evidence import Findings, examine
 from hebbkit.tables.roles import EXCLUDED, LEARNED, find_all, settled_roles, stated_roles
 
-SCALES = ("standard", "robust", "none")
+SCALE = OneOf("standard", "robust", "none")
+COLUMN_NAMES = Checked(lambda *_: None, "list of str")
+"""Only a table can show whether these are right."""
 TRANSFORMS: dict[str, tuple[Any, Any]] = {
     "log": (np.log, np.exp),
     "log1p": (np.log1p, np.expm1),
@@ -36,12 +43,12 @@ _UNSEEN = "Column {!r} has categories that the model has not seen. They are left
 _GROUP = 16  # Columns are copied a cache line of each row at a time.
 
 
-@dataclass(frozen=True, eq=False)
-class Columns:
+class Columns(Value, kind="columns"):
     """Which columns are learned from, and how: ``(transform(raw) - offset) / scale``.
 
     An encoded column becomes a 0/1 feature per category, which is not scaled. `units` holds the
-    unit that each numeric column was written in, such as "kg", or "" for plain numbers.
+    unit that each numeric column was written in, such as "kg", or "" for plain numbers. It is
+    empty if they are unknown.
     """
 
     roles: dict[str, str]
@@ -68,17 +75,16 @@ class Columns:
         allow_missing: bool = True,
     ) -> tuple[Self, Parts]:
         """Choose and measure the columns of tables in one pass, which measures the parts too."""
-        checks.one_of("scale", scale, SCALES)
-        cofactor, head = checks.real("cofactor", cofactor, above=0), as_table(parts.head())
+        head = as_table(parts.head())
+        if parts.in_memory and not len(head):
+            raise InputError(f"{head.source} has no rows.")
+        cofactor = float(cofactor)
         encoded = find_all(head, encode) - find_all(head, exclude)
         stated = stated_roles(head, columns, exclude) | dict.fromkeys(encoded, ENCODED)
         numeric = [name for name, role in stated.items() if role in (None, LEARNED)]
-        checks.instance("transforms", transforms, str | Mapping, "a name, or names by column")
         everywhere = isinstance(transforms, str)
         wanted: Any = dict.fromkeys(numeric, transforms) if everywhere else transforms or {}
-        kinds = {
-            head.find(n): checks.one_of("A transform", t, TRANSFORMS) for n, t in wanted.items()
-        }
+        kinds = {head.find(name): kind for name, kind in wanted.items()}
         forward = {name: partial(_forward, kind, cofactor) for name, kind in kinds.items()}
         look = partial(examine, numeric, encoded, forward, scale == "robust")
         found = parts.reduce(look, Findings.plus, range(len(parts.sources)))
@@ -133,8 +139,21 @@ class Columns:
         )
         return unique_names(itertools.chain.from_iterable(levels))
 
-    def matrix(self, table: Table) -> Array:
+    def features_of(self, columns: Sequence[Any]) -> list[int]:
+        """The numbers of the features that some learned columns stand for."""
+        names = [checks.one_of("A learned column", column, self.names) for column in columns]
+        return np.flatnonzero(np.isin(self.sources, names)).tolist()
+
+    def row_weights(self, X: Data, sample_weight: Any) -> Any:
+        """The numbers in the column that `sample_weight` names, or else `sample_weight` itself."""
+        if not isinstance(sample_weight, str):
+            return sample_weight
+        table = as_table(X)
+        return table.numbers(table.find(sample_weight)).to_numpy()
+
+    def matrix(self, X: Data) -> Array:
         """The scaled matrix of new rows."""
+        table = as_table(X)
         if not len(table):
             raise InputError(f"{table.source} has no rows.")
         features = list(self._feature_values(table))
@@ -160,10 +179,8 @@ class Columns:
         for name, own in zip(self.names, self._matching(table), strict=True):
             guesses = raw[:, sources == name]
             if name in self.categories:
-                known, guessed = (
-                    table.labels(own),
-                    pl.Series(self.categories[name]).gather(guesses.argmax(axis=1)),
-                )
+                known = table.labels(own)
+                guessed = pl.Series(self.categories[name]).gather(guesses.argmax(axis=1))
             else:
                 known, guessed = table.numbers(own, True).cast(float), pl.Series(guesses[:, 0])
             if known.has_nulls():
@@ -222,6 +239,21 @@ class Columns:
                 f"from {len(self.roles)} and learned from {len(self.names)} of them."
             )
         return table.names
+
+
+def table_parts(X: Data) -> Parts:
+    """Any rows as parts. Those in memory become one table, unless they are too many to densify."""
+    if sparse.issparse(X) and math.prod(X.shape) > limits.MOST_HELD:
+        return Parts.of(sparse.csr_array(X), 1 + limits.PART_VALUES // X.shape[1])
+    parts = as_parts(X)
+    return Parts.of(as_table(parts)) if parts.in_memory else parts
+
+
+def check_transforms(name: str, transforms: object) -> None:
+    """Refuse anything but the name of a transform, or such names by column."""
+    checks.instance(name, transforms, str | Mapping, "a name, or names by column")
+    for kind in transforms.values() if isinstance(transforms, Mapping) else [transforms]:
+        checks.one_of("A transform", kind, TRANSFORMS)
 
 
 def beside(

@@ -6,18 +6,26 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array
-from hebbkit.core.errors import InputError
+from hebbkit.core.allowed import POSITIVE, Checked
+from hebbkit.core.arrays import Array, Data
+from hebbkit.core.declarations import setting, state
 from hebbkit.data.door import as_table
 from hebbkit.data.parts import Parts
-from hebbkit.maps.neighbourhood import Neighbourhood
-from hebbkit.maps.rows import Source
+from hebbkit.data.table import Table
+from hebbkit.maps import clusters
+from hebbkit.maps.grid import Grid
 from hebbkit.maps.som import SOM
-from hebbkit.maps.trained import Analysis
-from hebbkit.tables.columns import Columns, beside
+from hebbkit.maps.trained import Analysis, TrainedMap
+from hebbkit.tables.columns import (
+    COLUMN_NAMES,
+    SCALE,
+    Columns,
+    beside,
+    check_transforms,
+    table_parts,
+)
 from hebbkit.tables.roles import RESULT_PREFIX
 
 
@@ -28,31 +36,35 @@ class TableMap(SOM):
     `read_table` returns. Columns are matched by name. Distances, and so `codebook_` and a given
     `init`, are in scaled units; `prototypes_` is in the table's own. `sample_weight` may name a
     column, which is then not learned from. `partial_fit` keeps the scaling of its first call.
+    `blocks`, and `feature_weights` as a dict, take the names of columns. Sparse rows are made
+    dense, a part at a time if they are many.
 
     Parameters
     ----------
-    columns : list of str, optional
+    columns
         The columns to learn from. By default, the numeric ones that are neither identifiers nor
         constant.
-    exclude : list of str, optional
+    exclude
         Columns not to learn from.
-    encode : list of str, optional
+    encode
         Columns of categories to learn from, as a 0/1 feature per category.
-    transforms : str or dict, optional
+    transforms
         "log", "log1p" or "arcsinh", for all numeric columns or by name. Applied before scaling.
-    cofactor : float
+    cofactor
         Values are divided by this before arcsinh: usually 5 in mass cytometry, and 150 in flow.
-    scale : {"standard", "robust", "none"}
+    scale
         Give each column mean 0 and standard deviation 1, so that its unit does not decide its
         influence; do the same by median and quartiles, which outliers do not sway; or leave
         columns as they are, where they share a unit (pixels, spectra).
-    shape, lattice, wrap, ...
-        As for `SOM`. `blocks`, and `feature_weights` as a dict, take the names of columns.
 
     Attributes
     ----------
     table_ : Columns
-        The columns' roles and scaling.
+        The columns' roles and scaling. The other attributes are those of `SOM`.
+
+    References
+    ----------
+    Kohonen, T. (2001). Self-Organizing Maps, 3rd edition. Springer.
 
     Examples
     --------
@@ -64,80 +76,52 @@ class TableMap(SOM):
     True
     """
 
-    table_: Columns
+    columns: Sequence[str] | None = setting(COLUMN_NAMES, default=None, fixed=True)
+    exclude: Sequence[str] | None = setting(COLUMN_NAMES, default=None, fixed=True)
+    encode: Sequence[str] | None = setting(COLUMN_NAMES, default=None, fixed=True)
+    transforms: str | Mapping[str, str] | None = setting(
+        Checked(check_transforms, "str or dict"), default=None, fixed=True
+    )
+    cofactor: float = setting(POSITIVE, default=5.0, fixed=True)
+    scale: str = setting(SCALE, default="standard", fixed=True)
 
-    def __init__(
-        self,
-        shape: tuple[int, int] | None = None,
-        *,
-        columns: Sequence[str] | None = None,
-        exclude: Sequence[str] | None = None,
-        encode: Sequence[str] | None = None,
-        transforms: str | Mapping[str, str] | None = None,
-        cofactor: float = 5.0,
-        scale: str = "standard",
-        lattice: str = "hex",
-        wrap: bool = False,
-        metric: str = "euclidean",
-        feature_weights: Any = None,
-        blocks: Sequence[tuple[Sequence[Any], float]] | None = None,
-        n_clusters: int | None = None,
-        neighbourhood: str | Neighbourhood = "gaussian",
-        algorithm: str = "auto",
-        n_epochs: int | None = None,
-        sigma_start: float | None = None,
-        sigma_end: float | None = None,
-        learning_rate: float = 0.5,
-        learning_rate_end: float = 0.01,
-        init: str | ArrayLike = "pca",
-        random_state: checks.Seed = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        super().__init__(
-            shape,
-            lattice=lattice,
-            wrap=wrap,
-            metric=metric,
-            feature_weights=feature_weights,
-            blocks=blocks,
-            n_clusters=n_clusters,
-            neighbourhood=neighbourhood,
-            algorithm=algorithm,
-            n_epochs=n_epochs,
-            sigma_start=sigma_start,
-            sigma_end=sigma_end,
-            learning_rate=learning_rate,
-            learning_rate_end=learning_rate_end,
-            init=init,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            device=device,
-        )
-        self.columns = columns
-        self.exclude = exclude
-        self.encode = encode
-        self.transforms = transforms
-        self.cofactor = cofactor
-        self.scale = scale
+    table_: Columns = state()
 
     @classmethod
     def from_codebook(
         cls, codebook: ArrayLike, shape: tuple[int, int] | None = None, **settings: Any
     ) -> Self:
-        """A ready, unscaled map from prototypes. `columns` names their features."""
-        model = cls(shape, **{**settings, "scale": "none"})
-        model.table_ = Columns.unscaled(model.columns, np.shape(codebook)[-1])
-        model._adopt(codebook)
-        return model
+        """Make a ready, unscaled map from prototypes.
+
+        Parameters
+        ----------
+        codebook, shape, **settings
+            As for `SOM.from_codebook`. The setting `columns` names the features.
+
+        Returns
+        -------
+        TableMap
+        """
+        return super().from_codebook(codebook, shape, **{**settings, "scale": "none"})
 
     @classmethod
     def from_som(cls, som: SOM) -> Self:
-        """A trained `SOM` as an unscaled map of tables."""
+        """Make an unscaled map of tables from a trained `SOM`.
+
+        Parameters
+        ----------
+        som : SOM
+
+        Returns
+        -------
+        TableMap
+        """
         names = som.prototype_names_ if hasattr(som, "feature_names_in_") else None
-        settings = som.get_params(deep=False) | {"shape": som.grid_.shape, "columns": names}
-        model = cls.from_codebook(som.codebook_, **settings)
-        model.space_, model._reference = som.space_, som._reference
+        own = {"shape": som.grid_.shape, "columns": names, "scale": "none"}
+        model = cls(**som.get_params(deep=False) | own)
+        with model._changing(afresh=True):
+            model._assume_features(som.n_features_in_)
+            model.map_ = som.map_
         return model
 
     @property
@@ -151,69 +135,67 @@ class TableMap(SOM):
         return self.table_.roles
 
     @property
-    def prototype_names_(self) -> list[str]:
-        """The names of the prototypes' features."""
-        return self.table_.features
+    def preprocessing_(self) -> Columns:
+        """What turns a table into the matrix that `map_` takes, which is `table_`."""
+        self._ready()
+        return self.table_
 
-    def impute(self, X: Any) -> pl.DataFrame:  # type: ignore[override]
-        """The table with each missing cell of a learned column taken from the row's winner."""
+    def impute(self, X: Data) -> pl.DataFrame:  # type: ignore[override]
+        """Fill each missing cell of a learned column from the row's best-matching unit.
+
+        Parameters
+        ----------
+        X : table or path
+
+        Returns
+        -------
+        polars.DataFrame
+            The whole table, in its own units.
+        """
         table = as_table(X)
-        return self.table_.filled(table, super().impute(table))
+        return self.preprocessing_.filled(table, super().impute(table))
 
-    def analyse(self, X: Any) -> Analysis:
-        """Everything that the map says about a table, from one reading of it."""
-        return super().analyse(as_table(X))
+    def row_table(self, X: Data, analysis: Analysis | None = None) -> pl.DataFrame:
+        """Give the table's own columns, and then each row's unit, place, cluster and fit.
 
-    def row_table(self, X: Any, analysis: Analysis | None = None) -> pl.DataFrame:
-        """The table's own columns, then each row's unit, place, cluster and fit."""
+        Parameters
+        ----------
+        X : table or path
+        analysis : Analysis, optional
+            What `analyse` gave for these rows, which saves searching again.
+
+        Returns
+        -------
+        polars.DataFrame
+        """
         table = as_table(X)
-        fit, places, anomaly, _ = analysis or self.analyse(table)
-        results = self._places(fit.units) | {
-            "x": places[:, 0].round(3),
-            "y": places[:, 1].round(3),
-            "cluster": self.clusters_of(fit.units),
-        }
-        results |= {"distance": fit.distances, "anomaly": anomaly}
-        if 1e-30 < np.abs(self.codebook_).max() < 1e30:  # More digits would be noise, and slow.
-            results = {k: v.astype("f") if v.dtype.kind == "f" else v for k, v in results.items()}
-        return beside(table.cells, _results(results))
+        return row_table(table, analysis or self.analyse(table), self.map_, self.n_clusters)
 
     def unit_table(self) -> pl.DataFrame:
-        """One row per unit: its place, training hits and U-matrix value, then its prototype."""
-        results = self._places(np.arange(self.grid_.n_units))
+        """Give each unit's place, training hits, cluster and U-matrix value, then its prototype.
+
+        Returns
+        -------
+        polars.DataFrame
+        """
+        prototypes = pl.DataFrame(self.prototypes_, schema=self.prototype_names_, orient="row")
+        results = _places(np.arange(self.grid_.n_units), self.grid_)
         results |= dict(zip("xy", self.positions_.T, strict=True))
-        if self._reference is not None:
-            results["hits"] = self.hits().ravel()
+        if self.map_.training:
+            results["hits"] = self.map_.training.hits
         results["cluster"] = self.unit_clusters_
         results["u_matrix"] = self.u_matrix().ravel()
-        prototypes = pl.DataFrame(self.prototypes_, schema=self.prototype_names_, orient="row")
-        return beside(prototypes, _results(results), results_first=True)
+        return beside(prototypes, _prefixed(results), results_first=True)
 
-    def _places(self, units: Array) -> dict[str, Array]:
-        rows, columns = np.divmod(units, self.grid_.shape[1])
-        return {"unit": units, "row": rows, "column": np.where(units < 0, -1, columns)}
+    def _as_parts(self, X: Data) -> Parts:
+        return table_parts(X)
 
-    def _restore(self, rows: Array) -> Array:
-        return self.table_.restore(rows)
-
-    def _features(self, columns: Sequence[Any]) -> list[int]:
-        names = [checks.one_of("A learned column", column, self.columns_) for column in columns]
-        return np.flatnonzero(np.isin(self.table_.sources, names)).tolist()
-
-    def _rows(self, X: Any, reset: bool = False) -> Array:
-        table = as_table(X)
-        if reset:
-            if not len(table):
-                raise InputError(f"{table.source} has no rows.")
-            self._inspected(Parts.of(table))
-        check_is_fitted(self)
-        return self.table_.matrix(table)
-
-    def _inspected(self, parts: Parts) -> Parts:
+    def _learn_features(self, parts: Parts, sample_weight: Any) -> Parts:
+        weight_column = [sample_weight] if isinstance(sample_weight, str) else []
         self.table_, parts = Columns.learn(
             parts,
             self.columns,
-            [*checks.several(self.exclude), *checks.several(self._weight_column)],
+            [*checks.several(self.exclude), *weight_column],
             self.scale,
             encode=self.encode,
             transforms=self.transforms,
@@ -222,15 +204,32 @@ class TableMap(SOM):
         self.n_features_in_ = len(self.roles_)
         return parts
 
-    def _training_rows(self, X: Any, sample_weight: Any, fresh: bool = True) -> Source:
-        self._weight_column = sample_weight if isinstance(sample_weight, str) else None
-        return super()._training_rows(X, sample_weight, fresh)
-
-    def _row_weights(self, X: Any, weights: Any, count: int, part: bool = False) -> Array | None:
-        if isinstance(weights, str):
-            weights = (table := as_table(X)).numbers(table.find(weights)).to_numpy()
-        return super()._row_weights(X, weights, count, part)
+    def _assume_features(self, count: int) -> None:
+        self.table_ = Columns.unscaled(self.columns, count)
+        self.n_features_in_ = count
 
 
-def _results(columns: dict[str, Array]) -> dict[str, Array]:
+def row_table(
+    table: Table, analysis: Analysis, trained: TrainedMap, n_clusters: int | None
+) -> pl.DataFrame:
+    """A table's own columns, and then what a map's analysis says of each row."""
+    units = analysis.fit.units
+    results = _places(units, trained.grid) | {
+        "x": analysis.places[:, 0].round(3),
+        "y": analysis.places[:, 1].round(3),
+        "cluster": clusters.of_units(trained.unit_clusters(n_clusters), units),
+        "distance": analysis.fit.distances,
+        "anomaly": analysis.anomaly,
+    }
+    if 1e-30 < np.abs(trained.codebook).max() < 1e30:  # More digits would be noise, and slow.
+        results = {k: v.astype("f") if v.dtype.kind == "f" else v for k, v in results.items()}
+    return beside(table.cells, _prefixed(results))
+
+
+def _places(units: Array, grid: Grid) -> dict[str, Array]:
+    rows, columns = np.divmod(units, grid.shape[1])
+    return {"unit": units, "row": rows, "column": np.where(units < 0, -1, columns)}
+
+
+def _prefixed(columns: dict[str, Array]) -> dict[str, Array]:
     return {RESULT_PREFIX + name: values for name, values in columns.items()}

@@ -2,10 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
@@ -107,9 +105,8 @@ def hits_view(grid: Grid, hits: Array) -> MapView:
     return MapView(grid, hits.ravel(), "Hits", "rows", "Blues")
 
 
-def plane_view(som: SOM, feature: Any) -> MapView:
+def plane_view(som: SOM, feature: int | str) -> MapView:
     """One feature of every prototype, by name or position, in the data's own units."""
-    check_is_fitted(som)
     names = som.prototype_names_
     if isinstance(feature, str):
         if feature not in names:

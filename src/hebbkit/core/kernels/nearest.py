@@ -63,7 +63,7 @@ class Screen(NamedTuple):
     importance: Array  # each feature's share of a distance, if values may be missing; else empty
 
 
-class Scratch(NamedTuple):
+class SearchBuffers(NamedTuple):
     """One thread's float32 buffers, each with a row per row in flight."""
 
     centred: Array
@@ -76,7 +76,7 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def search(X: Array, screen: Screen, scratch: Scratch, units: Array, distances: Array) -> int:
+def search(X: Array, screen: Screen, scratch: SearchBuffers, units: Array, distances: Array) -> int:
     """Find each row's nearest unit, and the runner-up too if `units` has two columns.
 
     Ties go to the lower unit. A row that is not finite gets a distance that is not. Returns how

@@ -1,4 +1,4 @@
-"""One run of training: its random numbers, its callback and its checkpoint.
+"""Checkpoints, from which an interrupted fit resumes.
 
 Everything before the first step follows from the data, the settings and the seed. So a checkpoint
 holds only those identities, the number of steps done and the weights, and a resumed run repeats the
@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import joblib
 import numpy as np
@@ -26,7 +26,7 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.atomic import replacing, require_replaceable
 from hebbkit.core.errors import InputError
 from hebbkit.core.pieces import Piece
-from hebbkit.core.progress import Callback, Progress
+from hebbkit.core.progress import Step
 
 SECONDS_BETWEEN = 5.0
 """The least time between checkpoints. A run shorter than this writes none unless it is stopped."""
@@ -34,19 +34,41 @@ SECONDS_BETWEEN = 5.0
 _FREE = ("n_jobs", "device", "n_clusters")  # These may change without changing the map.
 
 
-class Run:
-    """A context that saves the latest step if training is interrupted."""
+class Stage(NamedTuple):
+    """Where training stands. No later step changes `state`."""
 
-    def __init__(self, random_state: object, callback: Callback | None) -> None:
-        self.rng, self.done = checks.generator(random_state), 0
-        self._seed = int(random_state) if isinstance(random_state, Integral) else None
+    step: Step
+    state: Array
+    """The weights in the form that training goes on from, which is what a checkpoint holds."""
+    to_codebook: Callable[[Array], Array] = np.asarray
+
+    @property
+    def is_last(self) -> bool:
+        """Whether no step is left."""
+        return self.step.step == self.step.n_steps
+
+
+class Checkpoint:
+    """A fit's random numbers, and a context that saves its latest step if it is cut short.
+
+    Attributes
+    ----------
+    rng : Generator
+    done : int
+        The number of steps that an earlier run has made.
+    """
+
+    def __init__(self, random_state: checks.Seed) -> None:
+        self.rng = checks.generator(random_state)
+        self.done = 0
+        self._seed: int | None = int(random_state) if isinstance(random_state, Integral) else None
         if self._seed is None:
             self._reseed(int(self.rng.integers(2**63)))
-        self._callback, self._saved_at = callback, time.monotonic()
+        self._saved_at = time.monotonic()
         self._path: Path | None = None
         self._identity: dict[str, str] = {}
         self._resumed: Array | None = None
-        self._unsaved: tuple[int, Array] | None = None
+        self._unsaved: Stage | None = None
 
     def keep(self, path: str | os.PathLike[str], settings: Mapping[str, Any], data: str) -> None:
         """Checkpoint to `path`, and resume from it if it exists. `data` identifies the rows."""
@@ -70,19 +92,13 @@ class Run:
         """The weights to go on from: the checkpoint's, or else `start`."""
         return start if self._resumed is None else self._resumed
 
-    def after(
-        self, step: int, n_steps: int, fraction: float, state: Array, show: Callable[[], Array]
-    ) -> bool:
-        """Record a step, whose `state` must not change later. Returns whether to stop."""
+    def record(self, stage: Stage) -> None:
+        """Note a finished step, and save it if that is due."""
         if self._path is not None:
-            self._unsaved = step, state
-            due = time.monotonic() - self._saved_at >= SECONDS_BETWEEN
-            if due or (step == n_steps and self._path.exists()):
+            self._unsaved = stage
+            is_due = time.monotonic() - self._saved_at >= SECONDS_BETWEEN
+            if is_due or (stage.is_last and self._path.exists()):
                 self._save()
-        stop = bool(self._callback and self._callback(Progress(step, n_steps, fraction, show())))
-        if stop:
-            self._save()
-        return stop
 
     def __enter__(self) -> Self:
         return self
@@ -92,17 +108,20 @@ class Run:
             self._save()
 
     def _reseed(self, seed: int) -> None:
-        self._seed, self.rng = seed, np.random.default_rng(seed)
+        self._seed = seed
+        self.rng = np.random.default_rng(seed)
 
     def _save(self) -> None:
         if self._path is None or self._unsaved is None:
             return
-        step, state = self._unsaved[0], np.ascontiguousarray(self._unsaved[1])
+        step = self._unsaved.step.step
+        state = np.ascontiguousarray(self._unsaved.state)
         about = json.dumps({"step": step, "seed": self._seed, "identity": self._identity})
         metadata = {"hebbkit_checkpoint": about, "crc32": _checksum(about, state)}
         with replacing(self._path) as partial:
             partial.write_bytes(safetensors.numpy.save({"state": state}, metadata))
-        self._unsaved, self._saved_at = None, time.monotonic()
+        self._unsaved = None
+        self._saved_at = time.monotonic()
 
 
 def restart_checkpoint(path: str | os.PathLike[str], number: int) -> str:
