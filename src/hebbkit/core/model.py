@@ -18,6 +18,7 @@ import hebbkit
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.declarations import Setting, State, derived, documented, setting, state
 from hebbkit.core.errors import InputError
+from hebbkit.core.pieces import Piece
 from hebbkit.core.progress import Callback, Progress, Step
 
 Given = TypeVar("Given")
@@ -242,6 +243,8 @@ class IncrementalModel(Model[Given]):
 
 def _are_equal(a: Any, b: Any) -> bool:
     """Whether two values of a setting are the same. A list serves for a tuple or an array."""
+    if isinstance(a, Piece) and type(a) is type(b):  # Its parameters may be arrays.
+        return _are_equal(dataclasses.astuple(a), dataclasses.astuple(b))
     if isinstance(a, list | tuple | np.ndarray) and isinstance(b, list | tuple | np.ndarray):
         return len(a) == len(b) and all(map(_are_equal, a, b))
     return np.ndim(equal := a == b) == 0 and bool(equal)
