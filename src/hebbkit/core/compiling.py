@@ -3,11 +3,15 @@
 import dataclasses
 import functools
 import inspect
+import math
+import operator
 import random
 import re
+import threading
 import types
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,6 +28,7 @@ Function = Callable[..., Any]
 
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_GLOBAL_GENERATORS = threading.RLock()
 
 
 def compiled(make: Function, methods: Sequence[Function], *flags: Hashable) -> Function:
@@ -45,6 +50,11 @@ def is_built_in(code: Function | type) -> bool:
 def own_names(pieces: Sequence[Piece]) -> str:
     """The names of the pieces that are the user's own, for a message."""
     return " or ".join(type(piece).__name__ for piece in pieces if not is_built_in(type(piece)))
+
+
+def may_draw(pieces: Sequence[Piece]) -> bool:
+    """Whether the user's pieces mention `random`, or call anything that might."""
+    return any(map(_may_draw, map(type, pieces)))
 
 
 def parameters(piece: Piece, dtype: np.dtype[Any]) -> np.void:
@@ -69,18 +79,26 @@ def running(pieces: Sequence[Piece], seed: int) -> Iterator[None]:
     Any random numbers that the user's own pieces draw follow from `seed`, and a piece that cannot
     be compiled gets a message that says why.
     """
-    if not own_names(pieces):
+    if may_draw(pieces):
+        _seed(seed % 2**32)
+    with _explaining(pieces):
         yield
+
+
+@contextmanager
+def runner(pieces: Sequence[Piece], seed: Callable[[], int]) -> Iterator[Function]:
+    """As `running`, for a loop that is called many times. It gives ``run(loop, *arguments)``.
+
+    Compiled code has its own generators in each thread. Pieces that may draw random numbers run in
+    a new thread, so they neither disturb any other code's numbers nor are disturbed between calls.
+    """
+    if not may_draw(pieces):
+        with _explaining(pieces):
+            yield operator.call
         return
-    _seed(seed % 2**32)
-    try:
-        yield
-    except numba.core.errors.NumbaError as error:
-        raise InputError(
-            f"{own_names(pieces)} cannot be compiled: {_cause(error)}\nA piece may use its numeric "
-            f"parameters, arithmetic, loops, math and most of NumPy; "
-            f"a function of your own needs @numba.njit."
-        ) from None
+    thread = ThreadPoolExecutor(1, "hebbkit-pieces", _seed, (seed() % 2**32,))
+    with thread, _explaining(pieces):
+        yield lambda *call: thread.submit(*call).result()
 
 
 @contextmanager
@@ -89,22 +107,38 @@ def rehearsing(pieces: Sequence[Piece], seed: int) -> Iterator[None]:
 
     Their random numbers follow from `seed`, and the global generators are left as they were.
     """
-    before = np.random.get_state(), random.getstate()  # noqa: NPY002
-    _seed.py_func(seed % 2**32)  # type: ignore[attr-defined]
-    try:
-        with np.errstate(all="ignore"):
+    with _GLOBAL_GENERATORS, np.errstate(all="ignore"):
+        before = np.random.get_state(), random.getstate()  # noqa: NPY002
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        random.seed(seed)
+        try:
             yield
-    except InputError:
-        raise
-    except NotImplementedError:
+        except InputError:
+            raise
+        except NotImplementedError:
+            raise InputError(
+                f"{own_names(pieces)} lacks its equation. See the page on detectors."
+            ) from None
+        except Exception as error:
+            names = own_names(pieces)
+            raise InputError(f"{names} failed on the first pattern: {error!r}") from error
+        finally:
+            np.random.set_state(before[0])  # noqa: NPY002
+            random.setstate(before[1])
+
+
+@contextmanager
+def _explaining(pieces: Sequence[Piece]) -> Iterator[None]:
+    try:
+        yield
+    except numba.core.errors.NumbaError as error:
+        if not own_names(pieces):
+            raise
         raise InputError(
-            f"{own_names(pieces)} lacks its equation. See the page on detectors."
+            f"{own_names(pieces)} cannot be compiled: {_cause(error)}\nA piece may use its numeric "
+            f"parameters, arithmetic, loops, math and most of NumPy; "
+            f"a function of your own needs @numba.njit."
         ) from None
-    except Exception as error:
-        raise InputError(f"{own_names(pieces)} failed on the first pattern: {error!r}") from error
-    finally:
-        np.random.set_state(before[0])  # noqa: NPY002
-        random.setstate(before[1])
 
 
 @cached
@@ -136,11 +170,39 @@ def _copy(method: Function) -> Function:
     return types.FunctionType(method.__code__, method.__globals__, *about)
 
 
+@functools.lru_cache(maxsize=256)
+def _may_draw(kind: type) -> bool:
+    members = (
+        item for base in kind.__mro__ if not is_built_in(base) for item in vars(base).items()
+    )
+    return any(
+        "random" in _names(method.__code__) or any(map(_is_unknown_code, _outside(method)))
+        for name, method in members
+        if inspect.isfunction(method) and (name == "__call__" or not name.startswith("__"))
+    )
+
+
+def _is_unknown_code(value: object) -> bool:
+    return callable(value) or (inspect.ismodule(value) and value not in (np, math))
+
+
+@functools.lru_cache(maxsize=256)
+def _names(code: types.CodeType) -> tuple[str, ...]:
+    """The global and attribute names in some code, and in the functions within it."""
+    inner = (item for item in code.co_consts if isinstance(item, types.CodeType))
+    return (*code.co_names, *(name for item in inner for name in _names(item)))
+
+
+def _outside(method: Function) -> list[object]:
+    """The values that a method may take from its module and from enclosing functions."""
+    enclosed = [cell.cell_contents for cell in method.__closure__ or ()]
+    return [*map(method.__globals__.get, _names(method.__code__)), *enclosed]
+
+
 def _values_read(method: Function) -> Hashable:
     """The present values of the names that a method takes from outside, and of their attributes."""
-    names = method.__code__.co_names
-    found = inspect.getclosurevars(method)
-    values = [*found.globals.values(), *found.nonlocals.values()]
+    names = _names(method.__code__)
+    values = _outside(method)
     modules = [value for value in values if isinstance(value, types.ModuleType)]
     values += [vars(module).get(name) for module in modules for name in names]
     return tuple(map(_fingerprint, values))
