@@ -15,6 +15,9 @@ class Hebb(LocalRule, name="hebb"):
     def change(self, w: Any, x: Any, y: Any) -> Any:
         return y * x
 
+    def mean_change(self, weights: Array, yx: Array, yy: Array) -> Array:
+        return yx
+
 
 class Depression(LocalRule, name="ltd"):
     """dw = y (x - a): an active unit also weakens its synapses from quiet inputs.
