@@ -146,7 +146,7 @@ def compiled(name, width):
     X, settings = _rows(width), {"n_components": 3, "learning_rate": 1e-4, "n_epochs": 1}
     if name == "winner":
         model = hk.WinnerTakeAll(**settings)
-    elif name in DETECTORS or name == "user":
+    elif name in DETECTORS.recipes or name == "user":
         model = hk.Detector(UsersOja() if name == "user" else name, **settings)
     else:
         model = hk.HebbianPCA(rule=name, **settings)

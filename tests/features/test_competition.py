@@ -13,7 +13,7 @@ CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 MODELS = [hk.WinnerTakeAll(3), hk.MiniBatchCompetitive(3), KWinners(4), InfoMax(max_steps=50)]
 
 
-@parametrize_with_checks(MODELS)
+@parametrize_with_checks([*MODELS, hk.LateralRing(6, n_epochs=1)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

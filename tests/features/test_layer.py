@@ -7,9 +7,9 @@ from hebbkit import Detector, Layer
 from hebbkit.core.rules import BCM
 from hebbkit.demos.clouds import gaussian
 from hebbkit.demos.tail import ANIMALS
-from hebbkit.features import layer
 
 X, AXES = gaussian([4, 2, 1, *[0.25] * 7], 20_000, 0)
+RULES = ["hebb", "oja", "sanger", "subspace", "competitive", "bcm", "relative", "leaky", "ccipca"]
 TEXTBOOK = {"learning_rate": 0.01, "half_life": 500, "random_state": 1}
 
 
@@ -41,11 +41,12 @@ def test_scikit_learn_conventions(estimator, check):
     [
         *(
             {"match": name, "competition": "winner", "rule": "competitive"}
-            for name in layer.MATCHES
+            for name in hk.Match.registered()
         ),
-        *({"competition": name} for name in layer.COMPETITIONS),
-        *({"rule": name} for name in layer.RULES),
-        *({"rule": "hebb", "constraint": name} for name in layer.CONSTRAINTS),
+        *({"competition": name} for name in hk.Competition.registered() if name != "conscience"),
+        {"competition": hk.rules.WidestGap(1, 2), "rule": "competitive"},
+        *({"rule": name} for name in RULES),
+        *({"rule": "hebb", "constraint": name} for name in hk.Constraint.registered()),
         {"competition": Softmax(), "rule": "competitive"},
     ],
     ids=str,
@@ -56,7 +57,8 @@ def test_the_compiled_loop_equals_the_pieces_in_plain_python(pieces):
     weights, links, state = (
         a.copy() for a in (start.weights_, start.competition_state_, start.rule_state_)
     )
-    match, competition, rule, constraint = model._recipe
+    match, competition = hk.Match.of(model.match), hk.Competition.of(model.competition)
+    rule, constraint = hk.Rule.of(model.rule), hk.Constraint.of(model.constraint)
     for t, x in enumerate(X[:30]):
         y, rate = competition(match(weights, x[None]), links)[0], 0.01 / (1 + t / 20)
         rule.update(weights, x, y, rate, state)

@@ -14,12 +14,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import hebbkit as hk
 from hebbkit import HebbianPCA
 from hebbkit.core.arrays import frozen
-from hebbkit.core.loop import LayerState, Schedule, present
+from hebbkit.core.loop import LayerArrays, Schedule, present
 from hebbkit.demos.clouds import gaussian
-from hebbkit.features import minibatch
 from hebbkit.features.averages import averages
-from hebbkit.features.pca import RECIPES
+from hebbkit.features.pca import NETWORKS
 
+RECIPES = NETWORKS.recipes
 ORDERED = ["sanger", "rubner-tavan", "apex", "ccipca"]
 PCA_RULES = [rule for rule in RECIPES if rule != "specialising"]
 VARIANCES = [4, 2, 1, *[0.25] * 7]
@@ -149,13 +149,16 @@ def test_a_batch_of_one_equals_the_compiled_rule(rule, rng):
     if links.ndim == 2:
         recipe.competition.adapt(rng.normal(size=3), 0.1, links)
     recipe.constraint.prepare(weights := rng.random((3, 6)))
-    state = LayerState(weights, links, recipe.rule.initial_state(weights), np.zeros(6))
-    y, after = x @ minibatch.filters_of(recipe, state).T, copy.deepcopy(state)
-    change, link_change = minibatch.mean_changes(recipe, state, y.T @ x, y.T @ y)
-    present(recipe, Schedule(1e-5), after, frozen(x), np.arange(1))
+    arrays = LayerArrays(weights, links, recipe.rule.initial_state(weights), np.zeros(6))
+    y, after = recipe.competition(x @ weights.T, links), copy.deepcopy(arrays)
+    change = recipe.rule.mean_change(weights, y.T @ x, y.T @ y)
+    link_change = recipe.competition.mean_change(links, y.T @ y)
+    present(recipe, Schedule(1e-5), after, frozen(x), np.arange(1), 0, 0.0)
     recipe.constraint.prepare(expected := weights + 1e-5 * change)
     np.testing.assert_allclose(after.weights, expected, atol=1e-8, rtol=0)
-    np.testing.assert_allclose(after.competition, links + 1e-5 * link_change, atol=1e-12, rtol=0)
+    np.testing.assert_allclose(
+        after.competition_state, links + 1e-5 * link_change, atol=1e-12, rtol=0
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -102,9 +102,9 @@ def features(
 
 def _model(rule: str, count: int, winners: int | None, seed: int) -> Any:
     from hebbkit.core.checks import one_of
-    from hebbkit.features.pca import RECIPES
+    from hebbkit.features.pca import NETWORKS
 
-    if one_of("rule", rule, (*RECIPES, *CODERS)) in RECIPES:
+    if one_of("rule", rule, (*NETWORKS.recipes, *CODERS)) in NETWORKS.recipes:
         return hk.HebbianPCA(count, rule=rule, random_state=seed)
     if rule == "k-winners":
         return hk.KWinners(count, winners, random_state=seed)

@@ -6,6 +6,7 @@ import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.forms import drop_stale_forms
 from hebbkit.core.kernels.winners import top_k, top_k_rows
 from hebbkit.core.pieces import Piece
 
@@ -15,6 +16,10 @@ class Competition(Piece):
 
     graded: ClassVar[bool] = False
     """Whether activity grows in proportion to the input."""
+
+    def __init_subclass__(cls, name: str | tuple[str, ...] = ()) -> None:
+        super().__init_subclass__(name)
+        drop_stale_forms(cls, Competition, ["compete"], ["__call__"])
 
     def respond(self, net: Any) -> Any:
         """One unit's activity. Written with NumPy operations, it also serves whole arrays."""
@@ -30,6 +35,10 @@ class Competition(Piece):
 
     def adapt(self, y: Array, rate: float, state: Array) -> None:
         """Change `state` in place, after a pattern."""
+
+    def mean_change(self, state: Array, yy: Array) -> Array:
+        """A batch's mean change to `state` at a rate of 1, from its mean y y^T."""
+        return np.zeros_like(state)
 
     def check_size(self, n_units: int) -> None:
         """Raise an error if a layer cannot have this many units."""
@@ -142,6 +151,8 @@ class Conscience(TopK, name="conscience"):
         for unit in range(len(y)):
             state[unit] += self.frequency_rate * (y[unit] - state[unit])
 
+    __call__ = TopK.__call__  # There is no handicap outside learning.
+
 
 class WidestGap(Competition):
     """y = 1 for the units above the widest gap in the ranked net inputs.
@@ -153,13 +164,19 @@ class WidestGap(Competition):
     fewest: int = 1
     most: int = 1
 
+    def compete(self, net: Array, y: Array, state: Array) -> None:
+        ranked = np.append(np.maximum(np.sort(net)[::-1], 0), 0)
+        most = min(max(self.most, 1), len(net))
+        fewest = min(max(self.fewest, 1), most)
+        top_k(net, fewest + np.diff(ranked[fewest - 1 : most + 1]).argmin(), y)
+        y *= net > 0
+
     def __call__(self, net: Array, state: Any = None) -> Array:
         n_units = net.shape[1]
         fewest, most = max(self.fewest, 1), min(max(self.most, 1), n_units)
         counts = np.full(len(net), most)
-        if (
-            fewest < most
-        ):  # Rank only the units from the `fewest`-th to the one after the `most`-th.
+        if fewest < most:
+            # Rank only the units from the `fewest`-th to the one after the `most`-th.
             kept = min(most + 1, n_units)
             top = np.partition(net, -kept, axis=1)[:, -kept:]
             window = np.partition(top, -fewest, axis=1)[:, : kept - fewest + 1]

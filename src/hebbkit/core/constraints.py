@@ -1,5 +1,7 @@
 """Constraints: what keeps Hebbian weights from growing without bound."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from hebbkit.core.arrays import Array
@@ -14,6 +16,9 @@ def unit_rows(weights: Array) -> Array:
 
 class Constraint(Piece, name="none"):
     """Applied after every update. This base leaves the weights free."""
+
+    non_negative: ClassVar[bool] = False
+    """Whether no weight can be negative, so that the units cannot be principal components."""
 
     def constrain(self, weights: Array) -> None:
         """Change `weights` in place."""
@@ -63,6 +68,8 @@ class SharedInputs(Constraint, name="shared-inputs"):
 
     Units must therefore compete for inputs.
     """
+
+    non_negative: ClassVar[bool] = True
 
     def constrain(self, weights: Array) -> None:
         n_units, n_inputs = weights.shape

@@ -45,6 +45,9 @@ class Foldiak(Lateral, name="foldiak"):
             for j in range(len(y)):
                 state[i, j] += rate * y[i] * y[j] * (i != j)
 
+    def mean_change(self, state: Array, yy: Array) -> Array:
+        return np.asarray(yy - np.diag(np.diag(yy)))
+
 
 class SimilarityMatching(Lateral, name="similarity-matching"):
     """I + L is a running mean of y y^T (Pehlevan, Hu and Chklovskii, 2015)."""
@@ -53,6 +56,9 @@ class SimilarityMatching(Lateral, name="similarity-matching"):
         for i in range(len(y)):
             for j in range(len(y)):
                 state[i, j] += rate * (y[i] * y[j] - state[i, j] - (i == j))
+
+    def mean_change(self, state: Array, yy: Array) -> Array:
+        return np.asarray(yy - state - np.eye(len(yy)))
 
 
 class Apex(Lateral, name="apex"):
@@ -69,6 +75,11 @@ class Apex(Lateral, name="apex"):
             for j in range(i):
                 state[i, j] += rate * y[i] * (y[j] - y[i] * state[i, j])
 
+    def mean_change(self, state: Array, yy: Array) -> Array:
+        return np.tril(yy - np.diag(yy)[:, None] * state, -1)
+
+    __call__ = Lateral.__call__  # `compete` solves the same system, which here is triangular.
+
 
 class RubnerTavan(Lateral, name="rubner-tavan"):
     """y = h - L h, with dL_ij = 2 y_i y_j from each earlier unit j (Rubner and Tavan, 1989)."""
@@ -83,6 +94,9 @@ class RubnerTavan(Lateral, name="rubner-tavan"):
         for i in range(len(y)):
             for j in range(i):
                 state[i, j] += 2 * rate * y[i] * y[j]
+
+    def mean_change(self, state: Array, yy: Array) -> Array:
+        return 2 * np.tril(yy, -1)
 
     def __call__(self, net: Array, state: Any = None) -> Array:
         return np.asarray(net - net @ state.T, net.dtype)

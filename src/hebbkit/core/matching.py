@@ -1,15 +1,25 @@
 """Matching: how a unit's weights and the input make its net input."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.constraints import unit_rows
+from hebbkit.core.forms import drop_stale_forms
 from hebbkit.core.nearest import distance_table
 from hebbkit.core.pieces import Piece
 
 
 class Match(Piece):
     """Gives each unit a net input, higher for a better match."""
+
+    init: ClassVar[str] = "random"
+    """How a layer's weights start by default: as "random" directions, or a "sample" of rows."""
+
+    def __init_subclass__(cls, name: str | tuple[str, ...] = ()) -> None:
+        super().__init_subclass__(name)
+        drop_stale_forms(cls, Match, ["match"], ["__call__"])
 
     def match(self, weights: Array, x: Array, net: Array) -> None:
         """Fill `net` for one pattern."""
@@ -54,6 +64,8 @@ class Projection(Match, name="projection"):
 
 class Distance(Match, name="distance"):
     """h = -|x - w|^2"""
+
+    init: ClassVar[str] = "sample"
 
     def match(self, weights: Array, x: Array, net: Array) -> None:
         for unit in range(len(net)):

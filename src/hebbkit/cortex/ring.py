@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from hebbkit.core import checks
+from hebbkit.core.allowed import Real, Whole
 from hebbkit.core.arrays import Array
 from hebbkit.core.competition import Competition
 from hebbkit.core.constraints import UnitLength
+from hebbkit.core.declarations import setting
 from hebbkit.core.loop import Recipe, Schedule
-from hebbkit.core.matching import Dot
 from hebbkit.core.rules import Competitive
+from hebbkit.core.schedules import annealed
 from hebbkit.features.base import LayerBase
+
+_ANNEALED_PATTERNS = 2000
 
 
 class RingBubble(Competition):
@@ -43,45 +46,44 @@ class LateralRing(LayerBase):
 
     Parameters
     ----------
-    n_components : int
-    tuning, inhibition : float
-        See `RingBubble`.
-    learning_rate, learning_rate_end : float
-        The rate falls geometrically over the first 2,000 patterns.
-    n_epochs : int, optional
-        By default, enough for that many.
-    random_state : int, Generator or RandomState, optional
+    tuning
+        How strongly near units excite each other, and opposite ones inhibit. See `RingBubble`.
+    inhibition
+        How strongly every unit inhibits every other.
+    learning_rate
+        The rate at first. It falls geometrically over the first 2,000 patterns.
+    learning_rate_end
+        The rate from then on.
+    n_epochs
+        Shuffled passes in `fit`. By default, enough for 2,000 patterns.
+
+    Attributes
+    ----------
+    weights_, components_ : ndarray of shape (units, features)
+    competition_state_ : ndarray
+        The lateral weights, as (units, units).
+    mean_, mean_square_, rule_state_, n_samples_seen_
+        As for `Layer`.
+
+    References
+    ----------
+    Kohonen, T. (1982). Self-organized formation of topologically correct feature maps. Biological
+    Cybernetics 43, 59-69.
     """
 
-    def __init__(
-        self,
-        n_components: int = 40,
-        *,
-        tuning: float = 0.15,
-        inhibition: float = 0.04,
-        learning_rate: float = 0.2,
-        learning_rate_end: float = 0.01,
-        n_epochs: int | None = None,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.tuning = tuning
-        self.inhibition = inhibition
-        self.learning_rate = learning_rate
-        self.learning_rate_end = learning_rate_end
-        self.n_epochs = n_epochs
-        self.random_state = random_state
+    n_components: int = setting(Whole(), default=40, kw_only=False, fixed=True)
+    tuning: float = setting(Real(), default=0.15, fixed=True)
+    inhibition: float = setting(Real(), default=0.04, fixed=True)
+    learning_rate: float = setting(Real(above=0, at_most=1), default=0.2)
+    learning_rate_end: float = setting(Real(above=0, at_most=1), default=0.01)
 
-    def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:
-        first, last = (
-            checks.real("Each rate", r, 0, 1) for r in (self.learning_rate, self.learning_rate_end)
-        )
-        count = self._default_updates()
-        bubble = RingBubble(
-            checks.real("tuning", self.tuning), checks.real("inhibition", self.inhibition)
-        )
-        recipe = Recipe(Dot(), bubble, Competitive(), UnitLength())
-        return recipe, Schedule(first, horizon=count, fall=(last / first) ** (1 / count))
+    def _recipe(self) -> Recipe:
+        bubble = RingBubble(float(self.tuning), float(self.inhibition))
+        return Recipe(Competitive(), bubble, UnitLength())
 
-    def _default_updates(self) -> int:
-        return 2000
+    def _schedule(self, recipe: Recipe) -> Schedule:
+        fall = annealed(1, self.learning_rate_end / self.learning_rate, 1 / _ANNEALED_PATTERNS)
+        return Schedule(self.learning_rate, horizon=_ANNEALED_PATTERNS, fall=fall)
+
+    def _default_patterns(self, recipe: Recipe) -> int:
+        return _ANNEALED_PATTERNS

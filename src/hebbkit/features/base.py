@@ -2,247 +2,276 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, Self
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from numpy.typing import ArrayLike
 
-from hebbkit.core import checks
+from hebbkit.core import checks, compiling
+from hebbkit.core.allowed import ARRAY, OneOf, Whole
 from hebbkit.core.arrays import Array, Data, float_type, frozen
 from hebbkit.core.constraints import unit_rows
+from hebbkit.core.damage import Lesionable
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
-from hebbkit.core.loop import LayerState, Recipe, Schedule, present, rehearse
-from hebbkit.core.progress import Callback, Progress
-from hebbkit.data import parts as chunks
-from hebbkit.data.door import as_rows, by_parts, opened
-from hebbkit.data.order import Shuffled, Strided, stratified
-from hebbkit.data.parts import Parts
+from hebbkit.core.loop import LayerArrays, Recipe, Schedule, present, rehearse
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Step
+from hebbkit.data import parts
+from hebbkit.data.door import as_rows, by_parts
+from hebbkit.data.order import Shuffled, Strided
 from hebbkit.features.centring import of_centred
+from hebbkit.features.encoder import Encoder, Rows
+
+INIT = OneOf("random", "sample") | ARRAY
 
 _WATCHED_STEPS = 200
-_CHUNK_VALUES = 2**24  # weights times patterns between checks for divergence and Ctrl-C
+_STEP_WORK = 2**24  # weights times patterns between checks for divergence and Ctrl-C
 
 
-class Encoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
-    """A transformer with a row of `components_` per output."""
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-
-class LayerBase(Lesionable, Encoder):
+class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
     """A layer that learns by a `Recipe`. Subclasses choose it, the schedule and the start.
+
+    The recipe and schedule are worked out from the settings at each call, so a change is honoured.
+    Of a Dask collection or a large file, `fit` learns from an even sample.
+
+    Parameters
+    ----------
+    n_components
+        The number of units.
+    learning_rate
+        By default, a falling rate that suits the input. A given rate is used as it is.
+    half_life
+        The rate at pattern t is ``learning_rate / (1 + t / half_life)``.
+    n_epochs
+        Shuffled passes in `fit`. By default, enough for 20,000 patterns, or as the rule asks.
+    init
+        The weights to start from: "random" directions, a "sample" of rows, or (units, features).
 
     Attributes
     ----------
     weights_, components_ : ndarray of shape (units, features)
-    mean_ : ndarray
+    mean_ : ndarray of shape (features,)
         The running mean that is subtracted from the input; zeros if it is not centred.
+    mean_square_ : float
+        The running mean of the input's squared length, after centring and scaling.
     competition_state_, rule_state_ : ndarray
         Such as lateral weights, win frequencies or BCM's thresholds.
+    n_samples_seen_ : int
+        The number of patterns presented.
     """
 
-    n_components: Any
-    n_epochs: int | None
-    random_state: checks.Seed
-    _state: LayerState
+    n_epochs: int | None = setting(Whole(0, 10**7), default=None)
 
-    @all_or_nothing
-    def fit(self, X: Data, y: object = None, *, callback: Callback | None = None) -> Self:
-        """Learn from fresh weights. `callback` sees the weights as they change, and can stop.
+    weights_: Array = state()
+    mean_: Array = state()
+    mean_square_: float = state()
+    competition_state_: Array = state()
+    rule_state_: Array = state()
+    n_samples_seen_: int = state()
 
-        Of a Dask collection or a large file, a layer learns from an even sample.
+    def partial_fit(self, X: Data, y: Data = None) -> Self:
+        """Present each row once, in order. If this fails, the layer stays as it was.
+
+        Settings that have changed are honoured, or refused if what was learned depends on them.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+        y : ignored
+
+        Returns
+        -------
+        self
         """
-        X, rng = opened(X), checks.generator(self.random_state)
-        if isinstance(X, Parts) and getattr(self, "forgetting", None) is not None:
-            self.__dict__.pop("_state", None)  # The order matters, so a sample will not do.
-            return self.partial_fit(X)
-        parts = self._parts(X) if isinstance(X, Parts) else None
-        rows = as_rows(self, X, reset=True) if parts is None else self._sample(parts, rng)
-        self._begin(rows, rng)
-        epochs = (
-            None if self.n_epochs is None else checks.whole("n_epochs", self.n_epochs, 0, 10**7)
-        )
-        for step, n_steps, fraction in self._train(rows, epochs, rng, callback is not None):
-            if callback and callback(Progress(step, n_steps, fraction, self.components_.copy())):
-                return self
-        if parts is not None and epochs != 0:
-            self._finish(parts)
-        return self
-
-    @all_or_nothing
-    def partial_fit(self, X: Data, y: object = None) -> Self:
-        """Present each row once, in order. If this fails, the layer stays as it was."""
-        if isinstance(X := opened(X), Parts):
-            for part in X:
-                self.partial_fit(part)
-            return self
-        first = not hasattr(self, "_state")
-        rows = as_rows(self, X, reset=first)
-        if first:
-            self._begin(rows, checks.generator(self.random_state))
-        self._state = copy.deepcopy(self._state)
-        for _ in self._train(rows, 1, None, watched=False):
-            pass
-        return self
+        return self._learn(X, y, None, afresh=False, in_order=True)
 
     @by_parts
     def net_input(self, X: Data) -> Array:
-        """(rows, units): how well each unit matches each row, before competition."""
-        return self._by_blocks(X, lambda rows: self._recipe.match(self.weights_, rows))
+        """How well each unit matches each row, before competition.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+
+        Returns
+        -------
+        ndarray of shape (rows, units)
+        """
+        self._ready()
+        return self._net_input(self._recipe(), as_rows(self, X))
 
     @by_parts
     def transform(self, X: Data) -> Array:
-        """(rows, units): the units' activity."""
-        net, dead = self.net_input(X), self._dead_units()
-        net[:, dead] = 0 if self._recipe.competition.graded else -np.inf
-        activity = self._recipe.competition(net, self._state.competition)
-        activity[:, dead] = 0
+        """The units' activity.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+
+        Returns
+        -------
+        ndarray of shape (rows, units)
+        """
+        self._ready()
+        recipe = self._recipe()
+        net = self._net_input(recipe, as_rows(self, X))
+        if self.damage_:
+            net[:, self._dead_units()] = 0 if recipe.competition.graded else -np.inf
+        with self._repeatably(recipe, net):
+            activity = recipe.competition(net, self.competition_state_)
+        if self.damage_:
+            activity[:, self._dead_units()] = 0
         return activity
 
     @property
-    def weights_(self) -> Array:
-        """(units, features)"""
-        return self._state.weights
-
-    @property
     def components_(self) -> Array:
-        """(units, features): what each unit detects."""
-        return self._state.weights
+        """What each unit detects, as (units, features)."""
+        return self.weights_
 
-    @property
-    def mean_(self) -> Array:
-        """What is subtracted from the input."""
-        return self._state.mean
-
-    @property
-    def competition_state_(self) -> Array:
-        """Lateral weights, or win frequencies."""
-        return self._state.competition
-
-    @property
-    def rule_state_(self) -> Array:
-        """The rule's running state."""
-        return self._state.rule
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_state")
-
-    def _by_blocks(self, X: Data, answer: Callable[[Array], Array]) -> Array:
-        """(rows, units): a function of centred rows, which are converted a few at a time."""
-        return of_centred(as_rows(self, X), self.mean_, len(self.weights_), answer)
-
-    def _parts(self, X: Parts) -> Parts:
-        as_rows(self, X.head(), reset=True)
-        return X.measured().then(partial(as_rows, BaseEstimator(), reset=True))
-
-    def _sample(self, parts: Parts, rng: np.random.Generator) -> Array:
-        n_rows, most = parts.starts[-1], 1 + chunks.MOST_HELD // (self.n_features_in_ + 4)
-        sample = parts.take(stratified(n_rows, min(n_rows, most), rng))
-        if not np.isfinite(sample).all():  # Name the row by its place in X.
-            list(parts.map(checks.require_finite))
-        return np.asarray(sample)
-
-    def _finish(self, parts: Parts) -> None:
-        """Learn what can be learned from sums over all the rows."""
-
-    def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:
-        """The pieces and schedule, given a finite sample of the first rows seen."""
+    def _recipe(self) -> Recipe:
+        """The pieces. A `fixed` setting is read from `started_with_`, since it suits the state."""
         raise NotImplementedError
 
-    def _n_units(self, n_features: int) -> int:
-        return checks.whole("n_components", self.n_components)
+    def _schedule(self, recipe: Recipe) -> Schedule:
+        raise NotImplementedError
 
-    def _start(self, sample: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-        return unit_rows(rng.standard_normal(shape))
+    def _measure_input(self, sample: Array) -> None:
+        """Record anything about the first rows that the recipe or schedule is relative to."""
 
-    def _default_updates(self) -> int:
-        return 20_000
+    def _initial_weights(self, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
+        return chosen_weights("random", sample, n_units, rng)
 
-    def _begin(self, rows: Array, rng: np.random.Generator) -> None:
-        shape = self._n_units(rows.shape[1]), rows.shape[1]
+    def _n_units(self) -> int:
+        return int(self.n_components)
+
+    def _default_patterns(self, recipe: Recipe) -> int:
+        return recipe.rule.n_patterns
+
+    def _accept(self, X: Data, y: Data, first: bool, in_order: bool = False) -> Rows:
+        return self._rows(X, first, in_order)
+
+    def _start(self, given: Rows) -> None:
+        rows, _, rng = given
+        assert rng
+        shape = self._n_units(), rows.shape[1]
         checks.weight_count(math.prod(shape))
         size = max(min(2**16 // shape[1], 4096), 128, shape[0])
         sample = rows[Strided(len(rows), rng).next(min(size, len(rows)))].astype(np.float64)
         if not np.isfinite(sample).all():
             checks.require_finite(rows)
-        self._recipe, self._schedule = self._compose(sample)
-        weights = np.array(self._start(sample, shape, rng), float_type(rows), order="C")
-        if weights.shape != shape:
-            raise InputError(f"init must have shape {shape}; got {weights.shape}.")
-        checks.require_finite(weights, "init")
-        self._recipe.constraint.prepare(weights)
-        states = (
-            self._recipe.competition.initial_state(shape[0]),
-            self._recipe.rule.initial_state(weights),
-        )
-        competition, rule = (np.array(state, weights.dtype, ndmin=1) for state in states)
-        self._state, self._damage = LayerState(weights, competition, rule, np.zeros(shape[1])), ()
-        rehearse(self._recipe, self._state, sample[0].astype(weights.dtype))
+        self.n_samples_seen_ = 0
+        self.mean_ = np.zeros(shape[1])
+        self.mean_square_ = 0.0
+        self.damage_ = ()
+        self._measure_input(sample)
+        recipe = self._recipe()
+        has_own = compiling.own_names(recipe)
+        with compiling.rehearsing(recipe, self._seed()) if has_own else nullcontext():
+            dtype = float_type(rows)
+            self.weights_ = np.array(self._initial_weights(sample, shape[0], rng), dtype, order="C")
+            if self.weights_.shape != shape:
+                raise InputError(f"init must have shape {shape}; got {self.weights_.shape}.")
+            checks.require_finite(self.weights_, "init")
+            recipe.constraint.prepare(self.weights_)
+            competition_state = recipe.competition.initial_state(shape[0])
+            self.competition_state_ = np.array(competition_state, dtype, ndmin=1)
+            self.rule_state_ = np.array(recipe.rule.initial_state(self.weights_), dtype, ndmin=1)
+            if has_own:
+                rehearse(recipe, self._arrays(), sample[0].astype(dtype))
+
+    def _steps(self, given: Rows, watched: bool) -> Iterator[Step]:
+        return self._train(given.held, self.n_epochs, given.rng, watched)
+
+    def _further_steps(self, given: Rows, watched: bool) -> Iterator[Step]:
+        for name in ("weights_", "competition_state_", "rule_state_", "mean_"):
+            setattr(self, name, getattr(self, name).copy())
+        for number, rows in enumerate(self._in_order(given), 1):
+            for _ in self._train(rows, 1, None, watched=False):
+                pass
+            yield Step(number, len(given.parts.sources))
 
     def _train(
-        self, rows: Array, epochs: int | None, rng: np.random.Generator | None, watched: bool
-    ) -> Iterator[tuple[int, int, float]]:
-        """Learn, yielding the step, the number of steps and the share done. `rng` shuffles."""
-        dtype, direct = self.weights_.dtype, rows.size <= chunks.PART_VALUES
-        direct = direct or (rows.dtype == dtype and rows.flags.c_contiguous)
-        X = frozen(rows, dtype) if direct else rows
-        total = len(X) * (math.ceil(self._default_updates() / len(X)) if epochs is None else epochs)
-        drifting = self._schedule.memory < np.inf
+        self, rows: Array, n_epochs: int | None, rng: np.random.Generator | None, watched: bool
+    ) -> Iterator[Step]:
+        """Learn in place, pattern by pattern. Without `rng`, the rows keep their order."""
+        recipe = self._recipe()
+        schedule = self._schedule(recipe)
+        dtype = self.weights_.dtype
+        whole = rows.size <= parts.PART_VALUES or (rows.dtype == dtype and rows.flags.c_contiguous)
+        X = frozen(rows, dtype) if whole else rows  # Otherwise each step converts its own rows.
+        if n_epochs is None:
+            n_epochs = math.ceil(self._default_patterns(recipe) / len(X))
+        drifting = schedule.memory < np.inf
         order = Strided(len(X)) if rng is None or drifting else Shuffled(len(X), rng)
-        chunk = max(
-            1,
-            min(
-                _CHUNK_VALUES // self.weights_.size, 2**18, 2**20 if direct else 2**20 // X.shape[1]
-            ),
+        most = min(
+            _STEP_WORK // self.weights_.size, 2**18 if whole else 2**20 // max(X.shape[1], 4)
         )
-        ends = np.arange(chunk, total + chunk, chunk).clip(max=total)
-        if watched and total:  # Weights move fastest at first, so look more often then.
-            ends = np.union1d(
-                ends, np.ceil(np.linspace(0, 1, _WATCHED_STEPS + 1)[1:] ** 2 * total).astype(int)
-            )
-        for step, count in enumerate(np.diff(ends, prepend=0), 1):
-            picks = order.next(count)
-            batch = (X, picks) if direct else (frozen(X[picks], dtype), np.arange(count))
-            present(self._recipe, self._schedule, self._state, *batch)
-            if not math.isfinite(self._state.power):
-                checks.require_finite(rows)
-            self._check()
-            yield step, len(ends), ends[step - 1] / total
+        ends = _step_ends(len(X) * n_epochs, max(most, 1), watched)
+        with compiling.runner(recipe, self._seed) as run:
+            for step, (start, end) in enumerate(zip([0, *ends], ends, strict=False), 1):
+                picks = order.next(end - start)
+                batch = (X, picks) if whole else (frozen(X[picks], dtype), np.arange(len(picks)))
+                so_far = self.n_samples_seen_, self.mean_square_
+                self.mean_square_ = run(present, recipe, schedule, self._arrays(), *batch, *so_far)
+                self.n_samples_seen_ += len(picks)
+                if not math.isfinite(self.mean_square_):
+                    checks.require_finite(rows)
+                self._check_weights()
+                yield Step(step, len(ends), end / ends[-1])
 
-    def _check(self) -> None:
+    def _arrays(self) -> LayerArrays:
+        return LayerArrays(self.weights_, self.competition_state_, self.rule_state_, self.mean_)
+
+    def _check_weights(self) -> None:
         with np.errstate(over="ignore"):
             squares = self.weights_**2
-        checks.require_bounded(
-            squares, "Lower the rate, or use a rule or constraint that bounds them."
-        )
+        advice = "Lower the rate, or use a rule or constraint that bounds them."
+        checks.require_bounded(squares, advice)
         self._keep_damage()
+
+    def _net_input(self, recipe: Recipe, rows: Array) -> Array:
+        def answer(centred: Array) -> Array:
+            with self._repeatably(recipe, centred):
+                return recipe.match(self.weights_, centred)
+
+        return of_centred(rows, self.mean_, len(self.weights_), answer)
+
+    def _seed(self) -> int:
+        """A seed for pieces that draw random numbers. It takes none from the layer's own stream."""
+        rng = checks.generator(copy.deepcopy(self.random_state))
+        return int(rng.integers(2**32)) + self.n_samples_seen_
+
+    def _repeatably(self, recipe: Recipe, given: Array) -> AbstractContextManager[None]:
+        """A context for answering, in which random numbers follow from the seed and the input."""
+        if not compiling.may_draw((recipe.match, recipe.competition)):
+            return nullcontext()
+        return compiling.rehearsing(recipe, self._seed() + zlib.crc32(given.tobytes()))
 
 
 def chosen_schedule(rate: float | None, half_life: float | None, default: Schedule) -> Schedule:
     """`default`, unless the user gave a rate: that is taken as it is, and constant by default."""
     if rate is not None:
-        default = Schedule(checks.real("learning_rate", rate, above=0), centre=default.centre)
-    if half_life is not None:
-        default = default._replace(half_life=checks.real("half_life", half_life, above=0))
-    return default
+        default = Schedule(rate, centre=default.centre)
+    return default if half_life is None else default._replace(half_life=half_life)
 
 
-def given_start(
-    init: Any, sample: Array, shape: tuple[int, int], rng: np.random.Generator
-) -> Array:
-    """Starting weights: "random" directions, a "sample" of rows, or an array."""
+def chosen_weights(init: ArrayLike, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
+    """The starting weights that a setting of `INIT` asks for."""
     if not isinstance(init, str):
         return np.asarray(init)
-    if checks.one_of("init", init, ("random", "sample")) == "random":
-        return unit_rows(rng.standard_normal(shape))
-    return np.asarray(sample[rng.choice(len(sample), shape[0], replace=len(sample) < shape[0])])
+    if init == "random":
+        return unit_rows(rng.standard_normal((n_units, sample.shape[1])))
+    return np.asarray(sample[rng.choice(len(sample), n_units, replace=len(sample) < n_units)])
+
+
+def _step_ends(n_patterns: int, most: int, watched: bool) -> list[int]:
+    """How many patterns have been presented at the end of each step."""
+    ends = [min(end, n_patterns) for end in range(most, n_patterns + most, most)]
+    if watched and n_patterns:  # Weights move fastest at first, so look more often then.
+        shares = np.linspace(0, 1, _WATCHED_STEPS + 1)[1:] ** 2
+        return sorted({*ends, *map(math.ceil, shares * n_patterns)})
+    return ends

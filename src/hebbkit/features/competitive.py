@@ -1,44 +1,76 @@
 """Competitive learning: one winner, which moves towards the input."""
 
-from typing import Self
+from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.cluster import kmeans_plusplus
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import POSITIVE, SHARE, THREADS, Real, Whole
 from hebbkit.core.arrays import Array, Data, float_type, unit_scale
 from hebbkit.core.axes import principal_axes
 from hebbkit.core.competition import Conscience, TopK
-from hebbkit.core.constraints import Constraint
-from hebbkit.core.estimator import all_or_nothing
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.loop import Recipe, Schedule
 from hebbkit.core.matching import Distance
+from hebbkit.core.model import Given, IncrementalModel
 from hebbkit.core.nearest import Winners, distance_table, nearest, unit_sums
-from hebbkit.core.progress import Callback, Progress
+from hebbkit.core.progress import Step
 from hebbkit.core.rules import Competitive
 from hebbkit.core.threads import serial_blas, thread_count
-from hebbkit.data.door import as_rows
+from hebbkit.data.door import as_rows, by_parts
 from hebbkit.data.order import Strided
-from hebbkit.features.base import Encoder, LayerBase, chosen_schedule, given_start
+from hebbkit.features.base import INIT, LayerBase, chosen_schedule, chosen_weights
+from hebbkit.features.encoder import Encoder, Rows, row_weights
 
 
-class _Prototypes(Encoder):
-    n_jobs: int | None = None
+class _Prototypes(Encoder[Given]):
+    """A model whose units are points among the rows."""
 
+    @by_parts
     def predict(self, X: Data) -> Array:
-        """Each row's nearest unit."""
+        """Each row's nearest unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return self._winners(X).units
 
-    def score(self, X: Data, y: object = None) -> float:
-        """Minus the mean squared distance to the nearest unit."""
-        return -float(np.mean(self._winners(X).distances ** 2))
+    def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
+        """Minus the mean squared distance to the nearest unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+        y : ignored
+        sample_weight : array-like of shape (rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+        """
+        squares = np.asarray(self._distances(X)) ** 2
+        return -float(np.average(squares, weights=row_weights(sample_weight, len(squares))))
+
+    @by_parts
+    def _distances(self, X: Data) -> Array:
+        return self._winners(X).distances
 
     def _winners(self, X: Data) -> Winners:
-        return nearest(as_rows(self, X), self.components_, thread_count(self.n_jobs))
+        self._ready()
+        threads = thread_count(getattr(self, "n_jobs", None))
+        return nearest(as_rows(self, X), self.components_, threads)
 
 
-class WinnerTakeAll(_Prototypes, LayerBase):
+class WinnerTakeAll(_Prototypes[Rows], LayerBase):
     """The nearest unit wins and moves towards the input, so units come to mark clusters.
 
     A conscience handicaps units that win often, so that none is left unused (DeSieno, 1988). It
@@ -46,119 +78,143 @@ class WinnerTakeAll(_Prototypes, LayerBase):
 
     Parameters
     ----------
-    n_components : int
-    conscience : float, optional
+    conscience
         The handicap, in squared distance, per share of wins above the fair one. 0 turns it off.
         By default, twice the total variance of the data.
-    frequency_rate : float
+    frequency_rate
         How fast the running shares of wins change.
-    learning_rate, half_life, n_epochs, init, random_state
+    n_epochs
+        Shuffled passes in `fit`. By default, enough for 1,000 patterns per unit and 20,000 in all.
+
+    Attributes
+    ----------
+    weights_, components_ : ndarray of shape (units, features)
+    competition_state_ : ndarray
+        Each unit's running share of wins.
+    mean_, mean_square_, rule_state_, n_samples_seen_
         As for `Layer`.
+    total_variance_ : float
+        The sum of the features' variances in the first rows.
+
+    References
+    ----------
+    DeSieno, D. (1988). Adding a conscience to competitive learning. IEEE International Conference
+    on Neural Networks 1, 117-124.
     """
 
-    def __init__(
-        self,
-        n_components: int = 8,
-        *,
-        conscience: float | None = None,
-        frequency_rate: float = 0.001,
-        learning_rate: float | None = None,
-        half_life: float | None = None,
-        n_epochs: int | None = None,
-        init: str | ArrayLike = "sample",
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.conscience = conscience
-        self.frequency_rate = frequency_rate
-        self.learning_rate = learning_rate
-        self.half_life = half_life
-        self.n_epochs = n_epochs
-        self.init = init
-        self.random_state = random_state
+    n_components: int = setting(Whole(), default=8, kw_only=False, fixed=True)
+    conscience: float | None = setting(Real(), default=None)
+    frequency_rate: float = setting(SHARE, default=0.001)
+    learning_rate: float | None = setting(POSITIVE, default=None)
+    half_life: float | None = setting(POSITIVE, default=None)
+    init: str | ArrayLike = setting(INIT, default="sample")
 
-    def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:
-        strength = 2 * sample.var(axis=0).sum() if self.conscience is None else self.conscience
+    total_variance_: float = state()
+
+    def _recipe(self) -> Recipe:
+        strength = 2 * self.total_variance_ if self.conscience is None else self.conscience
         competition = Conscience(1, strength, self.frequency_rate) if strength else TopK(1)
-        default = Schedule(0.1, 250 * self._n_units(sample.shape[1]))
-        recipe = Recipe(Distance(), competition, Competitive(), Constraint())
-        return recipe, chosen_schedule(self.learning_rate, self.half_life, default)
+        return Recipe(Competitive(), competition, match=Distance())
 
-    def _start(self, sample: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-        return given_start(self.init, sample, shape, rng)
+    def _schedule(self, recipe: Recipe) -> Schedule:
+        default = Schedule(0.1, 250 * self.n_components)
+        return chosen_schedule(self.learning_rate, self.half_life, default)
 
-    def _default_updates(self) -> int:
-        return max(20_000, 1000 * len(self.weights_))
+    def _measure_input(self, sample: Array) -> None:
+        self.total_variance_ = float(sample.var(axis=0).sum())
+
+    def _initial_weights(self, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
+        return chosen_weights(self.init, sample, n_units, rng)
+
+    def _default_patterns(self, recipe: Recipe) -> int:
+        return max(20_000, 1000 * self.n_components)
 
 
-class MiniBatchCompetitive(_Prototypes):
+class _Batches(NamedTuple):
+    rows: Rows
+    order: Strided
+    """The one order in which the held rows are drawn, for the start and then for the batches."""
+
+
+class MiniBatchCompetitive(_Prototypes[_Batches], IncrementalModel[_Batches]):
     """Competitive learning in mini-batches, for many rows such as image patches.
 
     Each unit keeps a running mean of the rows that it wins, in which older batches count for
-    less. A unit that stops winning splits a crowded one. `transform` gives distances.
+    less. A unit that stops winning splits a crowded one. `transform` gives distances. Of a Dask
+    collection or a large file, `fit` learns from an even sample.
 
     Parameters
     ----------
-    n_components : int
-    n_steps : int
+    n_components
+        The number of units.
+    n_steps
         Batches in `fit`. They grow from 4 to 100 rows per unit.
-    random_state : int, Generator or RandomState, optional
-    n_jobs : int, optional
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (units, features)
+    win_counts_ : ndarray of shape (units,)
+        The rows that each unit has won, with older ones counting for less.
+    n_samples_seen_ : int
+        The number of rows in all the batches.
+
+    References
+    ----------
+    Sculley, D. (2010). Web-scale k-means clustering. Proceedings of the 19th International
+    Conference on World Wide Web, 1177-1178.
     """
 
-    def __init__(
-        self,
-        n_components: int = 8,
-        *,
-        n_steps: int = 30,
-        random_state: checks.Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_steps = n_steps
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: int = setting(Whole(), default=8, kw_only=False, fixed=True)
+    n_steps: int = setting(Whole(1, 10**6), default=30)
+    n_jobs: int | None = setting(THREADS, default=None)
 
-    @all_or_nothing
-    def fit(self, X: Data, y: object = None, *, callback: Callback | None = None) -> Self:
-        """Learn from fresh units. `callback` sees each step, and can stop early."""
-        rows, rng = as_rows(self, X, reset=True), checks.generator(self.random_state)
-        checks.require_finite(rows)
-        order = self._begin(rows, rng)
-        per_unit = np.geomspace(4, 100, checks.whole("n_steps", self.n_steps, 1, 10**6))
-        sizes = np.minimum(per_unit * max(len(self.components_), 100), len(rows)).astype(int)
-        for step, size in enumerate(sizes, 1):
-            self._step(
-                rows if size == len(rows) else rows[order.next(size)], 0.3, step < len(sizes) / 2
-            )
-            progress = Progress(
-                step, len(sizes), sizes[:step].sum() / sizes.sum(), self.components_
-            )
-            if callback and callback(progress):
-                break
-        return self
+    components_: Array = state()
+    win_counts_: Array = state()
+    n_samples_seen_: int = state()
 
-    @all_or_nothing
-    def partial_fit(self, X: Data, y: object = None) -> Self:
-        """Learn from one batch."""
-        first = not hasattr(self, "components_")
-        rows = as_rows(self, X, reset=first)
-        if first:
-            checks.require_finite(rows)
-            self._begin(rows, checks.generator(self.random_state))
-        self._step(rows, max(0, 1 - 2 * len(rows) / (self._seen + len(rows))), True)
-        return self
+    def partial_fit(self, X: Data, y: Data = None) -> Self:
+        """Learn from one batch, or from each part in turn. If this fails, nothing changes.
 
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, y, None, afresh=False, in_order=True)
+
+    @by_parts
     def transform(self, X: Data) -> Array:
-        """(rows, units): the distance from each row to every unit."""
+        """The distance from each row to every unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+
+        Returns
+        -------
+        ndarray of shape (rows, units)
+        """
+        self._ready()
         checks.require_finite(rows := as_rows(self, X))
         return distance_table(rows, self.components_, thread_count(self.n_jobs))
 
-    def _begin(self, rows: Array, rng: np.random.Generator) -> Strided:
+    def _accept(self, X: Data, y: Data, first: bool, in_order: bool = False) -> _Batches:
+        rows = self._rows(X, first, in_order)
+        return _Batches(rows, Strided(len(rows.held), rows.rng))
+
+    def _start(self, given: _Batches) -> None:
         """Spread the units over a sample by k-means++, on its leading axes if it is wide."""
-        count, order = checks.whole("n_components", self.n_components), Strided(len(rows), rng)
+        rows, _, rng = given.rows
+        assert rng
+        count = self.n_components
+        checks.require_finite(rows)
         checks.weight_count(count * rows.shape[1])
-        sample = rows[order.next(min(len(rows), max(1024, 4 * count)))].astype(float_type(rows))
+        picks = given.order.next(min(len(rows), max(1024, 4 * count)))
+        sample = rows[picks].astype(float_type(rows))
         centred = sample - sample.mean(axis=0)
         centred *= unit_scale(np.abs(centred).max(), sample.dtype)
         with serial_blas():
@@ -166,23 +222,43 @@ class MiniBatchCompetitive(_Prototypes):
                 centred = centred @ principal_axes(centred, 32, passes=1)[0].T
             seed = int(rng.integers(2**31))
             _, picks = kmeans_plusplus(centred, min(count, len(sample)), random_state=seed)
-        self.components_: Array = sample[np.resize(picks, count)]
-        self._counts, self._seen = np.zeros(count), 0
-        return order
+        self.components_ = sample[np.resize(picks, count)]
+        self.win_counts_ = np.zeros(count)
+        self.n_samples_seen_ = 0
 
-    def _step(self, batch: Array, keep: float, relocate: bool) -> None:
-        old, threads = self.components_, thread_count(self.n_jobs)
+    def _steps(self, given: _Batches, watched: bool) -> Iterator[Step]:
+        rows = given.rows.held
+        per_unit = np.geomspace(4, 100, self.n_steps)
+        sizes = np.minimum(per_unit * max(self.n_components, 100), len(rows)).astype(int)
+        shares = sizes.cumsum() / sizes.sum()
+        for step, size in enumerate(sizes, 1):
+            batch = rows if size == len(rows) else rows[given.order.next(size)]
+            self._learn_batch(batch, keep=0.3, relocate=step < len(sizes) / 2)
+            yield Step(step, len(sizes), shares[step - 1])
+
+    def _further_steps(self, given: _Batches, watched: bool) -> Iterator[Step]:
+        for number, batch in enumerate(self._in_order(given.rows), 1):
+            keep = max(0, 1 - 2 * len(batch) / (self.n_samples_seen_ + len(batch)))
+            self._learn_batch(batch, keep, relocate=True)
+            yield Step(number, len(given.rows.parts.sources))
+
+    def _learn_batch(self, batch: Array, keep: float, relocate: bool) -> None:
+        """Move each unit to the mean of its rows, where earlier rows `keep` a share of weight."""
+        old = self.components_
+        threads = thread_count(self.n_jobs)
         units, distances, *_ = nearest(batch, old, threads)
         sums = unit_sums(batch, units, len(old), old[0], threads)
-        wins, counts = sums[:, -1:], keep * self._counts + sums[:, -1]
+        wins = sums[:, -1:]
+        counts = keep * self.win_counts_ + sums[:, -1]
         new = old + (sums[:, :-1] - wins * (old - old[0])) / np.maximum(counts, 1e-9)[:, None]
         # A unit that wins next to nothing is better used splitting one with much error.
         errors = np.bincount(units, (distances * unit_scale(distances.max())) ** 2, len(old))
-        idle, busy = np.argsort(counts)[: len(old) // 4], np.argsort(-errors)
-        for spare, crowded in zip(idle, busy, strict=False) if relocate else ():
+        idle = np.argsort(counts)[: len(old) // 4]
+        for spare, crowded in zip(idle, np.argsort(-errors), strict=False) if relocate else ():
             if counts[spare] > 0.1 * counts.mean() or wins[crowded, 0] < 8:
                 break
             new[spare] = 0.9 * new[crowded] + 0.1 * batch[np.argmax(units == crowded)]
             counts[spare] = counts[crowded] = counts[crowded] / 2
-        self.components_, self._counts = new.astype(old.dtype), counts
-        self._seen += len(batch)
+        self.components_ = new.astype(old.dtype)
+        self.win_counts_ = counts
+        self.n_samples_seen_ += len(batch)

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 from scipy.special import gammaln, logsumexp
 from sklearn.base import clone
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import SHARE, Real, Whole
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.competition import Conscience
-from hebbkit.core.constraints import Constraint
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.core.loop import Recipe, Schedule
 from hebbkit.core.matching import Projection
@@ -31,18 +32,31 @@ class KWinners(LayerBase):
 
     Parameters
     ----------
-    n_components : int
-    n_winners : int, optional
-        By default 2.
-    conscience : float
+    n_winners
+        How many units win each pattern. By default 2, or 1 for a single unit.
+    conscience
         The handicap per share of wins above the fair one, relative to the range of the data.
-    frequency_rate : float
+    frequency_rate
         How fast the running shares of wins change.
-    learning_rate : float
+    learning_rate
         Low rates tend to leave units stuck on mixtures of causes.
-    n_epochs : int, optional
-        By default, enough for 450 patterns per unit.
-    random_state : int, Generator or RandomState, optional
+    n_epochs
+        Shuffled passes in `fit`. By default, enough for 450 patterns per unit.
+
+    Attributes
+    ----------
+    weights_, components_ : ndarray of shape (units, features)
+    competition_state_ : ndarray
+        Each unit's running share of wins.
+    mean_, mean_square_, rule_state_, n_samples_seen_
+        As for `Layer`.
+    input_range_ : float
+        The largest value in the first rows, less the smallest.
+
+    References
+    ----------
+    O'Reilly, R. C. and Munakata, Y. (2000). Computational Explorations in Cognitive Neuroscience,
+    chapter 4. MIT Press.
 
     Examples
     --------
@@ -51,28 +65,26 @@ class KWinners(LayerBase):
     15.748
     """
 
-    def __init__(
-        self,
-        n_components: int = 10,
-        n_winners: int | None = None,
-        *,
-        conscience: float = 10.0,
-        frequency_rate: float = 0.01,
-        learning_rate: float = 0.1,
-        n_epochs: int | None = None,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_winners = n_winners
-        self.conscience = conscience
-        self.frequency_rate = frequency_rate
-        self.learning_rate = learning_rate
-        self.n_epochs = n_epochs
-        self.random_state = random_state
+    n_components: int = setting(Whole(), default=10, kw_only=False, fixed=True)
+    n_winners: int | None = setting(Whole(), default=None, kw_only=False)
+    conscience: float = setting(Real(), default=10.0)
+    frequency_rate: float = setting(SHARE, default=0.01)
+    learning_rate: float = setting(Real(above=0, at_most=1), default=0.1)
+
+    input_range_: float = state()
 
     def inverse_transform(self, Y: Data) -> Array:
-        """The pattern that each code stands for: at each input, the winners' largest weight."""
-        check_is_fitted(self)
+        """The pattern that each code stands for: at each input, the winners' largest weight.
+
+        Parameters
+        ----------
+        Y : array-like of shape (rows, units)
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+        """
+        self._ready()
         codes = check_array(Y) > 0
         if codes.shape[1] != len(self.weights_):
             raise InputError(
@@ -84,33 +96,52 @@ class KWinners(LayerBase):
         return out
 
     def description_length(self, X: Data) -> float:
-        """Bits per 0/1 pattern to send the units, each pattern's winners, and its wrong pixels."""
+        """The cost of sending the units, each pattern's winners, and its wrong pixels.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            Patterns of 0s and 1s.
+
+        Returns
+        -------
+        float
+            Bits per pattern.
+        """
+        self._ready()
         rows = as_floats(self, X, "X")
         if not np.isin(rows, (0, 1)).all():
             raise InputError("Description length is defined for patterns of 0s and 1s.")
-        (n, size), n_units = rows.shape, len(self.weights_)
+        n_units, size = self.weights_.shape
         codes = np.asarray(self.transform(X))
         wrong = ((self.inverse_transform(codes) > 0.5) != rows).sum(axis=1)
         errors = math.log2(size + 1) + _log2_choose(size, wrong).mean()
-        return float(n_units * size / n + _log2_choose(n_units, self._k()) + errors)
+        return float(n_units * size / len(rows) + _log2_choose(n_units, self._k()) + errors)
 
     def _k(self) -> int:
-        count = checks.whole("n_components", self.n_components)
-        return checks.whole(
-            "n_winners", min(2, count) if self.n_winners is None else self.n_winners, 1, count
+        return self.n_winners or min(2, self.started_with_["n_components"])
+
+    def _check_together(self) -> None:
+        checks.whole("n_winners", self.n_winners or 1, 1, self.n_components)
+
+    def _recipe(self) -> Recipe:
+        competition = Conscience(
+            self._k(), self.conscience * self.input_range_, self.frequency_rate
         )
+        return Recipe(Competitive(), competition, match=Projection())
 
-    def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:
-        strength = checks.real("conscience", self.conscience) * np.ptp(sample)
-        competition = Conscience(self._k(), strength, self.frequency_rate)
-        rate = checks.real("learning_rate", self.learning_rate, above=0, at_most=1)
-        return Recipe(Projection(), competition, Competitive(), Constraint()), Schedule(rate)
+    def _schedule(self, recipe: Recipe) -> Schedule:
+        return Schedule(self.learning_rate)
 
-    def _start(self, sample: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-        return np.asarray(sample.min() + np.ptp(sample) * rng.uniform(0.25, 0.75, shape))
+    def _measure_input(self, sample: Array) -> None:
+        self.input_range_ = float(np.ptp(sample))
 
-    def _default_updates(self) -> int:
-        return 450 * len(self.weights_)
+    def _initial_weights(self, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
+        shares = rng.uniform(0.25, 0.75, (n_units, sample.shape[1]))
+        return np.asarray(sample.min() + self.input_range_ * shares)
+
+    def _default_patterns(self, recipe: Recipe) -> int:
+        return 450 * self.n_components
 
 
 def shortest_code(
@@ -120,7 +151,26 @@ def shortest_code(
     n_restarts: int = 3,
     **settings: Any,
 ) -> tuple[KWinners, pl.DataFrame]:
-    """The `KWinners` with the least description length, and each size's best of `n_restarts`."""
+    """Find the size of `KWinners` that describes some patterns in the fewest bits.
+
+    Parameters
+    ----------
+    X : array-like of shape (rows, features)
+        Patterns of 0s and 1s.
+    n_components, n_winners : sequence of int
+        The numbers of units and of winners to try, in every combination.
+    n_restarts : int
+        How many seeds to try for each size.
+    **settings
+        Other settings of `KWinners`.
+
+    Returns
+    -------
+    best : KWinners
+        The fitted model with the least description length.
+    table : polars.DataFrame
+        The least description length of each size.
+    """
     model = KWinners(**settings)
     seeds = checks.generator(model.random_state).integers(
         2**31, size=checks.whole("n_restarts", n_restarts)

@@ -3,74 +3,115 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hebbkit.core import checks, lateral, rules
+from hebbkit.core.allowed import FLAG, POSITIVE, PieceOf, Whole
 from hebbkit.core.arrays import Array
-from hebbkit.core.competition import Clamped, Competition, Linear, Logistic, Sign, Threshold, TopK
-from hebbkit.core.constraints import Bounds, Constraint, Orthonormal, SharedInputs, UnitLength
+from hebbkit.core.competition import Clamped, Competition
+from hebbkit.core.constraints import Constraint, UnitLength
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.loop import Recipe, Schedule
-from hebbkit.core.matching import Distance, Dot, Match, Projection
-from hebbkit.features.base import LayerBase, chosen_schedule, given_start
-
-MATCHES = {"dot": Dot(), "projection": Projection(), "distance": Distance()}
-COMPETITIONS = {
-    "none": Linear(),
-    "threshold": Threshold(),
-    "sign": Sign(),
-    "logistic": Logistic(),
-    "winner": TopK(1),
-    "foldiak": lateral.Foldiak(),
-    "apex": lateral.Apex(),
-    "rubner-tavan": lateral.RubnerTavan(),
-}
-RULES = {
-    "hebb": rules.Hebb(),
-    "oja": rules.Oja(),
-    "sanger": rules.Sanger(),
-    "subspace": rules.Subspace(),
-    "competitive": rules.Competitive(),
-    "bcm": rules.BCM(),
-    "relative": rules.Relative(),
-}
-CONSTRAINTS = {
-    "none": Constraint(),
-    "unit-length": UnitLength(),
-    "orthonormal": Orthonormal(),
-    "shared-inputs": SharedInputs(),
-    "bounds": Bounds(),
-}
+from hebbkit.core.matching import Match
+from hebbkit.core.rules import BCM, Competitive, Hebb, Oja, Rule
+from hebbkit.features.base import INIT, LayerBase, chosen_schedule, chosen_weights
+from hebbkit.features.recipes import RecipeOf
 
 GRADED = Schedule(0.15, 400, relative=True)
 """The default for linear units, whose weight changes grow with the square of the input."""
 ALL_OR_NONE = Schedule(0.1, 1000)
 
 
-class Layer(LayerBase):
+class _Composed(LayerBase):
+    """A layer whose `rule` is a setting, and whose defaults are those that its pieces declare.
+
+    Parameters
+    ----------
+    centre
+        Whether to subtract the running mean from the input. By default, for linear units.
+    init
+        The weights to start from: "random" directions, a "sample" of rows, or (units, features).
+        By default, those that the rule or else the match asks for.
+    """
+
+    learning_rate: float | None = setting(POSITIVE, default=None)
+    half_life: float | None = setting(POSITIVE, default=None)
+    centre: bool | None = setting(FLAG, default=None, fixed=True)
+    init: str | ArrayLike | None = setting(INIT, default=None)
+
+    initial_mean_square_: float = state()
+
+    def _recipe_with(self, rule: str | Rule) -> Recipe:
+        raise NotImplementedError
+
+    def _recipe(self) -> Recipe:
+        return self._recipe_with(self.started_with_["rule"])
+
+    def _require_fixed_settings(self) -> None:
+        """Let a rule take over from another if the state suits it as well."""
+        if self.rule is not self.started_with_["rule"]:
+            old = self._recipe()
+            new = self._recipe_with(self.rule)
+            keep_no_state = old.rule.is_local and new.rule.is_local
+            same_input = self._is_centred(old) == self._is_centred(new)
+            if same_input and (keep_no_state or type(old.rule) is type(new.rule)):
+                self.started_with_ = self.started_with_ | {"rule": self.rule}
+        super()._require_fixed_settings()
+
+    def _is_centred(self, recipe: Recipe) -> bool:
+        usual = recipe.competition.graded and recipe.rule.centred
+        return usual if self.centre is None else bool(self.centre)
+
+    def _schedule(self, recipe: Recipe) -> Schedule:
+        default = GRADED if recipe.competition.graded else ALL_OR_NONE
+        if rate := recipe.rule.default_rate(self.initial_mean_square_):
+            default = Schedule(rate)
+        default = default._replace(centre=self._is_centred(recipe))
+        return chosen_schedule(self.learning_rate, self.half_life, default)
+
+    def _measure_input(self, sample: Array) -> None:
+        with np.errstate(over="ignore"):
+            self.initial_mean_square_ = float(np.vecdot(sample, sample).mean())
+
+    def _initial_weights(self, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
+        recipe = self._recipe()
+        sample = sample - sample.mean(axis=0) if self._is_centred(recipe) else sample
+        init = recipe.rule.initial_weights(sample, n_units, rng) if self.init is None else self.init
+        return chosen_weights(recipe.match.init if init is None else init, sample, n_units, rng)
+
+
+class Layer(_Composed):
     """Units built from four choices, which learn pattern by pattern at compiled speed.
 
     Each choice is a name or an object, which may be of a class that you wrote.
 
     Parameters
     ----------
-    n_components : int
-        The number of units.
-    match : {"dot", "projection", "distance"} or Match
-    competition : str or Competition
-        "none", "threshold", "sign", "logistic", "winner", "foldiak", "apex" or "rubner-tavan".
-    rule : str or Rule
-        "hebb", "oja", "sanger", "subspace", "competitive", "bcm" or "relative".
-    constraint : str or Constraint
-        "none", "unit-length", "orthonormal", "shared-inputs" or "bounds".
-    learning_rate : float, optional
-        By default a falling rate that suits the size of the input. A given rate is used as it is.
-    half_life : float, optional
-        The rate at pattern t is ``learning_rate / (1 + t / half_life)``.
-    n_epochs : int, optional
-        Shuffled passes. By default, enough for 20,000 patterns.
-    centre : bool, optional
-        Subtract the running mean from the input. By default, for linear units.
-    init : {"random", "sample"} or array, optional
-        By default random directions; for the distance match, rows of the data.
-    random_state : int, Generator or RandomState, optional
+    match
+        How a unit's weights and the input make its net input.
+    competition
+        How the net inputs become activities.
+    rule
+        How the weights change. Between calls of `partial_fit`, it can change its parameters, or
+        change from one `LocalRule` to another.
+    constraint
+        What bounds the weights after each pattern.
+
+    Attributes
+    ----------
+    weights_, components_ : ndarray of shape (units, features)
+    mean_ : ndarray of shape (features,)
+        The running mean that is subtracted from the input; zeros if it is not centred.
+    mean_square_ : float
+        The running mean of the input's squared length, after centring and scaling.
+    competition_state_, rule_state_ : ndarray
+        Such as lateral weights, win frequencies or BCM's thresholds.
+    n_samples_seen_ : int
+        The number of patterns presented.
+    initial_mean_square_ : float
+        The mean squared length of the first rows, to which a rule may fit its default rate.
+
+    References
+    ----------
+    Hertz, J., Krogh, A. and Palmer, R. G. (1991). Introduction to the Theory of Neural
+    Computation, chapters 8 and 9. Addison-Wesley.
 
     Examples
     --------
@@ -79,114 +120,76 @@ class Layer(LayerBase):
     array([[1., 0.]])
     """
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        match: str | Match = "dot",
-        competition: str | Competition = "none",
-        rule: str | rules.Rule = "oja",
-        constraint: str | Constraint = "none",
-        learning_rate: float | None = None,
-        half_life: float | None = None,
-        n_epochs: int | None = None,
-        centre: bool | None = None,
-        init: str | ArrayLike | None = None,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.match = match
-        self.competition = competition
-        self.rule = rule
-        self.constraint = constraint
-        self.learning_rate = learning_rate
-        self.half_life = half_life
-        self.n_epochs = n_epochs
-        self.centre = centre
-        self.init = init
-        self.random_state = random_state
+    n_components: int = setting(Whole(), default=1, kw_only=False, fixed=True)
+    match: str | Match = setting(PieceOf(Match), default="dot")
+    competition: str | Competition = setting(PieceOf(Competition), default="none", fixed=True)
+    rule: str | Rule = setting(PieceOf(Rule), default="oja", fixed=True)
+    constraint: str | Constraint = setting(PieceOf(Constraint), default="none")
 
-    def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:
-        recipe = Recipe(
-            checks.piece("match", self.match, Match, MATCHES),
-            checks.piece("competition", self.competition, Competition, COMPETITIONS),
-            checks.piece("rule", self.rule, rules.Rule, RULES),
-            checks.piece("constraint", self.constraint, Constraint, CONSTRAINTS),
+    def _check_together(self) -> None:
+        Competition.of(self.competition).check_size(self.n_components)
+
+    def _recipe_with(self, rule: str | Rule) -> Recipe:
+        competition = Competition.of(self.started_with_["competition"])
+        return Recipe(
+            Rule.of(rule), competition, Constraint.of(self.constraint), Match.of(self.match)
         )
-        recipe.competition.check_size(self.n_components)
-        graded, bcm = recipe.competition.graded, isinstance(recipe.rule, rules.BCM)
-        default = _bcm_schedule(sample) if bcm else GRADED if graded else ALL_OR_NONE
-        default = default._replace(
-            centre=graded and not bcm if self.centre is None else bool(self.centre)
-        )
-        return recipe, chosen_schedule(self.learning_rate, self.half_life, default)
-
-    def _start(self, sample: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-        sample = sample - sample.mean(axis=0) if self._schedule.centre else sample
-        if self.init is None and isinstance(self._recipe.rule, rules.BCM):
-            return rng.uniform(0.1, 0.5, shape) / (np.abs(sample).sum(axis=1).mean() or 1)
-        usual = "sample" if isinstance(self._recipe.match, Distance) else "random"
-        return given_start(usual if self.init is None else self.init, sample, shape, rng)
-
-    def _default_updates(self) -> int:
-        return 60_000 if isinstance(self._recipe.rule, rules.BCM) else 20_000
 
 
-def _bcm_schedule(sample: Array) -> Schedule:
-    """BCM is stable only while the weights move slowly beside the threshold."""
-    return Schedule(0.001 / (np.vecdot(sample, sample).mean() or 1))
+class _Conditional(Competitive):
+    """Conditional PCA, which starts from rows because its weights are probabilities."""
+
+    def initial_weights(self, rows: Array, n_units: int, rng: np.random.Generator) -> Array:
+        return chosen_weights("sample", rows, n_units, rng)
 
 
-DETECTORS = {
-    "hebb": {"rule": "hebb"},
-    "oja": {"rule": "oja"},
-    "normalised": {"rule": "hebb", "constraint": "unit-length"},
-    "conditional": {"rule": "competitive", "competition": Clamped()},
-    "bcm": {"rule": "bcm"},
-}
+DETECTORS = RecipeOf(
+    {
+        "hebb": Recipe(Hebb()),
+        "oja": Recipe(Oja()),
+        "normalised": Recipe(Hebb(), constraint=UnitLength()),
+        "conditional": Recipe(_Conditional(), Clamped()),
+        "bcm": Recipe(BCM()),
+    }
+)
 
 
-class Detector(Layer):
+class Detector(_Composed):
     """Independent units under one of the classic rules.
 
     Parameters
     ----------
-    rule : {"oja", "hebb", "normalised", "conditional", "bcm"} or Rule
+    rule
         Oja's rule and normalised Hebb find the first principal component. Plain Hebb turns the
         same way but grows without bound, and raises `DivergenceError` when it overflows.
         Conditional PCA, with the unit always on, learns each input's probability. BCM becomes
         selective for one pattern.
-    n_components, learning_rate, half_life, n_epochs, centre, init, random_state
-        As for `Layer`.
+
+    Attributes
+    ----------
+    weights_, components_ : ndarray of shape (units, features)
+    mean_ : ndarray of shape (features,)
+        The running mean that is subtracted from the input; zeros if it is not centred.
+    mean_square_ : float
+        The running mean of the input's squared length, after centring and scaling.
+    competition_state_, rule_state_ : ndarray
+        Such as lateral weights, win frequencies or BCM's thresholds.
+    n_samples_seen_ : int
+        The number of patterns presented.
+    initial_mean_square_ : float
+        The mean squared length of the first rows, to which a rule may fit its default rate.
+
+    References
+    ----------
+    Oja, E. (1982). A simplified neuron model as a principal component analyzer. Journal of
+    Mathematical Biology 15, 267-273.
+
+    Bienenstock, E. L., Cooper, L. N. and Munro, P. W. (1982). Theory for the development of neuron
+    selectivity. Journal of Neuroscience 2, 32-48.
     """
 
-    def __init__(
-        self,
-        rule: str | rules.Rule = "oja",
-        n_components: int = 1,
-        *,
-        learning_rate: float | None = None,
-        half_life: float | None = None,
-        n_epochs: int | None = None,
-        centre: bool | None = None,
-        init: str | ArrayLike | None = None,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.rule = rule
-        self.n_components = n_components
-        self.learning_rate = learning_rate
-        self.half_life = half_life
-        self.n_epochs = n_epochs
-        self.centre = centre
-        self.init = init
-        self.random_state = random_state
+    rule: str | Rule = setting(DETECTORS, default="oja", kw_only=False, fixed=True)
+    n_components: int = setting(Whole(), default=1, kw_only=False, fixed=True)
 
-    def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:
-        own = isinstance(self.rule, rules.Rule)
-        pieces = {} if own else DETECTORS[checks.one_of("rule", self.rule, DETECTORS)]
-        return Layer(**self.get_params(deep=False) | pieces)._compose(sample)
-
-    def _start(self, sample: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-        if self.rule == "conditional" and self.init is None:
-            return given_start("sample", sample, shape, rng)
-        return super()._start(sample, shape, rng)
+    def _recipe_with(self, rule: str | Rule) -> Recipe:
+        return DETECTORS.recipe(rule)

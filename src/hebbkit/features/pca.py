@@ -1,51 +1,58 @@
 """Principal components by Hebbian learning."""
 
-import contextlib
 import math
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from itertools import accumulate
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_array
 
-from hebbkit.core import checks, lateral, rules
+from hebbkit.core import lateral, rules
+from hebbkit.core.allowed import FLAG, POSITIVE, THREADS, Real, Whole
 from hebbkit.core.arrays import Array, Data, unit_scale
-from hebbkit.core.competition import Linear
-from hebbkit.core.constraints import Constraint, Orthonormal, SharedInputs, UnitLength, unit_rows
+from hebbkit.core.constraints import Orthonormal, SharedInputs, UnitLength, unit_rows
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.core.loop import Recipe, Schedule
-from hebbkit.core.matching import Dot
+from hebbkit.core.progress import Step
 from hebbkit.core.threads import serial_blas, thread_count
-from hebbkit.data.door import by_parts
+from hebbkit.data.door import as_rows, by_parts
 from hebbkit.data.order import Strided
 from hebbkit.data.parts import Parts
-from hebbkit.features import minibatch
 from hebbkit.features.averages import Averages, checked_averages, part_sums
 from hebbkit.features.base import LayerBase, chosen_schedule
+from hebbkit.features.centring import of_centred
+from hebbkit.features.encoder import Rows
 from hebbkit.features.layer import GRADED
+from hebbkit.features.recipes import RecipeOf
 
-RECIPES = {
-    name: Recipe(Dot(), *pieces)
-    for name, pieces in {
-        "sanger": (Linear(), rules.Sanger(), Constraint()),
-        "rubner-tavan": (lateral.RubnerTavan(), rules.Hebb(), UnitLength()),
-        "apex": (lateral.Apex(), rules.Oja(), Constraint()),
-        "ccipca": (Linear(), rules.CCIPCA(), Constraint()),
-        "subspace": (Linear(), rules.Subspace(), Constraint()),
-        "symmetric": (Linear(), rules.Hebb(), Orthonormal()),
-        "foldiak": (lateral.Foldiak(), rules.Oja(), Constraint()),
-        "similarity-matching": (lateral.SimilarityMatching(), rules.Leaky(), Constraint()),
-        "specialising": (Linear(), rules.Relative(), SharedInputs()),
-    }.items()
-}
 
-# These two keep running means, so their rate has no unit.
-_SCHEDULES = {"ccipca": Schedule(0.75, 4), "similarity-matching": Schedule(0.4, 5)}
-# These are stable only in small steps, so on all but small tables they go pattern by pattern.
-_GRADUAL = ("rubner-tavan", "apex", "foldiak", "specialising")
+class _Symmetric(rules.Hebb):
+    """Hebb's rule on orthonormal weights, which to first order is the subspace rule."""
+
+    def batch_step(
+        self, weights: Array, yx: Array, yy: Array, running: Array, rate: float
+    ) -> float:
+        return rules.Subspace().batch_step(weights, yx, yy, running, rate)
+
+
+NETWORKS = RecipeOf(
+    {
+        "sanger": Recipe(rules.Sanger()),
+        "rubner-tavan": Recipe(rules.Hebb(), lateral.RubnerTavan(), UnitLength()),
+        "apex": Recipe(rules.Oja(), lateral.Apex()),
+        "ccipca": Recipe(rules.CCIPCA()),
+        "subspace": Recipe(rules.Subspace()),
+        "symmetric": Recipe(_Symmetric(), constraint=Orthonormal()),
+        "foldiak": Recipe(rules.Oja(), lateral.Foldiak()),
+        "similarity-matching": Recipe(rules.Leaky(), lateral.SimilarityMatching()),
+        "specialising": Recipe(rules.Relative(), constraint=SharedInputs()),
+    }
+)
+
 _AMNESIA = 4.0  # A batch counts this many times its share of the rows so far.
 _LEAST_ROWS = 50_000
 _FREE_WORK = 1e9  # multiply-adds: about what a user does not notice
@@ -58,27 +65,24 @@ class HebbianPCA(LayerBase):
 
     Parameters
     ----------
-    n_components : int, optional
+    n_components
         By default 2, or 1 for a single feature.
-    rule : str or Rule
+    rule
         Hierarchical rules find the components in order: "sanger", "ccipca", and by lateral
         inhibition "rubner-tavan" and "apex". Heterarchical ones find an unordered basis of the
         same subspace: "subspace", "symmetric", "foldiak" and "similarity-matching". Under
         "specialising", units divide the inputs among them.
-    batch_size : int, optional
-        1 learns pattern by pattern, as a `Rule` object always does. By default batches grow
-        from 256 rows as the estimate improves.
-    learning_rate, half_life : float, optional
-        The rate at row t is ``learning_rate / (1 + t / half_life)``. The default needs no tuning.
-        With a given rate, `batch_size` defaults to 1.
-    n_epochs : int, optional
+    batch_size
+        1 learns pattern by pattern, as a rule with no batch form always does. By default batches
+        grow from 256 rows as the estimate improves.
+    learning_rate
+        The default needs no tuning. With a given rate, `batch_size` defaults to 1.
+    n_epochs
         By default one pass over a large table, and as many as a small one needs.
-    forgetting : float, optional
+    forgetting
         The share of the past that each row displaces, such as 0.001, to follow a drifting stream.
-    centre : bool
+    centre
         Subtract the running mean. Without it, the mean tends to take the first component.
-    random_state : int, Generator or RandomState, optional
-    n_jobs : int, optional
 
     Attributes
     ----------
@@ -86,6 +90,22 @@ class HebbianPCA(LayerBase):
         Each output's filter, lateral weights included, scaled to length 1.
     explained_variance_, explained_variance_ratio_ : ndarray
         Each output's variance: exact for a small table, and otherwise a running estimate.
+    scale_ : float
+        The power of two that the input is multiplied by, to bring its length near 1.
+    output_variances_, output_covariance_, input_variance_
+        Running estimates for the scaled input: the variance along each component, the outputs'
+        covariance in batches, and the total variance.
+    weights_, mean_, mean_square_, competition_state_, rule_state_, n_samples_seen_
+        As for `Layer`.
+
+    References
+    ----------
+    Sanger, T. D. (1989). Optimal unsupervised learning in a single-layer linear feedforward neural
+    network. Neural Networks 2, 459-473.
+
+    Weng, J., Zhang, Y. and Hwang, W.-S. (2003). Candid covariance-free incremental principal
+    component analysis. IEEE Transactions on Pattern Analysis and Machine Intelligence 25,
+    1034-1040.
 
     Examples
     --------
@@ -95,44 +115,56 @@ class HebbianPCA(LayerBase):
            [0., 0., 1.]])
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        rule: str | rules.Rule = "sanger",
-        batch_size: int | None = None,
-        learning_rate: float | None = None,
-        half_life: float | None = None,
-        n_epochs: int | None = None,
-        forgetting: float | None = None,
-        centre: bool = True,
-        random_state: checks.Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.rule = rule
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.half_life = half_life
-        self.n_epochs = n_epochs
-        self.forgetting = forgetting
-        self.centre = centre
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_components: int | None = setting(Whole(), default=None, kw_only=False, fixed=True)
+    rule: str | rules.Rule | lateral.Lateral = setting(NETWORKS, default="sanger", fixed=True)
+    batch_size: int | None = setting(Whole(), default=None)
+    learning_rate: float | None = setting(POSITIVE, default=None)
+    half_life: float | None = setting(POSITIVE, default=None)
+    forgetting: float | None = setting(Real(above=0, at_most=0.5), default=None)
+    centre: bool = setting(FLAG, default=True, fixed=True)
+    n_jobs: int | None = setting(THREADS, default=None)
+
+    scale_: float = state()
+    output_variances_: Array = state()
+    output_covariance_: Array = state()
+    input_variance_: float = state()
 
     @by_parts
     def transform(self, X: Data) -> Array:
-        """(rows, n_components): the rows' coordinates."""
-        check_is_fitted(self)
-        across, mean = self.components_.T, self.mean_
-        out = self._by_blocks(X, lambda rows: rows @ across.astype(rows.dtype, copy=False))
-        out -= (mean - mean.astype(out.dtype)) @ across  # What rounding the mean left out.
+        """The rows' coordinates along the components.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+
+        Returns
+        -------
+        ndarray of shape (rows, n_components)
+        """
+        self._ready()
+        across = self.components_.T
+
+        def project(centred: Array) -> Array:
+            return centred @ across.astype(centred.dtype, copy=False)
+
+        out = of_centred(as_rows(self, X), self.mean_, len(self.weights_), project)
+        out -= (self.mean_ - self.mean_.astype(out.dtype)) @ across  # What rounding left out.
         return out
 
     def inverse_transform(self, Y: Data) -> Array:
-        """The points in the components' subspace that have these coordinates."""
-        check_is_fitted(self)
-        codes, components = check_array(Y, dtype=[np.float64, np.float32]), self.components_
+        """The points in the components' subspace that have these coordinates.
+
+        Parameters
+        ----------
+        Y : array-like of shape (rows, n_components)
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+        """
+        self._ready()
+        codes = check_array(Y, dtype=[np.float64, np.float32])
+        components = self.components_
         if codes.shape[1] != len(components):
             raise InputError(
                 f"Y has {codes.shape[1]} columns, but there are {len(components)} components."
@@ -141,187 +173,251 @@ class HebbianPCA(LayerBase):
 
     @property
     def components_(self) -> Array:
-        """(n_components, features): the outputs' filters, of length 1."""
-        return unit_rows(minibatch.filters_of(self._recipe, self._state))
+        """The outputs' filters, each of length 1, as (n_components, features)."""
+        return unit_rows(self._filters())
 
     @property
     def explained_variance_(self) -> Array:
         """The variance of each output."""
-        return np.asarray(self._variances / self._schedule.scale**2)
+        return np.asarray(self.output_variances_ / self.scale_**2)
 
     @property
     def explained_variance_ratio_(self) -> Array:
         """Each output's share of the total variance."""
-        return np.asarray(self._variances / (self._total or 1))
+        return np.asarray(self.output_variances_ / (self.input_variance_ or 1))
 
-    def _n_units(self, n_features: int) -> int:
-        wanted = min(2, n_features) if self.n_components is None else self.n_components
-        if checks.whole("n_components", wanted) > n_features:
-            raise InputError(f"n_components is {wanted}, but X has only n_features={n_features}.")
-        return wanted
+    def _filters(self) -> Array:
+        """The map from input to output, lateral weights included, as (units, features)."""
+        rule, competition, *_ = self._recipe()
+        directions = rule.directions(self.weights_)
+        return competition(directions.T, self.competition_state_).T.copy()
 
-    def _compose(self, sample: Array) -> tuple[Recipe, Schedule]:
+    def _n_units(self) -> int:
+        width = self.n_features_in_
+        count = self.n_components or min(2, width)
+        if count > width:
+            raise InputError(f"n_components is {count}, but X has only n_features={width}.")
+        return count
+
+    def _recipe(self) -> Recipe:
+        return NETWORKS.recipe(self.started_with_["rule"])
+
+    def _schedule(self, recipe: Recipe) -> Schedule:
         # Later components are weaker, so the rate must stay high for longer.
-        default = GRADED._replace(half_life=150 * max(3, self._n_units(sample.shape[1])))
-        if isinstance(self.rule, rules.Rule):
-            recipe = RECIPES["sanger"]._replace(rule=self.rule)
-        else:
-            name = checks.one_of("rule", self.rule, RECIPES)
-            recipe, default = RECIPES[name], _SCHEDULES.get(name, default)
+        default = GRADED._replace(half_life=150 * max(3, len(self.weights_)))
+        if recipe.rule.averaging_schedule:
+            default = Schedule(*recipe.rule.averaging_schedule)
+        schedule = chosen_schedule(self.learning_rate, self.half_life, default)
+        memory = self._memory()
+        horizon = 3 * memory
+        if schedule.relative:
+            horizon = memory * schedule.rate * schedule.half_life / 4
+        return schedule._replace(
+            horizon=min(horizon, 1e18), memory=memory, centre=bool(self.centre), scale=self.scale_
+        )
+
+    def _memory(self) -> float:
+        """About how many rows the running estimates cover."""
+        return 1 / self.forgetting if self.forgetting else math.inf
+
+    def _measure_input(self, sample: Array) -> None:
         spread = sample - sample.mean(axis=0) if self.centre and len(sample) > 1 else sample
         scale = unit_scale(np.abs(spread).max())
         scale *= unit_scale(math.sqrt(np.vecdot(spread * scale, spread * scale).mean()))
-        schedule = chosen_schedule(
-            self.learning_rate,
-            self.half_life,
-            default._replace(centre=bool(self.centre), scale=scale),
-        )
-        if self.forgetting is not None:
-            memory = 1 / checks.real("forgetting", self.forgetting, above=0, at_most=0.5)
-            horizon = (
-                memory * schedule.rate * schedule.half_life / 4 if schedule.relative else 3 * memory
-            )
-            schedule = schedule._replace(memory=memory, horizon=min(horizon, 1e18))
-        return recipe, schedule
+        self.scale_ = 1.0 if self.learning_rate else scale  # A given rate is for the raw input.
 
-    def _start(self, sample: Array, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-        self._variances, self._total = np.zeros(shape[0]), 0.0
-        self._covariance = np.zeros((shape[0], shape[0]))
-        if self.rule == "specialising":
+    def _initial_weights(self, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
+        shape = n_units, sample.shape[1]
+        if self._recipe().constraint.non_negative:
             return rng.uniform(0.30, 0.37, shape)
         return np.asarray(np.linalg.qr(rng.standard_normal(shape).T).Q.T)
 
-    def _default_updates(self) -> int:
+    def _default_patterns(self, recipe: Recipe) -> int:
         return _LEAST_ROWS
 
+    def _accept(self, X: Data, y: Data, first: bool, in_order: bool = False) -> Rows:
+        return self._rows(X, first, in_order or self.forgetting is not None)
+
+    def _start(self, given: Rows) -> None:
+        super()._start(given)
+        count = len(self.weights_)
+        self.output_variances_ = np.zeros(count)
+        self.output_covariance_ = np.zeros((count, count))
+        self.input_variance_ = 0.0
+
+    def _steps(self, given: Rows, watched: bool) -> Iterator[Step]:
+        if self.forgetting and not given.parts.in_memory:  # A sample would lose the order.
+            yield from self._further_steps(given, watched)
+            return
+        yield from super()._steps(given, watched)
+        if not given.parts.in_memory and self.n_epochs != 0:
+            self._learn_from_all(given.parts)
+
+    def _further_steps(self, given: Rows, watched: bool) -> Iterator[Step]:
+        if self.learning_rate and self.scale_ != 1 and not self._recipe().rule.averaging_schedule:
+            # A rate has been given since the start, and it is meant for the raw input.
+            estimates = "output_variances_", "output_covariance_", "input_variance_", "mean_square_"
+            for name in estimates:
+                setattr(self, name, getattr(self, name) / self.scale_**2)
+            self.scale_ = 1.0
+        return super()._further_steps(given, watched)
+
     def _train(
-        self, rows: Array, epochs: int | None, rng: Any, watched: bool
-    ) -> Iterator[tuple[int, int, float]]:
-        size = None if self.batch_size is None else checks.whole("batch_size", self.batch_size)
-        gradual = self.rule in _GRADUAL and (len(rows) > 2000 or rng is None)
-        if not isinstance(self.rule, str) or (size is None and (self.learning_rate or gradual)):
-            size = 1
-        with serial_blas():
-            if size == 1:
-                with contextlib.suppress(GeneratorExit):  # The callback may stop it.
-                    yield from super()._train(rows, epochs, rng, watched)
-                self._measure(rows, rng is None)
-            else:
-                yield from self._train_in_batches(rows, epochs, size, rng)
+        self, rows: Array, n_epochs: int | None, rng: np.random.Generator | None, watched: bool
+    ) -> Iterator[Step]:
+        if self._goes_singly(small_table=len(rows) <= 2000 and rng is not None):
+            try:
+                yield from super()._train(rows, n_epochs, rng, watched)
+            except GeneratorExit:  # The caller has stopped early.
+                self._measure_variances(rows, streaming=False)
+                raise
+            self._measure_variances(rows, streaming=rng is None)
+            return
+        steps = self._train_in_batches(rows, n_epochs, rng)
+        while True:
+            with serial_blas():  # This is never held while the caller has control.
+                step = next((step for step in steps if watched), None)
+            if step is None:
+                return
+            yield step
+
+    def _goes_singly(self, small_table: bool) -> bool:
+        """Whether to learn pattern by pattern, rather than in batches."""
+        rule = self._recipe().rule
+        if not rule.has_batch_form:
+            return True
+        if self.batch_size:
+            return self.batch_size == 1
+        # The named networks that need small steps can afford many of them on a small table.
+        affordable = small_table and NETWORKS.named(self.rule)
+        return bool(self.learning_rate) or not (rule.takes_large_steps or affordable)
 
     def _averages(self, X: Array, rows: Array, filters: Array) -> Averages:
         threads = thread_count(self.n_jobs)
-        return checked_averages(X, rows, self.mean_, self._schedule.scale, filters, threads)
+        return checked_averages(X, rows, self.mean_, self.scale_, filters, threads)
 
-    def _finish(self, parts: Parts) -> None:
-        """One exact step on all the rows, whose sums are taken where the parts are."""
-        filters, starts = minibatch.filters_of(self._recipe, self._state), parts.starts
+    def _learn_from_all(self, parts: Parts) -> None:
+        """Take one exact step on all the rows, whose sums are taken where the parts are."""
+        rule = self._recipe().rule
+        filters = self._filters()
         threads = 1 if parts.remote else thread_count(self.n_jobs)
-        each = partial(part_sums, self.mean_, self._schedule.scale, filters, threads)
-        sums = parts.reduce(each, Averages.plus)
-        gradual = (
-            self.rule in _GRADUAL or not isinstance(self.rule, str) or bool(self.learning_rate)
-        )
-        self._state.seen = int(starts[-1])
-        self._take_batch(sums.times(1 / starts[-1]), filters, self._state.seen, True, not gradual)
-        if self.rule == "sanger" and not gradual:
+        each = partial(part_sums, self.mean_, self.scale_, filters, threads)
+        count = self.n_samples_seen_ = int(parts.starts[-1])
+        batch = parts.reduce(each, Averages.plus).times(1 / count)
+        yx, yy = self._absorb(batch, filters, count, whole=True)
+        if rule.takes_large_steps and not self.learning_rate:
+            self._step_on_batch(yx, yy, 1.0, count)
             self._sort_components()
 
-    def _take_batch(
-        self, batch: Averages, filters: Array, count: int, whole: bool, learn: bool = True
-    ) -> Array:
-        """Update the mean, variances and weights from a batch. Returns its centred Hebbian term."""
-        (yx, x, power), schedule, state = batch, self._schedule, self._state
-        if schedule.centre:
-            pull = 1 if whole else min(1, count / min(state.seen, schedule.memory))
-            state.mean = state.mean + pull * x / schedule.scale
-            yx, power = yx - pull * np.outer(filters @ x, x), power - pull * float(x @ x)
-        yy, share = yx @ filters.T, 1.0 if whole else self._share(count, state.seen)
-        self._covariance = self._covariance + share * (yy - self._covariance)
+    def _absorb(
+        self, batch: Averages, filters: Array, count: int, whole: bool
+    ) -> tuple[Array, Array]:
+        """Update the mean and variances from a batch, and return its centred y x^T and y y^T."""
+        yx, x, power = batch
+        if self.centre:
+            pull = 1 if whole else min(1, count / min(self.n_samples_seen_, self._memory()))
+            self.mean_ = self.mean_ + pull * x / self.scale_
+            yx = yx - pull * np.outer(filters @ x, x)
+            power -= pull * float(x @ x)
+        yy = yx @ filters.T
+        share = 1.0 if whole else self._share(count)
+        self.output_covariance_ = self.output_covariance_ + share * (yy - self.output_covariance_)
         self._blend(np.diag(yy) / np.maximum(np.vecdot(filters, filters), 1e-30), power, share)
-        if learn:
-            self._learn_batch(yx, yy, share, count)
-            self._check()
-        return yx
+        return yx, yy
 
-    def _measure(self, X: Array, streaming: bool) -> None:
+    def _measure_variances(self, X: Array, streaming: bool) -> None:
         """Update the variances from the latest rows, with the components as they now stand."""
-        count = min(
-            len(X), max(8192, 2**22 // X.shape[1]), 1 + int(min(self._schedule.memory, len(X)))
-        )
+        count = min(len(X), max(8192, 2**22 // X.shape[1]), 1 + int(min(self._memory(), len(X))))
         latest = np.arange(len(X) - count, len(X))
         drifting = streaming or self.forgetting is not None
         rows = latest if drifting else np.linspace(0, len(X) - 1, count).astype(int)
-        yx, _, power = self._averages(X, rows, components := self.components_)
-        share = self._share(len(X), self._state.seen) if streaming else 1.0
-        self._blend(np.vecdot(yx, components), power, share)
+        with serial_blas():
+            yx, _, power = self._averages(X, rows, components := self.components_)
+        self._blend(np.vecdot(yx, components), power, self._share(len(X)) if streaming else 1.0)
 
     def _blend(self, variances: Array, power: float, share: float) -> None:
-        self._variances = self._variances + share * (variances - self._variances)
-        self._total += share * (power - self._total)
+        old = self.output_variances_
+        self.output_variances_ = old + share * (variances - old)
+        self.input_variance_ += share * (power - self.input_variance_)
 
-    def _share(self, count: int, seen: int) -> float:
-        """How much the latest `count` of `seen` rows count."""
-        return min(1.0, count * max(_AMNESIA / max(seen, 1), 1 / self._schedule.memory))
+    def _share(self, count: int) -> float:
+        """How much the latest `count` rows count."""
+        return min(1.0, count * max(_AMNESIA / max(self.n_samples_seen_, 1), 1 / self._memory()))
 
-    def _batch_sizes(self, n_rows: int, epochs: int | None, size: int | None) -> list[int]:
-        free = _FREE_WORK / self.weights_.size if epochs is None and size is None else 0
+    def _batch_sizes(self, n_rows: int, n_epochs: int | None) -> list[int]:
+        free = 0 if self.batch_size else _FREE_WORK / self.weights_.size
         usual = max(math.ceil(_LEAST_ROWS / n_rows), int(free / n_rows))
-        total = n_rows * (usual if epochs is None else epochs)
-        most = min(n_rows, max(1, self._schedule.memory / 4))
-        largest = max(8192, 2**22 // self.weights_.shape[1])
+        total = n_rows * (usual if n_epochs is None else n_epochs)
+        most = min(n_rows, max(1, self._memory() / 4))
+        largest = max(8192, 2**22 // self.n_features_in_)
         sizes: list[int] = []
         done = 0
-        while done < total and (epochs is not None or done < n_rows or len(sizes) < _MOST_STEPS):
-            grown = min(max((self._state.seen + done) // 3, 256), largest)
-            sizes.append(int(min(size or grown, most, total - done)))
+        while done < total and (n_epochs is not None or done < n_rows or len(sizes) < _MOST_STEPS):
+            grown = min(max((self.n_samples_seen_ + done) // 3, 256), largest)
+            sizes.append(int(min(self.batch_size or grown, most, total - done)))
             done += sizes[-1]
         return sizes
 
     def _train_in_batches(
-        self, X: Array, epochs: int | None, size: int | None, rng: Any
-    ) -> Iterator[tuple[int, int, float]]:
-        recipe, schedule, state = self._recipe, self._schedule, self._state
+        self, X: Array, n_epochs: int | None, rng: np.random.Generator | None
+    ) -> Iterator[Step]:
         order = Strided(len(X), rng if self.forgetting is None else None)
-        sizes, done, exact = self._batch_sizes(len(X), epochs, size), 0, False
+        sizes = self._batch_sizes(len(X), n_epochs)
         total = sum(sizes)
-        for step, count in enumerate(sizes, 1):
-            rows, filters = order.next(count), minibatch.filters_of(recipe, state)
+        should_settle = False
+        for step, (count, done) in enumerate(zip(sizes, accumulate(sizes), strict=True), 1):
+            rows = order.next(count)
+            filters = self._filters()
             whole = rng is not None and count == len(X)  # An exact batch can count fully.
-            if schedule.centre and not state.seen:
-                state.mean = X[rows].mean(axis=0, dtype=np.float64)
-            state.seen, done = state.seen + count, done + count
-            yx = self._take_batch(self._averages(X, rows, filters), filters, count, whole)
-            yield step, len(sizes), done / total
-            exact = whole and epochs is None
-            if exact and np.abs(self.components_ - unit_rows(filters)).max() < _SETTLED:
+            if self.centre and not self.n_samples_seen_:
+                self.mean_ = X[rows].mean(axis=0, dtype=np.float64)
+            self.n_samples_seen_ += count
+            yx, yy = self._absorb(self._averages(X, rows, filters), filters, count, whole)
+            self._step_on_batch(yx, yy, 1.0 if whole else self._share(count), count)
+            yield Step(step, len(sizes), done / total)
+            should_settle = whole and n_epochs is None
+            if should_settle and np.abs(self.components_ - unit_rows(filters)).max() < _SETTLED:
                 break
-        if self.rule == "sanger" and self.learning_rate is None and rng is not None and sizes:
+        if self.learning_rate is None and rng is not None and sizes:
             self._sort_components()
-        if exact and self.rule != "specialising" and minibatch.unexplained(filters, yx) > 0.05:
+        finds_components = not self._recipe().constraint.non_negative
+        if should_settle and finds_components and _unexplained(filters, yx) > 0.05:
             advice = "Standardise the columns, or use rule='sanger'."
             warnings.warn(
-                f"The components have not converged. {advice}", ConvergenceWarning, stacklevel=4
+                f"The components have not converged. {advice}", ConvergenceWarning, stacklevel=8
             )
+
+    def _step_on_batch(self, yx: Array, yy: Array, share: float, count: int) -> None:
+        recipe = self._recipe()
+        lateral_change = recipe.competition.mean_change(self.competition_state_, yy)
+        if self.learning_rate is None:
+            running = self.output_covariance_
+            rate = recipe.rule.batch_step(self.weights_, yx, yy, running, 0.8 * share)
+            self.competition_state_ += rate * lateral_change
+        else:
+            schedule = self._schedule(recipe)
+            elapsed = min(self.n_samples_seen_ - count, schedule.horizon)
+            rate = schedule.rate / (1 + elapsed / schedule.half_life)
+            with np.errstate(over="ignore", invalid="ignore"):
+                self.weights_ += rate * recipe.rule.mean_change(self.weights_, yx, yy)
+                self.competition_state_ += rate * lateral_change
+            self._check_weights()
+        recipe.constraint.prepare(self.weights_)
+        self._check_weights()
 
     def _sort_components(self) -> None:
         """Turn within the subspace: one pass is too few to part components of similar variance."""
-        variances, turn = np.linalg.eigh(self._covariance)
-        turn = turn[:, ::-1] * np.where(np.diag(turn[:, ::-1]) < 0, -1, 1)
-        self._state.weights[:] = turn.T @ self._state.weights
-        self._variances = np.maximum(variances[::-1], 0)
-        self._covariance = np.diag(self._variances)
-
-    def _learn_batch(self, yx: Array, yy: Array, share: float, count: int) -> None:
-        recipe, state = self._recipe, self._state
-        if self.learning_rate is None:
-            minibatch.take_step(recipe, state, yx, yy, self._covariance, 0.8 * share)
+        if not self._recipe().rule.sorts_components:
             return
-        elapsed = min(state.seen - count, self._schedule.horizon)
-        rate = self._schedule.rate / (1 + elapsed / self._schedule.half_life)
-        with np.errstate(over="ignore", invalid="ignore"):
-            change, link_change = minibatch.mean_changes(recipe, state, yx, yy)
-            state.weights += rate * change
-            state.competition += rate * link_change
-        self._check()
-        recipe.constraint.prepare(state.weights)
+        variances, turn = np.linalg.eigh(self.output_covariance_)
+        turn = turn[:, ::-1] * np.where(np.diag(turn[:, ::-1]) < 0, -1, 1)
+        self.weights_[:] = turn.T @ self.weights_
+        self.output_variances_ = np.maximum(variances[::-1], 0)
+        self.output_covariance_ = np.diag(self.output_variances_)
+
+
+def _unexplained(filters: Array, yx: Array) -> float:
+    """How far, in radians, one more exact step would turn the subspace. It is 0 at a solution."""
+    basis = np.linalg.qr(filters.T).Q
+    outside = yx - yx @ basis @ basis.T
+    return float(np.linalg.norm(np.linalg.pinv(yx @ basis, rcond=1e-7) @ outside, axis=1).max())

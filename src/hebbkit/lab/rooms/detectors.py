@@ -6,12 +6,12 @@ import numpy as np
 
 import hebbkit as hk
 from hebbkit.core.axes import principal_axes
-from hebbkit.features.layer import COMPETITIONS, CONSTRAINTS, MATCHES
 from hebbkit.lab.room import Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting
 
 N_POINTS, _PER_FRAME, _DRAWN, _TRAIL = 3000, 15, 500, 400
 _PIECES = ("match", "competition", "rule", "constraint")
+_COMPETITIONS = tuple(name for name in hk.Competition.registered() if name != "linear")
 _MODELS = {
     "Oja's detectors": ("ellipse", 2, "dot", "none", "oja", "none"),
     "Plain Hebb": ("ellipse", 1, "dot", "none", "hebb", "none"),
@@ -32,10 +32,12 @@ class Detectors(Room):
             "model": Choice("Start from", "Oja's detectors", tuple(_MODELS)),
             "data": Choice("Data", "ellipse", hk.patterns.POINTS[1:]),
             "units": Number("Units", 2, 1, 8),
-            "match": Choice("Match", "dot", tuple(MATCHES), heading="The four choices"),
-            "competition": Choice("Competition", "none", tuple(COMPETITIONS)),
+            "match": Choice(
+                "Match", "dot", tuple(hk.Match.registered()), heading="The four choices"
+            ),
+            "competition": Choice("Competition", "none", _COMPETITIONS),
             "rule": Choice("Rule", "oja", ("hebb", "oja", "sanger", "subspace", "competitive")),
-            "constraint": Choice("Constraint", "none", tuple(CONSTRAINTS)),
+            "constraint": Choice("Constraint", "none", tuple(hk.Constraint.registered())),
         }
 
     def preset(self, leader: Any) -> Values:
