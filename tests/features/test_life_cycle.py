@@ -102,7 +102,9 @@ def test_steps_equal_a_fit_and_can_be_closed_early(model):
 
 
 @pytest.mark.parametrize(
-    "model", [MINI_BATCH, INFOMAX, hk.WinnerTakeAll(3, random_state=0)], ids=repr
+    "model",
+    [MINI_BATCH, INFOMAX, hk.WinnerTakeAll(3, init=np.eye(3, 4), conscience=0, random_state=0)],
+    ids=repr,
 )
 @pytest.mark.parametrize("source", ["file", "dask"])
 def test_large_files_and_dask_collections(model, source, monkeypatch, tmp_path):

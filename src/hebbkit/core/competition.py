@@ -168,7 +168,7 @@ class WidestGap(Competition):
         ranked = np.append(np.maximum(np.sort(net)[::-1], 0), 0)
         most = min(max(self.most, 1), len(net))
         fewest = min(max(self.fewest, 1), most)
-        top_k(net, fewest + np.diff(ranked[fewest - 1 : most + 1]).argmin(), y)
+        top_k(net, fewest + int(np.diff(ranked[fewest - 1 : most + 1]).argmin()), y)
         y *= net > 0
 
     def __call__(self, net: Array, state: Any = None) -> Array:

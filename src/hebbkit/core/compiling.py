@@ -12,7 +12,7 @@ import types
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ Function = Callable[..., Any]
 # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 _GLOBAL_GENERATORS = threading.RLock()
+_NO_PARAMETERS: np.void = np.zeros(1, np.dtype([("_", bool)], align=True))[0]
 
 
 def compiled(make: Function, methods: Sequence[Function], *flags: Hashable) -> Function:
@@ -59,6 +60,8 @@ def may_draw(pieces: Sequence[Piece]) -> bool:
 
 def parameters(piece: Piece, dtype: np.dtype[Any]) -> np.void:
     """A piece's fields as a NumPy record, which stands in for `self` in compiled code."""
+    if not vars(piece):
+        return _NO_PARAMETERS
     values = {f.name: np.asarray(getattr(piece, f.name)) for f in dataclasses.fields(piece)}
     for name, value in values.items():
         if value.dtype.kind not in "biuf":
@@ -107,21 +110,27 @@ def rehearsing(pieces: Sequence[Piece], seed: int) -> Iterator[None]:
 
     Their random numbers follow from `seed`, and the global generators are left as they were.
     """
-    with _GLOBAL_GENERATORS, np.errstate(all="ignore"):
+    try:
+        with _seeded_python(seed) if may_draw(pieces) else nullcontext(), np.errstate(all="ignore"):
+            yield
+    except InputError:
+        raise
+    except NotImplementedError:
+        raise InputError(
+            f"{own_names(pieces)} lacks its equation. See the page on detectors."
+        ) from None
+    except Exception as error:
+        raise InputError(f"{own_names(pieces)} failed on the first pattern: {error!r}") from error
+
+
+@contextmanager
+def _seeded_python(seed: int) -> Iterator[None]:
+    with _GLOBAL_GENERATORS:
         before = np.random.get_state(), random.getstate()  # noqa: NPY002
         np.random.seed(seed % 2**32)  # noqa: NPY002
         random.seed(seed)
         try:
             yield
-        except InputError:
-            raise
-        except NotImplementedError:
-            raise InputError(
-                f"{own_names(pieces)} lacks its equation. See the page on detectors."
-            ) from None
-        except Exception as error:
-            names = own_names(pieces)
-            raise InputError(f"{names} failed on the first pattern: {error!r}") from error
         finally:
             np.random.set_state(before[0])  # noqa: NPY002
             random.setstate(before[1])
@@ -172,13 +181,16 @@ def _copy(method: Function) -> Function:
 
 @functools.lru_cache(maxsize=256)
 def _may_draw(kind: type) -> bool:
-    members = (
-        item for base in kind.__mro__ if not is_built_in(base) for item in vars(base).items()
+    methods = (
+        method
+        for base in kind.__mro__
+        for name, method in vars(base).items()
+        if inspect.isfunction(method) and (name == "__call__" or not name.startswith("__"))
     )
     return any(
         "random" in _names(method.__code__) or any(map(_is_unknown_code, _outside(method)))
-        for name, method in members
-        if inspect.isfunction(method) and (name == "__call__" or not name.startswith("__"))
+        for method in methods
+        if not is_built_in(method)
     )
 
 

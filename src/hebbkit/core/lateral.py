@@ -76,7 +76,7 @@ class Apex(Lateral, name="apex"):
                 state[i, j] += rate * y[i] * (y[j] - y[i] * state[i, j])
 
     def mean_change(self, state: Array, yy: Array) -> Array:
-        return np.tril(yy - np.diag(yy)[:, None] * state, -1)
+        return np.asarray(np.tril(yy - np.diag(yy)[:, None] * state, -1))
 
     __call__ = Lateral.__call__  # `compete` solves the same system, which here is triangular.
 

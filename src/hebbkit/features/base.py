@@ -3,8 +3,8 @@
 import copy
 import math
 import zlib
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import Self
 
 import numpy as np
@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike
 from hebbkit.core import checks, compiling
 from hebbkit.core.allowed import ARRAY, OneOf, Whole
 from hebbkit.core.arrays import Array, Data, float_type, frozen
+from hebbkit.core.competition import Competition
 from hebbkit.core.constraints import unit_rows
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.core.loop import LayerArrays, Recipe, Schedule, present, rehearse
+from hebbkit.core.matching import Match
 from hebbkit.core.model import IncrementalModel
 from hebbkit.core.progress import Step
 from hebbkit.data import parts
@@ -121,8 +123,7 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
         net = self._net_input(recipe, as_rows(self, X))
         if self.damage_:
             net[:, self._dead_units()] = 0 if recipe.competition.graded else -np.inf
-        with self._repeatably(recipe, net):
-            activity = recipe.competition(net, self.competition_state_)
+        activity = self._repeatably(recipe.competition, net)(net, self.competition_state_)
         if self.damage_:
             activity[:, self._dead_units()] = 0
         return activity
@@ -170,7 +171,8 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
         self._measure_input(sample)
         recipe = self._recipe()
         has_own = compiling.own_names(recipe)
-        with compiling.rehearsing(recipe, self._seed()) if has_own else nullcontext():
+        seed = self._seed() if compiling.may_draw(recipe) else 0
+        with compiling.rehearsing(recipe, seed) if has_own else nullcontext():
             dtype = float_type(rows)
             self.weights_ = np.array(self._initial_weights(sample, shape[0], rng), dtype, order="C")
             if self.weights_.shape != shape:
@@ -235,8 +237,7 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
 
     def _net_input(self, recipe: Recipe, rows: Array) -> Array:
         def answer(centred: Array) -> Array:
-            with self._repeatably(recipe, centred):
-                return recipe.match(self.weights_, centred)
+            return self._repeatably(recipe.match, centred)(self.weights_, centred)
 
         return of_centred(rows, self.mean_, len(self.weights_), answer)
 
@@ -245,11 +246,11 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
         rng = checks.generator(copy.deepcopy(self.random_state))
         return int(rng.integers(2**32)) + self.n_samples_seen_
 
-    def _repeatably(self, recipe: Recipe, given: Array) -> AbstractContextManager[None]:
-        """A context for answering, in which random numbers follow from the seed and the input."""
-        if not compiling.may_draw((recipe.match, recipe.competition)):
-            return nullcontext()
-        return compiling.rehearsing(recipe, self._seed() + zlib.crc32(given.tobytes()))
+    def _repeatably(self, piece: Match | Competition, given: Array) -> Callable[..., Array]:
+        """A piece to answer with, whose random numbers follow from the seed and what is `given`."""
+        if not compiling.may_draw([piece]):
+            return piece
+        return compiling.rehearsing([piece], self._seed() + zlib.crc32(given.tobytes()))(piece)
 
 
 def chosen_schedule(rate: float | None, half_life: float | None, default: Schedule) -> Schedule:

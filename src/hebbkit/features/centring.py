@@ -1,7 +1,6 @@
 """Answering for centred rows without ever holding them all."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -26,8 +25,11 @@ def of_centred(X: Array, mean: Array, width: int, answer: Callable[[Array], Arra
         out[block] = answer(centred)
 
     blocks = spans(len(X), max(32, width // 4, _CACHED_VALUES // X.shape[1]))
-    with serial_blas() if len(blocks) > 1 else nullcontext():
-        parallel_map(fill, blocks, thread_count() if len(blocks) > 1 else 1)
+    if len(blocks) == 1:
+        fill(blocks[0])
+    else:
+        with serial_blas():
+            parallel_map(fill, blocks, thread_count())
     return out
 
 

@@ -25,6 +25,8 @@ from hebbkit.data.order import Strided
 from hebbkit.features.base import INIT, LayerBase, chosen_schedule, chosen_weights
 from hebbkit.features.encoder import Encoder, Rows, row_weights
 
+_LEAST_SPLIT = 8  # rows of a batch that a unit must win before it can be split
+
 
 class _Prototypes(Encoder[Given]):
     """A model whose units are points among the rows."""
@@ -66,8 +68,9 @@ class _Prototypes(Encoder[Given]):
 
     def _winners(self, X: Data) -> Winners:
         self._ready()
-        threads = thread_count(getattr(self, "n_jobs", None))
-        return nearest(as_rows(self, X), self.components_, threads)
+        rows = as_rows(self, X)
+        threads = thread_count(getattr(self, "n_jobs", None)) if len(rows) > 1 else 1
+        return nearest(rows, self.components_, threads)
 
 
 class WinnerTakeAll(_Prototypes[Rows], LayerBase):
@@ -251,14 +254,15 @@ class MiniBatchCompetitive(_Prototypes[_Batches], IncrementalModel[_Batches]):
         wins = sums[:, -1:]
         counts = keep * self.win_counts_ + sums[:, -1]
         new = old + (sums[:, :-1] - wins * (old - old[0])) / np.maximum(counts, 1e-9)[:, None]
-        # A unit that wins next to nothing is better used splitting one with much error.
-        errors = np.bincount(units, (distances * unit_scale(distances.max())) ** 2, len(old))
-        idle = np.argsort(counts)[: len(old) // 4]
-        for spare, crowded in zip(idle, np.argsort(-errors), strict=False) if relocate else ():
-            if counts[spare] > 0.1 * counts.mean() or wins[crowded, 0] < 8:
-                break
-            new[spare] = 0.9 * new[crowded] + 0.1 * batch[np.argmax(units == crowded)]
-            counts[spare] = counts[crowded] = counts[crowded] / 2
+        if relocate and len(batch) >= _LEAST_SPLIT:
+            # A unit that wins next to nothing is better used splitting one with much error.
+            errors = np.bincount(units, (distances * unit_scale(distances.max())) ** 2, len(old))
+            idle = np.argsort(counts)[: len(old) // 4]
+            for spare, crowded in zip(idle, np.argsort(-errors), strict=False):
+                if counts[spare] > 0.1 * counts.mean() or wins[crowded, 0] < _LEAST_SPLIT:
+                    break
+                new[spare] = 0.9 * new[crowded] + 0.1 * batch[np.argmax(units == crowded)]
+                counts[spare] = counts[crowded] = counts[crowded] / 2
         self.components_ = new.astype(old.dtype)
         self.win_counts_ = counts
         self.n_samples_seen_ += len(batch)

@@ -145,7 +145,7 @@ class HebbianPCA(LayerBase):
         across = self.components_.T
 
         def project(centred: Array) -> Array:
-            return centred @ across.astype(centred.dtype, copy=False)
+            return np.asarray(centred @ across.astype(centred.dtype, copy=False))
 
         out = of_centred(as_rows(self, X), self.mean_, len(self.weights_), project)
         out -= (self.mean_ - self.mean_.astype(out.dtype)) @ across  # What rounding left out.

@@ -75,7 +75,7 @@ def _composed(
     is_linear = _name(recipe["competition"]) == "none"
     if settings["centre"] is not None or schedule["centre"] != (is_linear and not is_bcm):
         settings["centre"] = schedule["centre"]
-    usual = (0.15, 400) if schedule["relative"] or is_linear else (0.1, 1000)
+    usual = (0.15, 400.0) if schedule["relative"] or is_linear else (0.1, 1000)
     state["initial_mean_square_"] = state["mean_square_"]
     if is_bcm and not settings["learning_rate"]:
         usual = schedule["rate"], math.inf
