@@ -94,7 +94,7 @@ class PieceOf(Allowed):
     def names(self) -> tuple[str, ...]:
         """The names of the built-in pieces that are allowed."""
         named = self.role.registered().items()
-        return tuple(name for name, kind in named if not set(kind.needs) - set(self.offers))
+        return tuple(name for name, kind in named if set(kind().needs) <= set(self.offers))
 
     def check(self, name: str, value: Any) -> None:
         if isinstance(value, type) and issubclass(value, self.role):
