@@ -99,10 +99,11 @@ class PieceOf(Allowed):
     def check(self, name: str, value: Any) -> None:
         if isinstance(value, type) and issubclass(value, self.role):
             raise InputError(f"{name} must be an object, not a class: write {value.__name__}().")
-        is_known = isinstance(value, str) and value in self.role.registered()
-        if not is_known and not isinstance(value, self.role):
-            checks.one_of(name, value, self.names)
-        for need in self.role.of(value).needs:
+        try:
+            piece = self.role.of(value)
+        except (KeyError, TypeError):  # It names no piece, or cannot be a name.
+            piece = self.role.of(checks.one_of(name, value, self.names))
+        for need in piece.needs:
             if need not in self.offers:
                 raise InputError(f"{name} cannot be {value!r} in this model: it needs {need}.")
 

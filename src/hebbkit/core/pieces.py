@@ -1,6 +1,7 @@
 """The bases of the small frozen objects that models are composed from, and that they learn."""
 
 import dataclasses
+import functools
 from typing import Any, ClassVar, Self, dataclass_transform
 
 
@@ -31,11 +32,13 @@ class Piece:
     @classmethod
     def of(cls, setting: "str | Piece") -> Self:
         """The piece that a checked setting holds or names."""
-        if isinstance(setting, cls):
-            return setting
-        return next(
-            kind for name, kind in Piece._named if name == setting and issubclass(kind, cls)
-        )()
+        return setting if isinstance(setting, cls) else _named_piece(cls, setting)  # type: ignore[arg-type]
+
+
+@functools.cache
+def _named_piece(role: type[Piece], name: str) -> Any:
+    """Pieces are frozen, so one object serves every use of a name."""
+    return role.registered()[name]()
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
