@@ -72,7 +72,8 @@ def documented(model: type, settings: dict[str, Setting]) -> str:
     """
     meanings: dict[str, str] = {}
     for base in reversed(model.__mro__):
-        section = _SECTION.search(inspect.cleandoc(vars(base).get("__doc__") or "") + "\n")
+        written = _WRITTEN.setdefault(base, vars(base).get("__doc__") or "")
+        section = _SECTION.search(inspect.cleandoc(written) + "\n")
         meanings |= dict(_ENTRY.findall(section[1])) if section else {}
     entries = (f"{name} : {about}\n{meanings.get(name, '')}" for name, about in settings.items())
     filled = "\nParameters\n----------\n" + "".join(entries) if settings else ""
@@ -84,5 +85,7 @@ def documented(model: type, settings: dict[str, Setting]) -> str:
     return own[: first_section.start()] + filled + own[first_section.start() :]
 
 
+_WRITTEN: dict[type, str] = {}
+"""Docstrings before they were filled in, which drops the meanings kept for subclasses."""
 _SECTION = re.compile(r"\nParameters\n-+\n((?:.+\n?)*)")
 _ENTRY = re.compile(r"(?m)^(\w+).*\n((?: +.*\n?)*)")
