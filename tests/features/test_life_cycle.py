@@ -1,5 +1,7 @@
 """Settings that change, steps, large input and model selection, for every detector."""
 
+import re
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -142,3 +144,9 @@ def test_weighted_scores_and_metadata_routing(model, tmp_path):
         assert search.best_params_ == {"n_components": 2}
         hk.save(model.set_score_request(sample_weight=True), tmp_path / "m")
     assert hk.load(tmp_path / "m").score(X) == model.score(X)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_every_setting_has_a_meaning(model):
+    for name in model.get_params():
+        assert re.search(rf"(?m)^{name} : .*\n    \S", model.__doc__), name
