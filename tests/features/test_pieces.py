@@ -129,6 +129,12 @@ def test_an_object_serves_wherever_its_name_does(kind, piece, name):
     assert_array_equal(by_object.weights_, by_name.weights_)
 
 
+@pytest.mark.parametrize("rule", [rules.Sanger, "sangr", rules.Linear()], ids=str)
+def test_what_is_no_network_is_refused(rule):
+    with pytest.raises(hk.InputError, match=r"rule must be (an object|one of 'sanger')"):
+        hk.HebbianPCA(rule=rule).fit(X)
+
+
 class Frozen(rules.Sanger):
     def update(self, weights, x, y, rate, state):
         pass

@@ -67,8 +67,7 @@ class _Composed(LayerBase):
         return chosen_schedule(self.learning_rate, self.half_life, default)
 
     def _measure_input(self, sample: Array) -> None:
-        with np.errstate(over="ignore"):
-            self.initial_mean_square_ = float(np.vecdot(sample, sample).mean())
+        self.initial_mean_square_ = float(np.einsum("ij,ij", sample, sample)) / len(sample)
 
     def _initial_weights(self, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
         recipe = self._recipe()
