@@ -56,12 +56,14 @@ def state(*, optional: bool = False, init: Literal[False] = False) -> Any:
     return dataclasses.field(init=init, metadata={"declared": State(optional)})
 
 
-def derived(*, init: Literal[False] = False) -> Any:
+def derived(*, lasting: bool = False, init: Literal[False] = False) -> Any:
     """Declare a private attribute that is never saved. It is None until the model sets it.
 
-    It is None again whenever a call starts to learn, so it suits what follows from the state.
+    It is None again whenever a call starts to learn, so it suits what follows from the state. One
+    that is `lasting` is left alone, and the model must itself tell when it is out of date.
     """
-    return dataclasses.field(init=init, default=None, metadata={"declared": None})
+    about = {"declared": "lasting" if lasting else None}
+    return dataclasses.field(init=init, default=None, metadata=about)
 
 
 def documented(model: type, settings: dict[str, Setting]) -> str:

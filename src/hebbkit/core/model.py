@@ -67,7 +67,7 @@ class Model(_Declaring, Generic[Given]):
     started_with_: dict[str, Any] = state()
     """The values that the `fixed` settings had when learning started."""
 
-    _checked: tuple[Any, ...] | None = derived()
+    _checked: tuple[Any, ...] | None = derived(lasting=True)
 
     def fit(self, X: Data = None, y: Data = None, *, callback: Callback | None = None) -> Self:
         """Learn from the start. If this fails, the model stays as it was.
@@ -168,8 +168,7 @@ class Model(_Declaring, Generic[Given]):
         try:
             self._check_settings(again=afresh)
             for name in (*self._derived, *(self.declared_state if afresh else ())):
-                if name != "_checked":
-                    self.__dict__.pop(name, None)
+                self.__dict__.pop(name, None)
             if afresh:
                 self.started_with_ = self._fixed_settings()
             else:
