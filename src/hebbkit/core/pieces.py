@@ -44,14 +44,15 @@ class Value:
 
     Every subclass is a frozen dataclass, and gives the name that files know it by, as in
     ``class Grid(Value, kind="grid")``. That name and the names of its fields are part of the file
-    format. With ``eq=True``, values with equal fields are equal.
+    format. With ``eq=True``, values with equal fields are equal. With ``frozen=False``, a value
+    can be built up piece by piece.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     kind: ClassVar[str]
-    kinds: ClassVar[dict[str, type[Any]]] = {}
+    by_kind: ClassVar[dict[str, type[Any]]] = {}
 
-    def __init_subclass__(cls, kind: str, eq: bool = False) -> None:
-        dataclasses.dataclass(frozen=True, eq=eq)(cls)
+    def __init_subclass__(cls, kind: str, eq: bool = False, frozen: bool = True) -> None:
+        dataclasses.dataclass(frozen=frozen, eq=eq)(cls)
         cls.kind = kind
-        Value.kinds[kind] = cls
+        Value.by_kind[kind] = cls

@@ -162,7 +162,7 @@ def _class_of(kind: str, own: dict[str, type]) -> Any:
             )
         return own[name]
     if role == "value":
-        found = Value.kinds.get(name)
+        found = Value.by_kind.get(name)
     else:
         found = getattr(hebbkit if role == "model" else hebbkit.rules, name, None)
     base = {"model": Model, "piece": Piece, "value": Value}[role]
