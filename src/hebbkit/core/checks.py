@@ -100,6 +100,18 @@ def share(name: str, value: object) -> float:
     raise InputError(f"{name} must be a share from 0 to 1; got {value!r}.")
 
 
+def sample_weights(value: object, n_rows: int) -> Array | None:
+    """`value`, which must be None or a weight for each row."""
+    if value is None:
+        return None
+    weights = numbers("sample_weight", value).astype(float)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight needs {n_rows:,} numbers; got shape {weights.shape}.")
+    if not (weights.min() >= 0 and 0 < weights.sum() < math.inf):
+        raise InputError("sample_weight must be finite, not negative, and not all zero.")
+    return weights
+
+
 def weight_count(count: int, limit: int = MAX_WEIGHTS) -> None:
     """Refuse a model that is too large, before anything is allocated."""
     if count > limit:
