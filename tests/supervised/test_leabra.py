@@ -21,7 +21,7 @@ def test_inhibition_and_settling():
     assert kernels.inhibition(excitation, 2, False) == pytest.approx(2.3375)
     assert kernels.inhibition(excitation, 2, True) == pytest.approx(2.525)
     net = Leabra(max_epochs=0).fit([[1]], [[1, 1, 0, 0, 0]])
-    net._weights = 1 / (1 + (0.95 / excitation - 1) ** (1 / 6) / 1.25)
+    net.linear_weights_ = 1 / (1 + (0.95 / excitation - 1) ** (1 / 6) / 1.25)
     output = net.settle([1])[1]
     np.testing.assert_allclose(output.activity[-1], [0.964, 0.920, 0.010, 0, 0], atol=0.005)
     assert output.inhibition[-1] == pytest.approx(2.3375)

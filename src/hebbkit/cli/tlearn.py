@@ -105,7 +105,7 @@ def tlearn(
 
     import secrets
 
-    from hebbkit.io.tlearn.project import Project, Run
+    from hebbkit.io.tlearn.project import Project, Simulation
 
     project, chosen = Project.open(name), secrets.randbelow(10**6) if seed is None else seed
     net = project.network(
@@ -123,7 +123,7 @@ def tlearn(
     )
     if not learn and load is None:
         note("No weights were loaded (-l), so these are an untrained network's.")
-    run = Run(
+    run = Simulation(
         sweeps,
         learn,
         resets,

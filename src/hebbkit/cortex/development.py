@@ -1,58 +1,78 @@
 """What the models that make their own input share."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array
-from hebbkit.core.estimator import Estimator, all_or_nothing
-from hebbkit.core.progress import Callback, Progress
+from hebbkit.core.allowed import SEED, Real, Whole
+from hebbkit.core.arrays import Array, Data
+from hebbkit.core.declarations import setting, state
+from hebbkit.core.model import Model
+from hebbkit.core.progress import Step
+from hebbkit.core.schedules import annealed
 from hebbkit.core.threads import serial_blas
 
+RATE = Real(above=0, at_most=1)
 
-class Developing(Estimator):
+
+class Developing(Model[int]):
     """A sheet of cortex that develops step by step. Settings may be changed between steps.
 
-    Attributes
+    It makes its own input, so `fit` and `steps` need no arguments. A subclass writes how to
+    `_make_sheet`, and how to `_advance` by one step without changing an array in place.
+
+    Parameters
     ----------
-    n_steps_ : int
-        Steps so far.
+    n_steps
+        The steps that `fit` takes, over which any widths and rates fall.
     """
 
-    n_steps: int
-    weights_: Array
+    n_steps: int = setting(Whole(0), default=100)
+    random_state: checks.Seed = setting(SEED, default=None)
 
-    @all_or_nothing
+    weights_: Array = state()
+    n_steps_: int = state()
+
     def start(self) -> Self:
-        """Go back to the undeveloped sheet."""
-        self.n_steps_ = 0
-        with serial_blas():
-            self._begin()
-        return self
+        """Go back to the undeveloped sheet.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(None, None, None, afresh=True, count=0)
 
     def step(self, count: int = 1) -> Self:
-        """Develop further, starting first if need be."""
-        if not hasattr(self, "n_steps_"):
-            self.start()
-        with serial_blas():
-            for _ in range(checks.whole("count", count, 0)):
-                self._advance()
-                self.n_steps_ += 1
-        return self
+        """Develop further, starting first if need be. If this fails, the model stays as it was.
 
-    @all_or_nothing
-    def fit(self, X: object = None, y: object = None, *, callback: Callback | None = None) -> Self:
-        """Start, and run `n_steps`. `callback` sees each step, and can stop early."""
-        total = checks.whole("n_steps", self.n_steps, 0)
-        self.start()
-        if callback is None:
-            return self.step(total)
-        for done in range(1, total + 1):
-            self.step()
-            if callback(Progress(done, total, done / total, self.weights_.copy())):
-                break
-        return self
+        Parameters
+        ----------
+        count : int
+            The number of steps.
 
-    def _begin(self) -> None:
+        Returns
+        -------
+        self
+        """
+        return self._learn(None, None, None, afresh=False, count=checks.whole("count", count, 0))
+
+    def _accept(self, X: Data, y: Data, first: bool, count: int | None = None) -> int:
+        return self.n_steps if count is None else count
+
+    def _start(self, given: int) -> None:
+        self.n_steps_ = 0
+        self._make_sheet()
+
+    def _steps(self, given: int, watched: bool) -> Iterator[Step]:
+        stride = 1 if watched else max(given, 1)
+        for done in range(stride, given + 1, stride):
+            with serial_blas():  # It is not held while the caller has control.
+                for _ in range(stride):
+                    self._advance()
+                    self.n_steps_ += 1
+            yield Step(done, given)
+
+    def _make_sheet(self) -> None:
         raise NotImplementedError
 
     def _advance(self) -> None:
@@ -60,4 +80,4 @@ class Developing(Estimator):
 
     def _annealed(self, first: float, last: float) -> float:
         """Geometrically from `first` to `last` over `n_steps`, and then held."""
-        return float(first * (last / first) ** min(1, self.n_steps_ / max(self.n_steps - 1, 1)))
+        return float(annealed(first, last, min(1.0, self.n_steps_ / max(self.n_steps - 1, 1))))

@@ -3,18 +3,20 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import POSITIVE, SHARE, Instance, OneOf, Real, Whole
 from hebbkit.core.arrays import Array
+from hebbkit.core.declarations import derived, setting
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.simd import LANES, load_first, maximum, minimum, splat, store_first, zeros
 from hebbkit.core.pieces import Piece
-from hebbkit.core.threads import parallel_map, thread_count
+from hebbkit.core.threads import parallel_map, serial_blas, thread_count
 from hebbkit.cortex.development import Developing
 from hebbkit.maps.grid import Grid
 
@@ -22,6 +24,11 @@ Profile: TypeAlias = Callable[[Array], Array]
 
 EYES = ("left", "right")
 MOST_WEIGHT = 8.0
+
+_PROFILE = Instance(Callable, "a function of distance")
+# A step takes the weights by eye, and then by (place in the arbor, cell) along each axis in turn.
+_BY_AXIS = 0, 3, 1, 4, 2
+_BY_CELL = 0, 2, 4, 1, 3
 
 
 class Bell(Piece):
@@ -45,137 +52,107 @@ class MexicanHat(Piece):
         return np.asarray(Bell(self.width)(distance) - Bell(3 * self.width, 1 / 9)(distance))
 
 
+class _Operators(NamedTuple):
+    """The Hebbian change as `_terms`, and the settings that they were made for."""
+
+    settings: tuple[float | Profile, ...]
+    within_eye: list[tuple[Array, Array]]
+    between_eyes: list[tuple[Array, Array]]
+    default_rate: float
+
+
 class OcularDominance(Developing):
-    """Two eyes compete for a sheet of cortex (Miller, Keller and Stryker, 1989).
+    """Two eyes compete for a sheet of cortex.
 
     A synapse grows with its input's correlation to the other inputs of its own cell and, through
     the cortical interaction, of nearby cells. Each cell's total weight is held by subtraction, so
     one eye's gain is the other's loss. Synapses that reach 0 or 8 freeze. All sheets are tori.
+    The model makes its own input, so `fit` needs no arguments.
 
     Parameters
     ----------
-    side : int
-    arbor : int
+    side
+        The number of cells along each side of the cortex, and of each eye.
+    arbor
         Each cell sees this odd number of positions squared, in each eye.
-    interaction, correlation : float or function of distance
-        A number is the width of a `MexicanHat` and of a `Bell`. Stripes repeat at about six times
-        the interaction's width.
-    opposite : float or function of distance
-        The correlation between the eyes; a number is a multiple of that within an eye.
-    deprived : {None, "left", "right"}
-        The eye whose learning is multiplied by `deprivation`, from step `onset` on.
-    learning_rate : float, optional
+    interaction
+        How cells affect each other. A number is the width of a `MexicanHat`. Stripes repeat at
+        about six times that width.
+    correlation
+        The correlation within an eye. A number is the width of a `Bell`.
+    opposite
+        The correlation between the eyes. A number is a multiple of that within an eye.
+    deprived
+        The eye that is closed, if any.
+    deprivation
+        What the closed eye's learning is multiplied by.
+    onset
+        The step from which that eye is closed.
+    learning_rate
         By default, such that the fastest pattern grows by a tenth in each step.
-    n_steps : int
-    random_state : int, Generator or RandomState, optional
+    n_steps
+        The steps that `fit` takes.
 
     Attributes
     ----------
     weights_ : ndarray of shape (2, side, side, arbor, arbor)
+        By eye, cell and place in the arbor.
     dominance_ : ndarray of shape (side, side)
         From +1, driven by the left eye alone, to -1.
+    n_steps_ : int
+        Steps so far.
+
+    References
+    ----------
+    Miller, K. D., Keller, J. B. and Stryker, M. P. (1989). Ocular dominance column development:
+    analysis and simulation. Science 245, 605-615.
     """
 
-    _cache: Any = None
+    side: int = setting(Whole(3, 256), default=25, kw_only=False, fixed=True)
+    arbor: int = setting(Whole(1, 21), default=7, fixed=True)
+    interaction: float | Profile = setting(POSITIVE | _PROFILE, default=0.933)
+    correlation: float | Profile = setting(POSITIVE | _PROFILE, default=2.8)
+    opposite: float | Profile = setting(Real() | _PROFILE, default=0.0)
+    deprived: str | None = setting(OneOf(*EYES), default=None)
+    deprivation: float = setting(SHARE, default=0.7)
+    onset: int = setting(Whole(0), default=0)
+    learning_rate: float | None = setting(POSITIVE, default=None)
+    n_steps: int = setting(Whole(0), default=200)
 
-    def __init__(
-        self,
-        side: int = 25,
-        *,
-        arbor: int = 7,
-        interaction: float | Profile = 0.933,
-        correlation: float | Profile = 2.8,
-        opposite: float | Profile = 0.0,
-        deprived: str | None = None,
-        deprivation: float = 0.7,
-        onset: int = 0,
-        learning_rate: float | None = None,
-        n_steps: int = 200,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.side = side
-        self.arbor = arbor
-        self.interaction = interaction
-        self.correlation = correlation
-        self.opposite = opposite
-        self.deprived = deprived
-        self.deprivation = deprivation
-        self.onset = onset
-        self.learning_rate = learning_rate
-        self.n_steps = n_steps
-        self.random_state = random_state
-
-    @property
-    def weights_(self) -> Array:  # type: ignore[override]
-        """By eye, cell and place in the arbor."""
-        return self._weights.transpose(0, 2, 4, 1, 3)
+    _last_operators: _Operators | None = derived(lasting=True)
 
     @property
     def dominance_(self) -> Array:
         """(left - right) / (left + right) for each cell."""
-        left, right = self._weights.sum(axis=(1, 3), dtype=float)
+        left, right = self.weights_.sum(axis=(3, 4), dtype=float)
         return np.asarray((left - right) / (left + right))
 
-    def _begin(self) -> None:
-        side = checks.whole("side", self.side, 3, 256)
-        if checks.whole("arbor", self.arbor, 1, min(side, 21)) % 2 == 0:
+    def _check_together(self) -> None:
+        if checks.whole("arbor", self.arbor, 1, min(self.side, 21)) % 2 == 0:
             raise InputError(f"arbor must be odd, so that it has a centre; got {self.arbor}.")
-        # Indexed by eye, then (place in the arbor, cell) along each axis in turn.
-        weights = checks.generator(self.random_state).uniform(
-            0.8, 1.2, (2, *(self.arbor, side) * 2)
-        )
-        self._weights: Array = (weights / weights.mean(axis=(0, 1, 3), keepdims=True)).astype(
-            np.float32
-        )
-        self._operators()
 
-    def _operators(self) -> Any:
-        """The terms within and between the eyes, and the default rate, for the present settings."""
-        key = self.interaction, self.correlation, self.opposite, self._weights.shape
-        if self._cache is None or self._cache[0] != key:
-            _, arbor, side, *_ = self._weights.shape
-            distances = np.sqrt(
-                Grid((side, side), "rect", True).squared_distances(0, np.arange(side**2))
-            )
-            interaction, same = (
-                (given if callable(given) else usual(given))(distances).reshape(side, side)
-                for given, usual in ((self.interaction, MexicanHat), (self.correlation, Bell))
-            )
-            other = (
-                self.opposite(distances).reshape(side, side)
-                if callable(self.opposite)
-                else checks.real("opposite", self.opposite) * same
-            )
-            within, between = (
-                _terms(interaction, correlation, arbor) for correlation in (same, other)
-            )
-            size = arbor * side
-            growth = LinearOperator(
-                (size**2,) * 2,
-                lambda v: _apply(within, v.reshape(size, size).astype("f")).ravel(),
-                dtype=float,
-            )
-            start = np.random.default_rng(0).standard_normal(size**2)
-            fastest = eigsh(growth, 1, which="LA", tol=0.01, ncv=8, v0=start)[0][0] if within else 0
-            if not fastest > 0:
-                raise InputError("With this interaction and correlation, no pattern grows.")
-            self._cache = key, within, between, 0.1 / fastest
-        return self._cache[1:]
+    def _make_sheet(self) -> None:
+        shape = 2, self.arbor, self.side, self.arbor, self.side
+        weights = checks.generator(self.random_state).uniform(0.8, 1.2, shape)
+        weights /= weights.mean(axis=(0, 1, 3), keepdims=True)
+        self.weights_ = weights.astype(np.float32).transpose(_BY_CELL)
+        self._last_operators = None
+        with serial_blas():
+            self._operators()
+
+    def _operators(self) -> _Operators:
+        settings = self.interaction, self.correlation, self.opposite
+        if self._last_operators is None or self._last_operators.settings != settings:
+            self._last_operators = _operators_for(*settings, self.side, self.arbor)
+        return self._last_operators
 
     def _advance(self) -> None:
-        within, between, usual = self._operators()
-        rate = (
-            usual
-            if self.learning_rate is None
-            else checks.real("learning_rate", self.learning_rate, above=0)
-        )
-        gains = np.full(2, rate, np.float32)
-        if self.deprived is not None and self.n_steps_ >= checks.whole("onset", self.onset, 0):
-            gains[EYES.index(checks.one_of("deprived", self.deprived, EYES))] *= checks.share(
-                "deprivation", self.deprivation
-            )
-        _, arbor, side, *_ = self._weights.shape
-        sheets = self._weights.reshape(2, arbor * side, -1)
+        _, within, between, default_rate = self._operators()
+        gains = np.full(2, self.learning_rate or default_rate, np.float32)
+        if self.deprived is not None and self.n_steps_ >= self.onset:
+            gains[EYES.index(self.deprived)] *= float(self.deprivation)
+        weights = self.weights_.transpose(_BY_AXIS).copy()
+        sheets = weights.reshape(2, self.arbor * self.side, -1)
         changes = np.empty_like(sheets)
 
         def grow(eye: int) -> None:
@@ -185,8 +162,39 @@ class OcularDominance(Developing):
             np.multiply(change, gains[eye], out=changes[eye])
 
         parallel_map(grow, (0, 1), thread_count())
-        by_cell = 2 * arbor, side, arbor, side
-        _compete(self._weights.reshape(by_cell), changes.reshape(by_cell))
+        shape = 2 * self.arbor, self.side, self.arbor, self.side
+        _compete(weights.reshape(shape), changes.reshape(shape))
+        self.weights_ = weights.transpose(_BY_CELL)
+
+
+def _operators_for(
+    interaction: float | Profile,
+    correlation: float | Profile,
+    opposite: float | Profile,
+    side: int,
+    arbor: int,
+) -> _Operators:
+    distances = np.sqrt(Grid((side, side), "rect", True).squared_distances(0, np.arange(side**2)))
+
+    def sampled(profile: Profile) -> Array:
+        return profile(distances).reshape(side, side)
+
+    cortical = sampled(interaction if callable(interaction) else MexicanHat(interaction))
+    same = sampled(correlation if callable(correlation) else Bell(correlation))
+    other = sampled(opposite) if callable(opposite) else opposite * same
+    within = _terms(cortical, same, arbor)
+    between = _terms(cortical, other, arbor)
+    size = arbor * side
+    growth = LinearOperator(
+        (size**2,) * 2,
+        lambda v: _apply(within, v.reshape(size, size).astype("f")).ravel(),
+        dtype=float,
+    )
+    start = np.random.default_rng(0).standard_normal(size**2)
+    fastest = eigsh(growth, 1, which="LA", tol=0.01, ncv=8, v0=start)[0][0] if within else 0
+    if not fastest > 0:
+        raise InputError("With this interaction and correlation, no pattern grows.")
+    return _Operators((interaction, correlation, opposite), within, between, 0.1 / fastest)
 
 
 def _terms(interaction: Array, correlation: Array, arbor: int) -> list[tuple[Array, Array]]:

@@ -6,7 +6,9 @@ import math
 import numpy as np
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import POSITIVE, Real, Whole
 from hebbkit.core.arrays import Array
+from hebbkit.core.declarations import setting
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.simd import LANES, fma, load, load_first, splat, store, store_first, zeros
@@ -23,106 +25,99 @@ class ElasticNet(FeatureMap):
     Each stimulus shares a pull of 1 among the units within about sigma of it. Columns appear
     once sigma falls below ``sqrt(v - tension - tension ln(v / tension))``, where v is a
     feature's variance. Stimuli lie on a grid, 2 apart. The default values are a reconstruction.
+    The model makes its own input, so `fit` needs no arguments.
 
     Parameters
     ----------
-    side : int
-        Even.
-    selectivity : float
-        The radius r of the ring of orientations, whose variance is r^2 / 2.
-    eye : float
-        The eyes' distance from zero; 0 leaves them out. sqrt(6) matches the orientations.
-    n_orientations : int
-    tension, learning_rate : float
-    sigma_start, sigma_end : float
-    n_steps : int
-    random_state : int, Generator or RandomState, optional
+    side
+        The number of units along each side, which must be even.
+    n_orientations
+        The number of stimuli on the ring of orientations.
+    tension
+        How strongly neighbours pull on each other.
+    learning_rate
+        What both pulls are multiplied by.
+    sigma_start
+        How far a stimulus reaches in the first step.
+    sigma_end
+        How far it reaches in the last.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (side, side, 4 or 5)
+        Each receptive field's displacement from perfect retinotopy (x, y), its orientation
+        ``r (cos 2 theta, sin 2 theta)``, and its eye if there are two.
+    orientation_, retinotopy_, dominance_ : ndarray
+        The maps that those weights make.
+    n_steps_ : int
+        Steps so far.
+
+    References
+    ----------
+    Durbin, R. and Mitchison, G. (1990). A dimension reduction framework for understanding cortical
+    maps. Nature 343, 644-647.
     """
 
-    def __init__(
-        self,
-        side: int = 64,
-        *,
-        selectivity: float = 12**0.5,
-        eye: float = 0.0,
-        n_orientations: int = 8,
-        tension: float = 0.6,
-        learning_rate: float = 0.25,
-        sigma_start: float = 2.2,
-        sigma_end: float = 1.4,
-        n_steps: int = 400,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.side = side
-        self.selectivity = selectivity
-        self.eye = eye
-        self.n_orientations = n_orientations
-        self.tension = tension
-        self.learning_rate = learning_rate
-        self.sigma_start = sigma_start
-        self.sigma_end = sigma_end
-        self.n_steps = n_steps
-        self.random_state = random_state
+    selectivity: float = setting(Real(), default=12**0.5)
+    n_orientations: int = setting(Whole(3, 64), default=8)
+    tension: float = setting(POSITIVE, default=0.6)
+    learning_rate: float = setting(POSITIVE, default=0.25)
+    sigma_start: float = setting(Real(above=0.3), default=2.2)
+    sigma_end: float = setting(Real(above=0.3), default=1.4)
+    n_steps: int = setting(Whole(0), default=400)
 
-    def _begin(self) -> None:
-        if self._shape()[0] % _SPACING:
+    def _check_together(self) -> None:
+        if self.side % _SPACING:
             raise InputError(f"side must be even; got {self.side}.")
+        if self.learning_rate * (1 + 8 * self.tension) >= 2:
+            raise InputError("The net is unstable unless learning_rate (1 + 8 tension) is below 2.")
+
+    def _make_sheet(self) -> None:
         self.weights_ = checks.generator(self.random_state).normal(0, 0.1, self._shape())
 
     def _features(self) -> Array:
-        count = checks.whole("n_orientations", self.n_orientations, 3, 64)
-        ring = checks.real("selectivity", self.selectivity) * np.exp(
-            2j * np.pi * np.arange(count) / count
-        )
+        """A row for each stimulus at one place: its orientation, and its eye if there are two."""
+        count = self.n_orientations
+        ring = self.selectivity * np.exp(2j * np.pi * np.arange(count) / count)
         if self.weights_.shape[2] == 4:
             return np.column_stack([ring.real, ring.imag])
         return np.array([(z.real, z.imag, sign * self.eye) for z in ring for sign in (1, -1)])
 
     def _advance(self) -> None:
-        weights, features = self.weights_, self._features()
-        rate, tension = (
-            checks.real("learning_rate", self.learning_rate, above=0),
-            checks.real("tension", self.tension, above=0),
-        )
-        if rate * (1 + 8 * tension) >= 2:
-            raise InputError("The net is unstable unless learning_rate (1 + 8 tension) is below 2.")
-        width = self._annealed(
-            *(checks.real("Each sigma", w, above=0.3) for w in (self.sigma_start, self.sigma_end))
-        )
-        side, places = len(weights), len(weights) // _SPACING
+        weights = self.weights_
+        features = self._features()
+        width = self._annealed(self.sigma_start, self.sigma_end)
+        side = len(weights)
+        places = side // _SPACING
         window = min(places, math.ceil(2 * _REACH * width / _SPACING))
         size = window * len(features)
         # Bands of units are fixed, so the sums do not depend on the threads.
-        bands, threads = spans(side, max(16, side // 4)), thread_count()
+        bands = spans(side, max(16, side // 4))
+        threads = thread_count()
         factors = np.empty((side, side, 2 * window + len(features)), np.float32)
 
         def coverage(band: slice) -> Array:
             sums = np.zeros((places, places + window, len(features)), np.float32)
-            _cover(
-                weights, features, width, band.start, band.stop, factors, np.zeros(size, "f"), sums
-            )
+            row_pull = np.zeros(size, np.float32)
+            _cover(weights, features, width, band.start, band.stop, factors, row_pull, sums)
             return sums
 
         sums = functools.reduce(np.add, parallel_map(coverage, bands, threads))
         sums[:, :window] += sums[:, places:]
         sums[:, places:] = sums[:, :window]
-        shares, pull = 1 / np.maximum(sums, np.float32(1e-30)), np.empty_like(weights)
+        shares = 1 / np.maximum(sums, np.float32(1e-30))
+        pull = np.empty_like(weights)
 
         def attract(band: slice) -> None:
-            _attract(
-                weights,
-                features,
-                band.start,
-                band.stop,
-                factors,
-                shares,
-                np.zeros((2, size + LANES), "f"),
-                pull,
-            )
+            columns = np.zeros((2, size + LANES), np.float32)
+            _attract(weights, features, band.start, band.stop, factors, shares, columns, pull)
 
         parallel_map(attract, bands, threads)
         self.weights_ = np.empty_like(weights)
-        _relax(weights, pull, rate * _SPACING**2 / len(features), rate * tension, self.weights_)
+        rate = float(self.learning_rate)
+        _relax(
+            weights, pull, rate * _SPACING**2 / len(features), rate * self.tension, self.weights_
+        )
 
 
 @inline

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.integrate import cumulative_trapezoid
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import PieceOf
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.maps.neighbourhood import NEIGHBOURHOODS, Neighbourhood
+from hebbkit.maps.neighbourhood import Neighbourhood
 
 
 def settled_chain(
@@ -60,5 +61,5 @@ def predicted_exponent(
 
 
 def _weights(neighbourhood: str | Neighbourhood, sigma: float, steps: Array) -> Array:
-    shape = checks.piece("neighbourhood", neighbourhood, Neighbourhood, NEIGHBOURHOODS)
-    return shape(steps**2, checks.real("sigma", sigma, above=0))
+    PieceOf(Neighbourhood).check("neighbourhood", neighbourhood)
+    return Neighbourhood.of(neighbourhood)(steps**2, checks.real("sigma", sigma, above=0))

@@ -5,9 +5,12 @@ import math
 import numpy as np
 
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array
+from hebbkit.core.allowed import POSITIVE, Real, Whole
+from hebbkit.core.arrays import Array, Data
+from hebbkit.core.declarations import setting, state
+from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
-from hebbkit.cortex.development import Developing
+from hebbkit.cortex.development import RATE, Developing
 from hebbkit.maps.neighbourhood import Gaussian
 from hebbkit.maps.online import NEGLIGIBLE
 
@@ -15,15 +18,18 @@ from hebbkit.maps.online import NEGLIGIBLE
 class FeatureMap(Developing):
     """A torus of units, each a point in the space of stimuli.
 
-    Attributes
+    Parameters
     ----------
-    weights_ : ndarray of shape (side, side, 4 or 5)
-        Each receptive field's displacement from perfect retinotopy (x, y), its orientation
-        ``r (cos 2 theta, sin 2 theta)``, and its eye if there are two.
+    side
+        The number of units along each side.
+    selectivity
+        The radius r of the ring of orientations, whose variance is r^2 / 2.
+    eye
+        The eyes' distance from zero; 0 leaves them out. r / sqrt(2) matches the orientations.
     """
 
-    side: int
-    eye: float
+    side: int = setting(Whole(8, 1024), default=64, kw_only=False, fixed=True)
+    eye: float = setting(Real(), default=0.0)
 
     @property
     def orientation_(self) -> Array:
@@ -42,84 +48,77 @@ class FeatureMap(Developing):
         """(side, side, 2): the x and y of each receptive field."""
         return np.asarray(np.indices(self.weights_.shape[:2]).T + self.weights_[..., :2])
 
+    def _accept(self, X: Data, y: Data, first: bool, count: int | None = None) -> int:
+        if not first and self.eye and self.weights_.shape[2] < 5:
+            raise InputError(
+                "This map began with one eye. Set eye to 0, or call fit to start again."
+            )
+        return super()._accept(X, y, first, count)
+
     def _shape(self) -> tuple[int, int, int]:
-        side = checks.whole("side", self.side, 8, 1024)
-        return side, side, 4 + bool(checks.real("eye", self.eye))
+        return self.side, self.side, 5 if self.eye else 4
 
 
 class KohonenOrientation(FeatureMap):
-    """The same map by Kohonen's rule, one random stimulus at a time (Obermayer et al., 1990).
+    """The map of `ElasticNet` by Kohonen's rule, one random stimulus at a time.
 
-    Columns appear when ``selectivity / sqrt(2)`` is above about ``1.17 sigma``.
+    Columns appear when ``selectivity / sqrt(2)`` is above about ``1.17 sigma``. The model makes its
+    own input, so `fit` needs no arguments.
 
     Parameters
     ----------
-    side, selectivity, eye, random_state
-        As for `ElasticNet`.
-    sigma : float
+    sigma
         The neighbourhood's width, which stays fixed.
-    learning_rate, learning_rate_end : float
-    stimuli_per_unit : float
-        Over all `n_steps`.
+    learning_rate
+        The share of the way to a stimulus that its best-matching unit moves, in the first step.
+    learning_rate_end
+        That share in the last step.
+    stimuli_per_unit
+        The number of stimuli over all `n_steps`, divided by the number of units.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (side, side, 4 or 5)
+        Each receptive field's displacement from perfect retinotopy (x, y), its orientation
+        ``r (cos 2 theta, sin 2 theta)``, and its eye if there are two.
+    orientation_, retinotopy_, dominance_ : ndarray
+        The maps that those weights make.
+    n_steps_ : int
+        Steps so far.
+    generator_ : Generator
+        The source of further stimuli.
+
+    References
+    ----------
+    Obermayer, K., Ritter, H. and Schulten, K. (1990). A principle for the formation of the spatial
+    structure of cortical feature maps. Proceedings of the National Academy of Sciences 87,
+    8345-8349.
     """
 
-    def __init__(
-        self,
-        side: int = 64,
-        *,
-        selectivity: float = 32**0.5,
-        eye: float = 0.0,
-        sigma: float = 2.5,
-        learning_rate: float = 0.1,
-        learning_rate_end: float = 0.01,
-        stimuli_per_unit: float = 10.0,
-        n_steps: int = 100,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.side = side
-        self.selectivity = selectivity
-        self.eye = eye
-        self.sigma = sigma
-        self.learning_rate = learning_rate
-        self.learning_rate_end = learning_rate_end
-        self.stimuli_per_unit = stimuli_per_unit
-        self.n_steps = n_steps
-        self.random_state = random_state
+    selectivity: float = setting(Real(), default=32**0.5)
+    sigma: float = setting(POSITIVE, default=2.5)
+    learning_rate: float = setting(RATE, default=0.1)
+    learning_rate_end: float = setting(RATE, default=0.01)
+    stimuli_per_unit: float = setting(Real(above=0, at_most=1e4), default=10.0)
 
-    def _begin(self) -> None:
-        self.weights_, self._rng = np.zeros(self._shape()), checks.generator(self.random_state)
+    generator_: np.random.Generator = state()
+
+    def _make_sheet(self) -> None:
+        self.weights_ = np.zeros(self._shape())
+        self.generator_ = checks.generator(self.random_state)
 
     def _advance(self) -> None:
         side, _, width = self.weights_.shape
-        per_unit = checks.real("stimuli_per_unit", self.stimuli_per_unit, above=0, at_most=1e4)
-        count, rng = math.ceil(per_unit * side**2 / max(self.n_steps, 1)), self._rng
-        ring = checks.real("selectivity", self.selectivity) * np.exp(2j * np.pi * rng.random(count))
-        stimuli = np.column_stack(
-            [
-                rng.uniform(0, side, (count, 2)),
-                ring.real,
-                ring.imag,
-                rng.choice([-self.eye, self.eye], count),
-            ]
-        )
-        pull = Gaussian()(
-            np.arange(-((side - 1) // 2), (side + 1) // 2) ** 2,
-            checks.real("sigma", self.sigma, above=0),
-        )
-        rate = self._annealed(
-            *(
-                checks.real("Each rate", r, 0, 1)
-                for r in (self.learning_rate, self.learning_rate_end)
-            )
-        )
+        count = math.ceil(self.stimuli_per_unit * side**2 / max(self.n_steps, 1))
+        ring = self.selectivity * np.exp(2j * np.pi * self.generator_.random(count))
+        positions = self.generator_.uniform(0, side, (count, 2))
+        eyes = self.generator_.choice([-self.eye, self.eye], count)
+        stimuli = np.column_stack([positions, ring.real, ring.imag, eyes])[:, :width].copy()
+        pull = Gaussian()(np.arange(-((side - 1) // 2), (side + 1) // 2) ** 2, self.sigma)
+        rate = self._annealed(self.learning_rate, self.learning_rate_end)
         drift = float(np.abs(self.weights_[..., :2]).max())
-        _kohonen(
-            self.weights_,
-            np.ascontiguousarray(stimuli[:, :width]),
-            pull[pull >= NEGLIGIBLE],
-            rate,
-            drift,
-        )
+        self.weights_ = self.weights_.copy()
+        _kohonen(self.weights_, stimuli, pull[pull >= NEGLIGIBLE], rate, drift)
 
 
 @inline

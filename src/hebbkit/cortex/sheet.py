@@ -4,10 +4,15 @@ import numpy as np
 
 from hebbkit import patterns
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array
-from hebbkit.cortex.development import Developing
-from hebbkit.maps.grid import Grid
-from hebbkit.maps.neighbourhood import NEIGHBOURHOODS, Neighbourhood
+from hebbkit.core.allowed import POSITIVE, Checked, OneOf, PieceOf, Whole
+from hebbkit.core.arrays import Array, Data
+from hebbkit.core.declarations import setting, state
+from hebbkit.core.errors import InputError
+from hebbkit.cortex.development import RATE, Developing
+from hebbkit.maps.grid import LATTICES, Grid
+from hebbkit.maps.neighbourhood import Neighbourhood
+
+_SHAPE = Checked(lambda name, shape: Grid(shape), "(int, int)")
 
 
 class KohonenSheet(Developing):
@@ -18,13 +23,22 @@ class KohonenSheet(Developing):
 
     Parameters
     ----------
-    stimuli : str
-        A kind of `hebbkit.patterns.points`.
-    shape, lattice, neighbourhood, sigma_start, sigma_end, learning_rate, learning_rate_end
-        As for `SOM`.
-    n_steps : int
-        The width and the rate fall over this many stimuli.
-    random_state : int, Generator or RandomState, optional
+    stimuli
+        A kind of `hebbkit.patterns.points`. The model draws them, so `fit` needs no arguments.
+    shape
+        The rows and columns of the map. ``(1, n)`` is a chain.
+    lattice
+        Whether units lie on a hexagonal or a rectangular grid.
+    neighbourhood
+        The function h of distance on the grid.
+    sigma_start
+        The neighbourhood's width in the first step.
+    sigma_end
+        Its width in the last.
+    learning_rate
+        The rate in the first step.
+    learning_rate_end
+        The rate in the last.
 
     Attributes
     ----------
@@ -34,6 +48,15 @@ class KohonenSheet(Developing):
         Of the latest step. Before the first, `winner_` is None.
     shares_ : ndarray of shape (units,)
         Each unit's neighbourhood weight h in that step.
+    n_steps_ : int
+        Steps so far.
+    generator_ : Generator
+        The source of further stimuli.
+
+    References
+    ----------
+    Kohonen, T. (1982). Self-organized formation of topologically correct feature maps. Biological
+    Cybernetics 43, 59-69.
 
     Examples
     --------
@@ -42,52 +65,47 @@ class KohonenSheet(Developing):
     1.0
     """
 
-    def __init__(
-        self,
-        stimuli: str = "colours",
-        shape: tuple[int, int] = (16, 16),
-        *,
-        lattice: str = "rect",
-        neighbourhood: str | Neighbourhood = "gaussian",
-        sigma_start: float = 6.0,
-        sigma_end: float = 0.8,
-        learning_rate: float = 0.3,
-        learning_rate_end: float = 0.03,
-        n_steps: int = 5000,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.stimuli = stimuli
-        self.shape = shape
-        self.lattice = lattice
-        self.neighbourhood = neighbourhood
-        self.sigma_start = sigma_start
-        self.sigma_end = sigma_end
-        self.learning_rate = learning_rate
-        self.learning_rate_end = learning_rate_end
-        self.n_steps = n_steps
-        self.random_state = random_state
+    stimuli: str = setting(OneOf(*patterns.POINTS), default="colours", kw_only=False)
+    shape: tuple[int, int] = setting(_SHAPE, default=(16, 16), kw_only=False, fixed=True)
+    lattice: str = setting(OneOf(*LATTICES), default="rect", fixed=True)
+    neighbourhood: str | Neighbourhood = setting(PieceOf(Neighbourhood), default="gaussian")
+    sigma_start: float = setting(POSITIVE, default=6.0)
+    sigma_end: float = setting(POSITIVE, default=0.8)
+    learning_rate: float = setting(RATE, default=0.3)
+    learning_rate_end: float = setting(RATE, default=0.03)
+    n_steps: int = setting(Whole(0), default=5000)
 
-    def _begin(self) -> None:
-        self.grid_, self._rng = Grid(self.shape, self.lattice), checks.generator(self.random_state)
-        self.weights_ = patterns.points(self.grid_.n_units, self.stimuli, self._rng)
-        self.stimulus_, self.shares_ = self.weights_[0] * np.nan, np.zeros(self.grid_.n_units)
-        self.winner_: int | None = None
-        self.sigma_, self.rate_ = self._schedule()
+    grid_: Grid = state()
+    stimulus_: Array = state()
+    winner_: int | None = state()
+    sigma_: float = state()
+    rate_: float = state()
+    shares_: Array = state()
+    generator_: np.random.Generator = state()
 
-    def _schedule(self) -> tuple[float, float]:
-        sigmas = (checks.real("Each sigma", s, above=0) for s in (self.sigma_start, self.sigma_end))
-        rates = (
-            checks.real("Each rate", rate, above=0, at_most=1)
-            for rate in (self.learning_rate, self.learning_rate_end)
-        )
-        return self._annealed(*sigmas), self._annealed(*rates)
+    def _accept(self, X: Data, y: Data, first: bool, count: int | None = None) -> int:
+        if not first and (self.stimuli == "colours") != (self.weights_.shape[1] == 3):
+            raise InputError("A sheet cannot change between colours and shapes. Call fit again.")
+        return super()._accept(X, y, first, count)
+
+    def _make_sheet(self) -> None:
+        self.grid_ = Grid(self.shape, self.lattice)
+        self.generator_ = checks.generator(self.random_state)
+        self.weights_ = patterns.points(self.grid_.n_units, self.stimuli, self.generator_)
+        self.stimulus_ = self.weights_[0] * np.nan
+        self.shares_ = np.zeros(self.grid_.n_units)
+        self.winner_ = None
+        self._anneal()
+
+    def _anneal(self) -> None:
+        self.sigma_ = self._annealed(self.sigma_start, self.sigma_end)
+        self.rate_ = self._annealed(self.learning_rate, self.learning_rate_end)
 
     def _advance(self) -> None:
-        reach = checks.piece("neighbourhood", self.neighbourhood, Neighbourhood, NEIGHBOURHOODS)
-        self.sigma_, self.rate_ = self._schedule()
-        self.stimulus_ = patterns.points(1, self.stimuli, self._rng)[0]
+        self._anneal()
+        self.stimulus_ = patterns.points(1, self.stimuli, self.generator_)[0]
         gaps: Array = self.stimulus_ - self.weights_
         self.winner_ = int(np.vecdot(gaps, gaps).argmin())
         distances = self.grid_.squared_distances(self.winner_, np.arange(len(gaps)))
-        self.shares_ = reach(distances, self.sigma_)
+        self.shares_ = Neighbourhood.of(self.neighbourhood)(distances, self.sigma_)
         self.weights_ = self.weights_ + self.rate_ * self.shares_[:, None] * gaps

@@ -1,15 +1,16 @@
 """The wiring of a network of nodes."""
 
 import itertools
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator
+from dataclasses import field
+from typing import Self
 
 import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
+from hebbkit.core.pieces import Value
 
 KINDS = ("logistic", "bipolar", "linear", "binary")
 MAX_NODES = 100_000
@@ -17,7 +18,7 @@ MAX_INPUTS = 1_000_000
 MAX_LINKS = 20_000_000
 
 
-class Links(NamedTuple):
+class Links(Value, kind="links"):
     """Arrays with an entry per link. Sources count from the bias through inputs to nodes."""
 
     receiver: Array
@@ -29,13 +30,21 @@ class Links(NamedTuple):
     low: Array
     high: Array
 
+    def __iter__(self) -> Iterator[Array]:
+        return iter(vars(self).values())
 
-@dataclass(eq=False)
-class Architecture:
+
+class Architecture(Value, kind="architecture", frozen=False):
     """Inputs, nodes and the links between them. No link exists, even from the bias, until made.
 
     Nodes update in ascending order. So a node sees this sweep's value of lower nodes, and the
     previous sweep's value of itself, of higher nodes, and over `recurrent` links.
+
+    Parameters
+    ----------
+    n_inputs, n_nodes : int
+    outputs : iterable of int
+        The nodes that have targets, counting from 0.
 
     Examples
     --------
@@ -59,13 +68,33 @@ class Architecture:
         self.outputs = _numbers("outputs", self.outputs, self.n_nodes).tolist()
         self.kinds = self.kinds or ["logistic"] * self.n_nodes
         self._declared = sum(len(batch.source) for batch in self.batches)
+        self._merged = False
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Architecture)
+            and (self.n_inputs, self.outputs) == (other.n_inputs, other.outputs)
+            and self.kinds == other.kinds
+            and all(map(np.array_equal, self.links, other.links))
+        )
 
     @classmethod
     def layered(cls, *sizes: int, context: bool = False, output: str = "logistic") -> Self:
-        """Fully connected layers with biases, from the number of inputs to that of outputs.
+        """Fully connected layers with biases.
 
-        With `context`, linear nodes hold a copy of the first hidden layer for its next sweep,
-        which makes Elman's simple recurrent net.
+        Parameters
+        ----------
+        *sizes : int
+            The number of inputs, the sizes of any hidden layers, and the number of outputs.
+        context : bool
+            Add linear nodes that hold a copy of the first hidden layer for its next sweep, which
+            makes Elman's simple recurrent net.
+        output : str
+            The outputs' activation function, as for `set_kind`.
+
+        Returns
+        -------
+        Architecture
         """
         if len(sizes) < 2 + context:
             raise InputError("Give the sizes of the input, any hidden layers, and the output.")
@@ -83,7 +112,18 @@ class Architecture:
         return self
 
     def set_kind(self, nodes: Iterable[int], kind: str) -> Self:
-        """Make nodes "logistic" (0 to 1), "bipolar" (-1 to 1), "linear" or "binary" (-1 or 1)."""
+        """Give some nodes an activation function.
+
+        Parameters
+        ----------
+        nodes : iterable of int
+        kind : str
+            "logistic" (0 to 1), "bipolar" (-1 to 1), "linear" or "binary" (-1 or 1).
+
+        Returns
+        -------
+        self
+        """
         for node in _numbers("nodes", nodes, self.n_nodes):
             self.kinds[node] = checks.one_of("kind", kind, KINDS)
         return self
@@ -101,10 +141,30 @@ class Architecture:
         group: int = 0,
         bounds: tuple[float, float] | None = None,
     ) -> Self:
-        """Link every source to every receiver, or with `one_to_one` the k-th to the k-th.
+        """Link every source to every receiver. Linking again adds to a link's properties.
 
-        Learning skips `fixed` links, gives all links of a `group` (numbered from 1) their mean
-        weight, and keeps weights within `bounds`. Linking again adds to a link's properties.
+        Parameters
+        ----------
+        receivers : iterable of int
+            The nodes that the links lead to.
+        inputs, nodes : iterable of int
+            The sources.
+        bias : bool
+            Whether the bias is a source too.
+        one_to_one : bool
+            Link only the k-th source to the k-th receiver.
+        fixed : bool
+            Whether learning skips these links.
+        recurrent : bool
+            Whether they carry the previous sweep's activity.
+        group : int
+            Learning gives all the links of a group their mean weight. 0 is no group.
+        bounds : (float, float), optional
+            Learning keeps the weights within these.
+
+        Returns
+        -------
+        self
         """
         to = _numbers("receivers", receivers, self.n_nodes)
         sources = np.concatenate(
@@ -129,13 +189,25 @@ class Architecture:
             *_bounds(bounds),
         )
         self.batches.append(Links(to, sources, *(np.full(count, value) for value in properties)))
-        self._declared, self._merged = self._declared + count, False
+        self._declared += count
+        self._merged = False
         return self
 
     def restrict(
         self, groups: Iterable[int], fixed: bool = False, bounds: tuple[float, float] | None = None
     ) -> Self:
-        """Fix or bound the links that are now in these groups."""
+        """Fix or bound the links that are now in some groups.
+
+        Parameters
+        ----------
+        groups : iterable of int
+        fixed, bounds
+            As for `connect`.
+
+        Returns
+        -------
+        self
+        """
         links = self.links
         members = np.isin(links.group, list(groups))
         links.fixed[members] |= fixed
@@ -151,7 +223,7 @@ class Architecture:
     @property
     def links(self) -> Links:
         """Every link once, in order of receiver and then source."""
-        if not getattr(self, "_merged", False):
+        if not self._merged:
             self.batches = [self._merge()]
             self._merged = True
         return self.batches[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.core.model import IncrementalModel
-from hebbkit.core.progress import Step
+from hebbkit.core.progress import Callback, Step
 
 MAX_TRIALS = 1_000_000
 
@@ -94,6 +95,37 @@ class RescorlaWagner(IncrementalModel[list[Trial]]):
 
     strengths_: dict[str, float] = state()
     trials_: list[tuple[int, str, float, float, dict[str, float]]] = state()
+
+    def fit(self, design: str = "", y: None = None, *, callback: Callback | None = None) -> Self:
+        """Run an experiment, with every strength starting at 0.
+
+        Parameters
+        ----------
+        design : str
+            Phases of trials, as in "10 A+, 50 AB+".
+        y : None
+        callback : callable, optional
+            It is given a `Progress` after each trial, and stops learning by returning True.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(design, y, callback, afresh=True)
+
+    def partial_fit(self, design: str, y: None = None) -> Self:
+        """Run further phases.
+
+        Parameters
+        ----------
+        design : str
+        y : None
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(design, y, None, afresh=False)
 
     def predict(self, cues: str) -> float:
         """The response to a compound of cues.

@@ -1,20 +1,28 @@
 """Leabra in its classic form: k-winners inhibition, and error-driven with Hebbian learning."""
 
+import functools
 import itertools
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import SEED, SHARE, Checked, Whole
 from hebbkit.core.arrays import Array, Data, frozen
+from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, all_or_nothing
-from hebbkit.core.progress import Callback, Progress
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Step
 from hebbkit.data.door import as_floats, as_pairs
 from hebbkit.supervised import leabra_kernels as kernels
 
-_NO_TARGET, _NO_RECORD = frozen(np.empty(0)), np.empty((0, 4, 0))
+_Pairs: TypeAlias = tuple[Array, Array]
+
+_NO_TARGET = frozen(np.empty(0))
+_NO_RECORD = np.empty((0, 4, 0))
 
 
 class Trace(NamedTuple):
@@ -26,27 +34,38 @@ class Trace(NamedTuple):
     inhibition: Array
 
 
-class Leabra(Estimator):
+def _whole_numbers(each: str, at_least: int) -> Checked:
+    def check(name: str, values: object) -> None:
+        for value in checks.several(values):
+            checks.whole(each, value, at_least)
+
+    return Checked(check, "list of int")
+
+
+class Leabra(IncrementalModel[_Pairs]):
     """Layers of point neurons with feedback, which learn from two phases of settling.
 
     In the minus phase only the input is clamped; in the plus phase, the target too. Weights follow
     the difference between the phases, mixed with a little Hebbian learning. Hidden layers use
     average-based k-winners inhibition, and the output the basic kind.
 
+    Patterns lie between 0 and 1. `fit` learns until the task is solved, and `partial_fit` for one
+    epoch. Each epoch is shuffled, and is a step.
+
     Parameters
     ----------
-    hidden : sequence of int
+    hidden
         The sizes of the hidden layers. Each also gets feedback from the layer above.
-    n_winners : sequence of int, optional
+    n_winners
         Each hidden layer's k, by default a quarter of it. The others' come from the patterns.
-    hebbian : float
+    hebbian
         The share of Hebbian learning. At 1, biases do not learn either.
-    learning_rate : float
-    n_cycles : int
-        Per phase.
-    max_epochs : int
+    learning_rate
+        What each change of a weight is multiplied by.
+    n_cycles
+        The cycles of settling in each phase.
+    max_epochs
         `fit` stops earlier, at the first epoch in which every output is within 0.5 of its target.
-    random_state : int, Generator or RandomState, optional
 
     Attributes
     ----------
@@ -55,6 +74,16 @@ class Leabra(Estimator):
     solved_ : bool
     weights_ : dict
         Effective (receivers, senders) weights by (sending layer, receiving layer); 0 is the input.
+    linear_weights_ : ndarray
+        The weights that learn, before contrast enhancement makes them effective. They are in one
+        row: in the order of the keys of `weights_`, and within each, sender by sender.
+    biases_ : ndarray of shape (units,)
+    layer_sizes_ : list of int
+        From the input to the output.
+    n_winners_ : ndarray of shape (layers,)
+        Each layer's k.
+    generator_ : Generator
+        The source of further random numbers.
 
     References
     ----------
@@ -67,62 +96,80 @@ class Leabra(Estimator):
     True
     """
 
-    def __init__(
-        self,
-        hidden: Sequence[int] = (),
-        *,
-        n_winners: Sequence[int] | None = None,
-        hebbian: float = 0.01,
-        learning_rate: float = 0.01,
-        n_cycles: int = 60,
-        max_epochs: int = 150,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.hidden = hidden
-        self.n_winners = n_winners
-        self.hebbian = hebbian
-        self.learning_rate = learning_rate
-        self.n_cycles = n_cycles
-        self.max_epochs = max_epochs
-        self.random_state = random_state
+    hidden: Sequence[int] = setting(
+        _whole_numbers("A hidden layer's size", 2), default=(), kw_only=False, fixed=True
+    )
+    n_winners: Sequence[int] | None = setting(
+        _whole_numbers("n_winners", 1), default=None, fixed=True
+    )
+    hebbian: float = setting(SHARE, default=0.01)
+    learning_rate: float = setting(SHARE, default=0.01)
+    n_cycles: int = setting(Whole(1, 100_000), default=60)
+    max_epochs: int = setting(Whole(0), default=150)
+    random_state: checks.Seed = setting(SEED, default=None)
 
-    @all_or_nothing
-    def fit(self, X: Data, y: Data, *, callback: Callback | None = None) -> Self:
-        """Learn from fresh weights until the task is solved. Patterns lie between 0 and 1."""
-        inputs, targets = self._pairs(X, y, first=True)
-        count = checks.whole("max_epochs", self.max_epochs, 0)
-        for epoch in range(1, count + 1):
-            self._epoch(inputs, targets)
-            stop = callback and callback(Progress(epoch, count, epoch / count, self.weights_[0, 1]))
-            if stop or self.solved_:
-                break
-        return self
-
-    @all_or_nothing
-    def partial_fit(self, X: Data, y: Data) -> Self:
-        """Learn for one shuffled epoch."""
-        self._epoch(*self._pairs(X, y, first=not hasattr(self, "errors_")))
-        return self
+    errors_: list[int] = state()
+    linear_weights_: Array = state()
+    biases_: Array = state()
+    layer_sizes_: list[int] = state()
+    n_winners_: Array = state()
+    generator_: np.random.Generator = state()
 
     def predict(self, X: Data) -> Array:
-        """(patterns, outputs): the output's activity at the end of the minus phase."""
+        """The output's activity at the end of the minus phase.
+
+        Parameters
+        ----------
+        X : array-like of shape (patterns, inputs)
+
+        Returns
+        -------
+        ndarray of shape (patterns, outputs)
+        """
+        self._ready()
         inputs = _activities(as_floats(self, X, "the inputs"))
-        net, units = self._parts()
-        outputs = np.empty((len(inputs), self._sizes[-1]))
+        net, units = self._working_copy()
+        outputs = np.empty((len(inputs), self.layer_sizes_[-1]))
         for x, row in zip(inputs, outputs, strict=True):
             kernels.settle(net, units, x, _NO_TARGET, self.n_cycles, _NO_RECORD)
             row[:] = units.activity[-len(row) :]
         return outputs
 
-    def score(self, X: Data, y: Data) -> float:
-        """The share of patterns with every output within 0.5 of its target."""
-        return float((np.abs(self.predict(X) - y) < 0.5).all(axis=1).mean())
+    def score(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> float:
+        """The share of patterns with every output within 0.5 of its target.
+
+        Parameters
+        ----------
+        X : array-like of shape (patterns, inputs)
+        y : array-like of shape (patterns, outputs)
+        sample_weight : array-like of shape (patterns,), optional
+            How much each pattern counts.
+
+        Returns
+        -------
+        float
+        """
+        right = (np.abs(self.predict(X) - y) < 0.5).all(axis=1)
+        return float(np.average(right, weights=checks.sample_weights(sample_weight, len(right))))
 
     def settle(self, x: Data, target: Data = None) -> list[Trace]:
-        """Each layer cycle by cycle, in one pattern's minus phase, or with `target` its plus."""
+        """Follow one pattern's minus phase, or its plus phase, cycle by cycle.
+
+        Parameters
+        ----------
+        x : array-like of shape (inputs,)
+        target : array-like of shape (outputs,), optional
+            If given, the output is clamped to it, which makes this the plus phase.
+
+        Returns
+        -------
+        list of Trace
+            One for each layer, from the input to the output.
+        """
+        self._ready()
         (row,) = _activities(as_floats(self, np.reshape(x, (1, -1)), "the input"))
         clamp = _NO_TARGET if target is None else self._targets(np.reshape(target, (1, -1)))[0]
-        net, units = self._parts()
+        net, units = self._working_copy()
         record = np.zeros((self.n_cycles, 4, len(net.biases)))
         kernels.settle(net, units, row, clamp, self.n_cycles, record)
         layers = np.split(record, net.starts[1:-1], axis=2)
@@ -136,92 +183,111 @@ class Leabra(Estimator):
     @property
     def weights_(self) -> dict[tuple[int, int], Array]:
         """The effective weights."""
-        parts = np.split(kernels.contrast(self._weights), self._projections[1:, 2])
+        projections = _projections(*self.layer_sizes_)
+        blocks = np.split(kernels.contrast(self.linear_weights_), projections[1:, 2])
         return {
-            (s, r): w.reshape(self._sizes[s], -1).T
-            for (s, r, _), w in zip(self._projections.tolist(), parts, strict=True)
+            (sender, receiver): block.reshape(self.layer_sizes_[sender], -1).T
+            for (sender, receiver, _), block in zip(projections.tolist(), blocks, strict=True)
         }
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
 
-    def _pairs(self, X: Data, y: Data, first: bool) -> tuple[Array, Array]:
+    def _check_together(self) -> None:
+        hidden = checks.several(self.hidden)
+        winners = self._hidden_winners()
+        if len(winners) != len(hidden):
+            raise InputError(f"n_winners needs one number for each of {len(hidden)} hidden layers.")
+        for k, size in zip(winners, hidden, strict=True):
+            checks.whole("n_winners", k, 1, size - 1)
+
+    def _hidden_winners(self) -> list[int]:
+        if self.n_winners is None:
+            return [max(1, round(size / 4)) for size in checks.several(self.hidden)]
+        return checks.several(self.n_winners)
+
+    def _accept(self, X: Data, y: Data, first: bool) -> _Pairs:
         inputs, targets, _ = as_pairs(self, X, y, reset=first)
-        if first:
-            self._begin(_activities(inputs), _activities(targets))
-        return _activities(inputs), self._targets(targets)
+        return _activities(inputs), _activities(targets) if first else self._targets(targets)
 
     def _targets(self, y: Array) -> Array:
-        if y.shape[1] != self._sizes[-1]:
-            raise InputError(f"The targets have {y.shape[1]} units, not {self._sizes[-1]}.")
+        if y.shape[1] != self.layer_sizes_[-1]:
+            raise InputError(f"The targets have {y.shape[1]} units, not {self.layer_sizes_[-1]}.")
         return _activities(y)
 
-    def _begin(self, inputs: Array, targets: Array) -> None:
-        hidden = [
-            checks.whole("A hidden layer's size", size, 2) for size in checks.several(self.hidden)
-        ]
-        middle = (
-            [max(1, round(size / 4)) for size in hidden]
-            if self.n_winners is None
-            else checks.several(self.n_winners)
-        )
-        if len(middle) != len(hidden):
-            raise InputError(f"n_winners needs one number for each of {len(hidden)} hidden layers.")
-        self._sizes: list[int] = [inputs.shape[1], *hidden, targets.shape[1]]
-        first, last = (max(1, round(rows.sum(axis=1).mean())) for rows in (inputs, targets))
-        if last >= targets.shape[1]:
+    def _start(self, given: _Pairs) -> None:
+        inputs, targets = given
+        sizes = [inputs.shape[1], *map(int, checks.several(self.hidden)), targets.shape[1]]
+        input_k, output_k = (max(1, round(rows.sum(axis=1).mean())) for rows in given)
+        if output_k >= sizes[-1]:
             raise InputError("Inhibition leaves some outputs off, so each target needs a 0.")
-        self._winners = np.array(
-            [
-                first,
-                *(
-                    checks.whole("n_winners", k, 1, n - 1)
-                    for k, n in zip(middle, hidden, strict=True)
-                ),
-                last,
-            ]
-        )
-        checks.weight_count(2 * sum(a * b for a, b in itertools.pairwise(self._sizes)))
-        self._rng, blocks = checks.generator(self.random_state), {}
-        for layer, shape in enumerate(itertools.pairwise(self._sizes)):
-            effective = self._rng.uniform(0.25, 0.75, shape)
-            blocks[layer, layer + 1] = 1 / (1 + (1 / effective - 1) ** (1 / 6) / kernels.OFFSET)
-            if layer:
-                blocks[layer + 1, layer] = blocks[layer, layer + 1].T
-        offsets = np.cumsum([0, *(block.size for block in blocks.values())])[:-1]
-        self._projections = np.column_stack([list(blocks), offsets])
-        self._weights = np.concatenate([block.ravel() for block in blocks.values()])
-        self._biases = np.zeros(sum(self._sizes))
-        self.errors_: list[int] = []
+        checks.weight_count(2 * sum(a * b for a, b in itertools.pairwise(sizes)))
+        self.generator_ = checks.generator(self.random_state)
+        blocks: list[Array] = []
+        for sender, receiver, _ in _projections(*sizes):
+            if sender < receiver:
+                effective = self.generator_.uniform(0.25, 0.75, (sizes[sender], sizes[receiver]))
+                blocks.append(1 / (1 + (1 / effective - 1) ** (1 / 6) / kernels.OFFSET))
+            else:  # Feedback starts as the mirror image of the weights forward.
+                blocks.append(blocks[-1].T)
+        self.linear_weights_ = np.concatenate([block.ravel() for block in blocks])
+        self.biases_ = np.zeros(sum(sizes))
+        self.layer_sizes_ = sizes
+        self.n_winners_ = np.array([input_k, *self._hidden_winners(), output_k])
+        self.errors_ = []
 
-    def _parts(self) -> tuple[kernels.Net, kernels.Units]:
-        checks.whole("n_cycles", self.n_cycles, 1, 100_000)
-        weights = self._weights.copy(), kernels.contrast(self._weights), self._biases.copy()
+    def _steps(self, given: _Pairs, watched: bool) -> Iterator[Step]:
+        for epoch in range(1, self.max_epochs + 1):
+            self._epoch(*given)
+            yield Step(epoch, self.max_epochs)
+            if self.solved_:
+                break
+
+    def _further_steps(self, given: _Pairs, watched: bool) -> Iterator[Step]:
+        self._epoch(*given)
+        yield Step(1, 1)
+
+    def _current_weights(self) -> Array:
+        return self.weights_[0, 1]
+
+    def _working_copy(self) -> tuple[kernels.Net, kernels.Units]:
+        """The net as the kernels take it, which they may change, and room for its units."""
         net = kernels.Net(
-            np.cumsum([0, *self._sizes]),
-            self._winners,
-            self._projections,
-            *weights,
-            kernels.activation_table(),
+            starts=np.cumsum([0, *self.layer_sizes_]),
+            winners=self.n_winners_,
+            projections=_projections(*self.layer_sizes_),
+            weights=self.linear_weights_.copy(),
+            effective=kernels.contrast(self.linear_weights_),
+            biases=self.biases_.copy(),
+            table=kernels.activation_table(),
         )
-        return net, kernels.Units(*np.zeros((5, len(self._biases))))
+        return net, kernels.Units(*np.zeros((5, len(self.biases_))))
 
     def _epoch(self, inputs: Array, targets: Array) -> None:
-        rate, hebbian = (
-            checks.share("learning_rate", self.learning_rate),
-            checks.share("hebbian", self.hebbian),
-        )
-        (net, units), outputs = self._parts(), np.empty_like(targets)
-        for row in self._rng.permutation(len(inputs)):
+        net, units = self._working_copy()
+        outputs = np.empty_like(targets)
+        for row in self.generator_.permutation(len(inputs)):
             kernels.settle(net, units, inputs[row], _NO_TARGET, self.n_cycles, _NO_RECORD)
             minus = units.activity.copy()
             outputs[row] = minus[-targets.shape[1] :]
             kernels.settle(net, units, inputs[row], targets[row], self.n_cycles, _NO_RECORD)
-            kernels.learn(net, minus, units.activity, rate, hebbian)
-        self._weights, self._biases = net.weights, net.biases
+            plus = units.activity
+            kernels.learn(net, minus, plus, float(self.learning_rate), float(self.hebbian))
+        self.linear_weights_ = net.weights
+        self.biases_ = net.biases
         self.errors_ = [*self.errors_, int((np.abs(outputs - targets) >= 0.5).any(axis=1).sum())]
+
+
+@functools.lru_cache(maxsize=64)
+def _projections(*sizes: int) -> Array:
+    """A row for each projection: its sending layer, its receiving layer and its first weight."""
+    pairs = [(0, 1)]
+    for layer in range(1, len(sizes) - 1):
+        pairs += [(layer, layer + 1), (layer + 1, layer)]
+    ends = np.cumsum([sizes[sender] * sizes[receiver] for sender, receiver in pairs])
+    return np.column_stack([pairs, [0, *ends[:-1]]])
 
 
 def _activities(rows: Array) -> Array:

@@ -1,24 +1,28 @@
 """A network of any wiring that learns by backpropagation."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import FLAG, SEED, Checked, OneOf, Real, Whole
 from hebbkit.core.arrays import Array, Data, frozen
+from hebbkit.core.damage import Lesionable
+from hebbkit.core.declarations import derived, setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.estimator import Estimator, Lesionable, all_or_nothing
-from hebbkit.core.progress import Callback, Progress
+from hebbkit.core.model import IncrementalModel
+from hebbkit.core.progress import Callback, Step
 from hebbkit.data.door import as_floats
 from hebbkit.data.order import Shuffled, Strided
-from hebbkit.supervised.architecture import Architecture
+from hebbkit.supervised.architecture import MAX_NODES, Architecture
 from hebbkit.supervised.plan import Plan, by_link, lay_out, make_plan
-from hebbkit.supervised.sweep import Memory, Scratch, Settings, enforce, run_sweeps
+from hebbkit.supervised.sweep import Buffers, Memory, Settings, enforce, run_sweeps
 
 MAX_UNROLL = 1000
 _MOST_PASSES = 10**8  # Each leaves a number in `errors_`.
@@ -35,7 +39,24 @@ class Stretch(NamedTuple):
     """(sweeps, copies, nodes asked for)"""
 
 
-class Network(Lesionable, Estimator):
+class _Lesson(NamedTuple):
+    """Checked patterns, and how many sweeps of them were asked for."""
+
+    inputs: Array
+    targets: Array
+    resets: Array
+    """Whether activity is cleared before each row."""
+    has_targets: bool
+    n_sweeps: int
+
+
+def _check_wiring(name: str, wiring: object) -> None:
+    if not isinstance(wiring, Architecture):
+        for size in checks.several(wiring):
+            checks.whole("A layer's size", size, 1, MAX_NODES)
+
+
+class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
     """Nodes in any wiring, trained pattern by pattern. One pattern is a *sweep*.
 
     With no hidden nodes, backpropagation is the delta rule. Targets of NaN are don't-cares. Nodes
@@ -44,33 +65,59 @@ class Network(Lesionable, Estimator):
 
     Parameters
     ----------
-    architecture : Architecture or sequence of int
+    architecture
         Any wiring; or the sizes of the hidden layers, with the rest taken from the data.
-    rule : {"backprop", "hebb"}
+    rule
         Hebb's rule changes only links into outputs, by rate x target x source.
-    loss : {"squared", "cross-entropy"}
-    learning_rate, momentum : float
-    n_sweeps : int, optional
-        By default 5,000, or 20 passes if that is more.
-    update_every : int
+    loss
+        The error that backpropagation descends.
+    learning_rate
+        What the gradient is multiplied by.
+    momentum
+        The share of each weight's last change that is added to its next.
+    n_sweeps
+        How many patterns `fit` presents. By default 5,000, or 20 passes if that is more.
+    update_every
         Sum the gradient over this many sweeps before each update.
-    order : {"sequential", "shuffled", "random"}
-        "random" draws with replacement.
-    teacher_forcing : bool
+    order
+        The order of the patterns. "random" draws with replacement.
+    teacher_forcing
         Links that leave an output carry its target.
-    unroll : int
+    unroll
         Backpropagate through time over this many rows, which `recurrent` links join. 0 is off.
-    weight_limit, bias_offset : float
-        Weights start within +-`weight_limit`, and the outputs' biases within 0.1 of the offset.
-    random_state : int, Generator or RandomState, optional
+    weight_limit
+        Weights start between plus and minus this.
+    bias_offset
+        The outputs' biases start within 0.1 of this.
 
     Attributes
     ----------
     architecture_ : Architecture
+    weights_ : ndarray of shape (nodes, 1 + inputs + nodes)
     errors_ : ndarray
         The root mean of the summed squared error, over each pass of the latest training.
     n_sweeps_ : int
         Sweeps learned so far.
+    link_weights_, gradients_, weight_changes_ : ndarray of shape (links,)
+        For each of ``architecture_.links``: its weight, the gradient that awaits the next update,
+        and its last change, which momentum carries on.
+    n_pending_ : int
+        Sweeps since the last update.
+    activity_ : ndarray of shape (copies, nodes)
+        What the last sweep of learning left. An unrolled network has `unroll` copies.
+    flat_targets_ : bool
+        Whether the targets were a flat list, as predictions then are.
+    damage_ : tuple
+        The lesions.
+    generator_ : Generator
+        The source of further random numbers.
+
+    References
+    ----------
+    Rumelhart, D. E., Hinton, G. E. and Williams, R. J. (1986). Learning representations by
+    back-propagating errors. Nature 323, 533-536.
+
+    Elman, J. L. (1990). Finding structure in time. Cognitive Science 14, 179-211.
 
     Examples
     --------
@@ -80,96 +127,158 @@ class Network(Lesionable, Estimator):
     array([0., 1., 1., 0.])
     """
 
-    _values: Array
-    _pending: int
-    _memory: tuple[Array, Array, Array] | None
-    """Gradients, momentum and activity, as the last sweep left them."""
-    _cache: tuple[Any, Any] = -1, None
-    """The plan, and the lesions and mode that it is for."""
+    architecture: Architecture | Sequence[int] = setting(
+        Checked(_check_wiring, "Architecture or list of int"), default=(), kw_only=False, fixed=True
+    )
+    rule: str = setting(OneOf("backprop", "hebb"), default="backprop")
+    loss: str = setting(OneOf("squared", "cross-entropy"), default="squared")
+    learning_rate: float = setting(Real(), default=0.1)
+    momentum: float = setting(Real(), default=0.0)
+    n_sweeps: int | None = setting(Whole(0), default=None)
+    update_every: int = setting(Whole(1, 2**62), default=1)
+    order: str = setting(OneOf("sequential", "shuffled", "random"), default="sequential")
+    teacher_forcing: bool = setting(FLAG, default=False)
+    unroll: int = setting(Whole(0, MAX_UNROLL), default=0)
+    weight_limit: float = setting(Real(), default=0.5)
+    bias_offset: float = setting(Real(), default=0.0)
+    random_state: checks.Seed = setting(SEED, default=None)
 
-    def __init__(
-        self,
-        architecture: Architecture | Sequence[int] = (),
-        *,
-        rule: str = "backprop",
-        loss: str = "squared",
-        learning_rate: float = 0.1,
-        momentum: float = 0.0,
-        n_sweeps: int | None = None,
-        update_every: int = 1,
-        order: str = "sequential",
-        teacher_forcing: bool = False,
-        unroll: int = 0,
-        weight_limit: float = 0.5,
-        bias_offset: float = 0.0,
-        random_state: checks.Seed = None,
-    ) -> None:
-        self.architecture = architecture
-        self.rule = rule
-        self.loss = loss
-        self.learning_rate = learning_rate
-        self.momentum = momentum
-        self.n_sweeps = n_sweeps
-        self.update_every = update_every
-        self.order = order
-        self.teacher_forcing = teacher_forcing
-        self.unroll = unroll
-        self.weight_limit = weight_limit
-        self.bias_offset = bias_offset
-        self.random_state = random_state
+    architecture_: Architecture = state()
+    errors_: Array = state()
+    n_sweeps_: int = state()
+    link_weights_: Array = state()
+    gradients_: Array = state()
+    weight_changes_: Array = state()
+    n_pending_: int = state()
+    activity_: Array = state()
+    flat_targets_: bool = state()
+    generator_: np.random.Generator = state()
 
-    @all_or_nothing
+    _planned: tuple[tuple[int, bool], Plan] | None = derived(lasting=True)
+    """The number of lesions and whether the network is unrolled, and the plan for those."""
+
     def start(self, weights: ArrayLike | None = None, n_sweeps: int = 0) -> Self:
-        """Take fresh weights, or a given (nodes, sources) matrix exactly as it is."""
+        """Forget everything, and take fresh or given weights. This needs an `Architecture`.
+
+        Parameters
+        ----------
+        weights : array-like of shape (nodes, 1 + inputs + nodes), optional
+            They are taken exactly as they are, whatever the groups and bounds.
+        n_sweeps : int
+            The sweeps that the given weights have already learned.
+
+        Returns
+        -------
+        self
+        """
         if not isinstance(self.architecture, Architecture):
             raise InputError("start needs an Architecture, since it has no data to size layers by.")
-        self._begin(self.architecture, flat=False)
-        if weights is not None:
-            matrix, links = check_array(weights, dtype=float), self.architecture_.links
-            if matrix.shape != (
-                shape := (self.architecture_.n_nodes, self.architecture_.n_sources)
-            ):
-                raise InputError(f"weights must have shape {shape}; got {matrix.shape}.")
-            self._values, self.n_sweeps_ = matrix[links.receiver, links.source], n_sweeps
+        with self._changing(afresh=True):
+            self._adopt(self.architecture, flat_targets=False)
+            self._start(None)
+            if weights is not None:
+                matrix = check_array(weights, dtype=float)
+                shape = self.architecture_.n_nodes, self.architecture_.n_sources
+                if matrix.shape != shape:
+                    raise InputError(f"weights must have shape {shape}; got {matrix.shape}.")
+                links = self.architecture_.links
+                self.link_weights_ = matrix[links.receiver, links.source]
+                self.n_sweeps_ = n_sweeps
         return self
 
-    @all_or_nothing
     def fit(
-        self, X: Data, y: Data, *, resets: Sequence[int] = (), callback: Callback | None = None
+        self,
+        X: Data = None,
+        y: Data = None,
+        *,
+        resets: Sequence[int] = (),
+        callback: Callback | None = None,
     ) -> Self:
-        """Learn `n_sweeps` from fresh weights."""
-        rows = self._begin_for(X, y)
-        count = max(5000, 20 * len(rows)) if self.n_sweeps is None else self.n_sweeps
-        return self._learn(X, y, resets, count, callback)
+        """Learn `n_sweeps` from fresh weights. If this fails, the model stays as it was.
 
-    @all_or_nothing
+        Parameters
+        ----------
+        X : array-like of shape (rows, inputs)
+        y : array-like of shape (rows,) or (rows, outputs)
+        resets : sequence of int
+            The rows before which activity is cleared.
+        callback : callable, optional
+            It is given a `Progress`, counted in sweeps, about 200 times. True stops learning.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, y, callback, afresh=True, resets=resets)
+
     def partial_fit(
-        self, X: Data, y: Data, *, resets: Sequence[int] = (), n_sweeps: int | None = None
+        self, X: Data, y: Data = None, *, resets: Sequence[int] = (), n_sweeps: int | None = None
     ) -> Self:
-        """Go on learning, by default for one pass, keeping activity and momentum."""
-        if not hasattr(self, "architecture_"):
-            self._begin_for(X, y)
-        return self._learn(
-            X, y, resets, len(self._inputs(X)) if n_sweeps is None else n_sweeps, None
-        )
+        """Go on learning, keeping activity and momentum.
+
+        Parameters
+        ----------
+        X, y, resets
+            As for `fit`.
+        n_sweeps : int, optional
+            By default, one pass.
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, y, None, afresh=False, resets=resets, n_sweeps=n_sweeps)
 
     def activations(self, X: Data, resets: Sequence[int] = (), y: Data = None) -> Array:
-        """(rows, nodes): each node's activity in one pass from rest. `y` is for forcing."""
-        check_is_fitted(self)
-        stretches = self.sweeps(X, y, resets, learn=False, nodes=range(self.architecture_.n_nodes))
-        return np.concatenate([stretch.activations[:, -1] for stretch in stretches])
+        """Each node's activity, in one pass from rest.
+
+        Parameters
+        ----------
+        X, resets
+            As for `fit`.
+        y : array-like, optional
+            The targets, for teacher forcing.
+
+        Returns
+        -------
+        ndarray of shape (rows, nodes)
+        """
+        self._ready()
+        return self._activity_of(range(self.architecture_.n_nodes), X, y, resets)
 
     def predict(self, X: Data, resets: Sequence[int] = ()) -> Array:
-        """(rows, outputs): the outputs' activity in one pass from rest."""
-        check_is_fitted(self)
-        stretches = self.sweeps(X, None, resets, learn=False, nodes=self.architecture_.outputs)
-        outputs = np.concatenate([stretch.activations[:, -1] for stretch in stretches])
-        return outputs[:, 0] if self._flat else outputs
+        """The outputs' activity, in one pass from rest.
 
-    def score(self, X: Data, y: Data) -> float:
-        """Minus the root mean of the summed squared error."""
+        Parameters
+        ----------
+        X, resets
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+        """
+        self._ready()
+        outputs = self._activity_of(self.architecture_.outputs, X, None, resets)
+        return outputs[:, 0] if self.flat_targets_ else outputs
+
+    def score(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the root mean of the summed squared error, so that higher is better.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+        sample_weight : array-like of shape (rows,), optional
+            Each row's weight in the mean.
+
+        Returns
+        -------
+        float
+        """
         errors = np.concatenate([s.squared_errors for s in self.sweeps(X, y, learn=False)])
-        return -float(np.sqrt(errors.mean()))
+        weights = checks.sample_weights(sample_weight, len(errors))
+        return -float(np.sqrt(np.average(errors, weights=weights)))
 
     def sweeps(
         self,
@@ -179,191 +288,228 @@ class Network(Lesionable, Estimator):
         n_sweeps: int | None = None,
         *,
         learn: bool = True,
-        nodes: Any = (),
+        nodes: Iterable[int] = (),
         pauses: Sequence[int] = (),
     ) -> Iterator[Stretch]:
-        """Run sweeps step by step, by default one pass, recording the activity of `nodes`.
+        """Run sweeps a stretch at a time. If one fails, those before it are kept.
 
-        A stretch ends at least at each multiple of each of `pauses`. Without `learn`, the run
-        starts from rest, in order, and changes nothing.
+        Parameters
+        ----------
+        X, y, resets, n_sweeps
+            As for `partial_fit`.
+        learn : bool
+            If False, the run starts from rest, goes in order, and changes nothing.
+        nodes : iterable of int
+            The nodes whose activity to record.
+        pauses : sequence of int
+            A stretch ends at least at each multiple of each of these.
+
+        Yields
+        ------
+        Stretch
         """
-        inputs, plan = self._inputs(X), self._plan()
-        settings = self._settings(learn, forcing=y is not None)
-        patterns = inputs, self._targets(y, len(inputs), learn), _marks(resets, len(inputs))
-        total = len(inputs) if n_sweeps is None else checks.whole("n_sweeps", n_sweeps, 0)
-        copies, n_nodes = max(self.unroll, 1), len(plan.kinds)
-        shape = copies, 1 + plan.n_inputs + 3 * n_nodes
-        if learn and self._memory is not None and self._memory[2].shape == shape:
-            gradients, steps, values = (array.copy() for array in self._memory)
-        else:
-            (gradients, steps), values = np.zeros((2, len(self._values))), np.zeros(shape)
-        values[:, 0], pending = 1, self._pending % settings.update_every
-        weights, gradients, steps = (lay_out(plan, a) for a in (self._values, gradients, steps))
-        memory = Memory(weights, gradients, steps, values)
-        scratch = Scratch(np.zeros(shape), np.zeros(shape), np.zeros((copies, n_nodes)))
-        watched, draw = (
-            np.arange(n_nodes)[np.array(list(nodes), int)],
-            self._order(len(inputs), learn),
+        self._ready()
+        if learn:
+            self._require_fixed_settings()
+        yield from self._stretches(
+            self._lesson(X, y, resets, n_sweeps, learn), learn, nodes, pauses
         )
-        longest = max(
-            1,
-            min(_STRETCH_LINKS // (plan.size + n_nodes), 2**21 // (len(watched) + 8)) // copies,
-        )
-        done = 0
-        while done < total:
-            count = min(total - done, longest, *(every - done % every for every in pauses))
-            losses, record = np.empty((count, 2)), np.empty((count, copies, len(watched)))
-            run_sweeps(
-                plan,
-                settings,
-                memory,
-                scratch,
-                patterns,
-                draw(count),
-                pending,
-                losses,
-                watched,
-                record,
-            )
-            done, pending = done + count, (pending + count) % settings.update_every
-            checks.require_bounded(
-                np.concatenate([memory.weights, values.ravel()])[None],
-                "Lower the rate or the momentum.",
-            )
-            if learn:
-                weights, gradients, steps = (
-                    by_link(plan, a, len(self._values)) for a in memory[:3]
-                )
-                self._values, self._memory = weights, (gradients, steps, values.copy())
-                self._pending, self.n_sweeps_ = pending, self.n_sweeps_ + count
-            yield Stretch(losses[:, 0], losses[:, 1], record)
+
+    def pathway(self, name: str | None = None) -> Any:
+        """The weights as a sparse matrix, which shares its values with `link_weights_`.
+
+        Parameters
+        ----------
+        name : None
+            A network has one set of weights.
+
+        Returns
+        -------
+        csr_array of shape (nodes, 1 + inputs + nodes)
+        """
+        if name is not None:
+            return super().pathway(name)
+        wiring = self.architecture_
+        starts = np.searchsorted(wiring.links.receiver, np.arange(wiring.n_nodes + 1))
+        shape = wiring.n_nodes, wiring.n_sources
+        return sparse.csr_array((self.link_weights_, wiring.links.source, starts), shape)
 
     @property
     def weights_(self) -> Array:
         """(nodes, 1 + inputs + nodes): a read-only copy, with 0 where there is no link."""
-        return frozen(self._pathway(None).toarray())
+        return frozen(self.pathway().toarray())
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "architecture_")
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
 
-    def _pathway(self, name: str | None) -> Any:
-        if name is not None:
-            return super()._pathway(name)
-        wiring, links = self.architecture_, self.architecture_.links
-        starts = np.searchsorted(links.receiver, np.arange(wiring.n_nodes + 1))
-        return sparse.csr_array(
-            (self._values, links.source, starts), (wiring.n_nodes, wiring.n_sources)
-        )
-
-    def _plan(self) -> Plan:
-        key = len(self._damage), bool(self.unroll)
-        if self._cache[0] != key:
-            intact = self._pathway(None).copy()
-            intact.data[:] = 1
-            for _, damage in self._damage:
-                damage.apply(intact)
-            self._cache = (
-                key,
-                make_plan(self.architecture_, intact.data == 0, self._dead_units(), key[1]),
-            )
-        return cast(Plan, self._cache[1])
-
-    def _begin_for(self, X: Data, y: Data) -> Array:
+    def _accept(
+        self, X: Data, y: Data, first: bool, resets: Sequence[int] = (), n_sweeps: int | None = None
+    ) -> _Lesson:
         if y is None:
             raise InputError("Network requires y to be passed, but the target y is None.")
-        rows, wiring = as_floats(self, X, "the inputs", reset=True), self.architecture
-        targets = check_array(y, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
-        if not isinstance(wiring, Architecture):
-            low, high = np.nanmin(targets), np.nanmax(targets)
-            kind = "linear" if low < -1 or high > 1 else "bipolar" if low < 0 else "logistic"
-            wiring = Architecture.layered(
-                rows.shape[1], *checks.several(wiring), targets[0].size, output=kind
-            )
-        self._begin(wiring, flat=targets.ndim == 1)
-        return rows
+        if first:
+            n_inputs = as_floats(self, X, "the inputs", reset=True).shape[1]
+            targets = _as_targets(y)
+            wiring = self.architecture
+            if not isinstance(wiring, Architecture):
+                low, high = np.nanmin(targets), np.nanmax(targets)
+                kind = "linear" if low < -1 or high > 1 else "bipolar" if low < 0 else "logistic"
+                sizes = n_inputs, *checks.several(wiring), targets[0].size
+                wiring = Architecture.layered(*sizes, output=kind)
+            self._adopt(wiring, flat_targets=targets.ndim == 1)
+        return self._lesson(X, y, resets, n_sweeps, learn=True)
 
-    def _begin(self, architecture: Architecture, flat: bool) -> None:
-        links, limit = architecture.links, abs(checks.real("weight_limit", self.weight_limit))
-        self.architecture_, self._rng = (
-            copy.deepcopy(architecture),
-            checks.generator(self.random_state),
-        )
-        self.n_features_in_, self.n_sweeps_, self.errors_ = architecture.n_inputs, 0, np.empty(0)
-        self._flat, self._damage, self._cache, self._pending = flat, (), (-1, None), 0
-        self._memory = None
-        self._values = limit * self._rng.uniform(-1, 1, len(links.source))
-        biases = (links.source == 0) & np.isin(links.receiver, list(architecture.outputs))
-        self._values[biases] = checks.real("bias_offset", self.bias_offset) + self._rng.uniform(
-            -0.1, 0.1, biases.sum()
-        )
+    def _adopt(self, architecture: Architecture, flat_targets: bool) -> None:
+        self.architecture_ = copy.deepcopy(architecture)
+        self.n_features_in_ = architecture.n_inputs
+        self.flat_targets_ = flat_targets
+
+    def _start(self, given: _Lesson | None) -> None:
+        links = self.architecture_.links
+        n_links = len(links.source)
+        self.generator_ = rng = checks.generator(self.random_state)
+        self.link_weights_ = abs(self.weight_limit) * rng.uniform(-1, 1, n_links)
+        biases = (links.source == 0) & np.isin(links.receiver, list(self.architecture_.outputs))
+        self.link_weights_[biases] = self.bias_offset + rng.uniform(-0.1, 0.1, biases.sum())
+        self.gradients_, self.weight_changes_ = np.zeros((2, n_links))
+        self.activity_ = np.zeros((1, self.architecture_.n_nodes))
+        self.n_sweeps_ = self.n_pending_ = 0
+        self.errors_ = np.empty(0)
+        self.damage_ = ()
+        self._planned = None
         plan = self._plan()
-        enforce(plan, weights := lay_out(plan, self._values))
-        self._values = by_link(plan, weights, len(self._values))
+        weights = lay_out(plan, self.link_weights_)
+        enforce(plan, weights)
+        self.link_weights_ = by_link(plan, weights, n_links)
 
-    def _learn(
-        self, X: Data, y: Data, resets: Sequence[int], count: int, callback: Callback | None
-    ) -> Self:
-        rows, before = len(self._inputs(X)), self.n_sweeps_
-        checks.whole("n_sweeps", count, 0, _MOST_PASSES * rows)
-        pauses = [max(1, count // 200)] if callback else []
-        totals = np.zeros(count // rows + 1)
-        for stretch in self.sweeps(X, y, resets, count, pauses=pauses):
-            done = self.n_sweeps_ - before
-            np.add.at(
-                totals,
-                np.arange(done - len(stretch.squared_errors), done) // rows,
-                stretch.squared_errors,
-            )
-            if callback and callback(Progress(done, count, done / count, self.weights_)):
-                break
-        self.errors_ = np.sqrt(totals[: (self.n_sweeps_ - before) // rows] / rows)
-        return self
+    def _steps(self, given: _Lesson, watched: bool) -> Iterator[Step]:
+        count = max(5000, 20 * len(given.inputs)) if self.n_sweeps is None else self.n_sweeps
+        return self._further_steps(given._replace(n_sweeps=count), watched)
 
-    def _settings(self, learn: bool, forcing: bool) -> Settings:
-        return Settings(
-            learn,
-            checks.one_of("rule", self.rule, ("backprop", "hebb")) == "hebb",
-            checks.one_of("loss", self.loss, ("squared", "cross-entropy")) != "squared",
-            bool(self.teacher_forcing and forcing),
-            checks.whole("unroll", self.unroll, 0, MAX_UNROLL) > 0,
-            checks.real("learning_rate", self.learning_rate),
-            checks.real("momentum", self.momentum),
-            checks.whole("update_every", self.update_every, 1, 2**62),
-        )
+    def _further_steps(self, given: _Lesson, watched: bool) -> Iterator[Step]:
+        n_rows = len(given.inputs)
+        total = checks.whole("n_sweeps", given.n_sweeps, 0, _MOST_PASSES * n_rows)
+        pauses = [max(1, total // 200)] if watched else []
+        by_pass = np.zeros(total // n_rows + 1)
+        done = 0
+        try:
+            for squared_errors, _, _ in self._stretches(given, True, (), pauses):
+                passes = np.arange(done, done + len(squared_errors)) // n_rows
+                np.add.at(by_pass, passes, squared_errors)
+                done += len(squared_errors)
+                yield Step(done, total)
+        finally:
+            self.errors_ = np.sqrt(by_pass[: done // n_rows] / n_rows)
 
-    def _order(self, n_rows: int, learn: bool) -> Any:
-        order = checks.one_of("order", self.order, ("sequential", "shuffled", "random"))
-        if order == "random" and learn:
-            return lambda count: np.asarray(self._rng.random(count) * n_rows, np.intp)
-        return (
-            Shuffled(n_rows, self._rng) if order == "shuffled" and learn else Strided(n_rows)
-        ).next
+    def _current_weights(self) -> Array:
+        return self.weights_
 
-    def _inputs(self, X: Data) -> Array:
-        check_is_fitted(self)
-        none = self.n_features_in_ == 0 and np.shape(X)[1:] == (0,)
-        return frozen(X if none else as_floats(self, X, "the inputs"), np.float64)
-
-    def _targets(self, y: Data, n_rows: int, required: bool) -> Array:
+    def _lesson(
+        self, X: Data, y: Data, resets: Sequence[int], n_sweeps: int | None, learn: bool
+    ) -> _Lesson:
+        has_no_inputs = self.n_features_in_ == 0 and np.shape(X)[1:] == (0,)
+        inputs = frozen(X if has_no_inputs else as_floats(self, X, "the inputs"), np.float64)
+        n_rows = len(inputs)
         shape = n_rows, len(list(self.architecture_.outputs))
-        if y is None and not required:
-            return frozen(np.full(shape, np.nan))
-        targets = check_array(
-            y, ensure_2d=False, ensure_all_finite="allow-nan", dtype=float, input_name="y"
-        )
-        if (targets := targets.reshape(len(targets), -1)).shape != shape:
+        targets = np.full(shape, np.nan) if y is None and not learn else _as_targets(y)
+        targets = targets[:, None] if targets.ndim == 1 else targets
+        if targets.shape != shape:
             raise InputError(
                 f"The targets must be {shape[0]} rows of {shape[1]}; got shape {targets.shape}."
             )
-        return frozen(targets)
+        is_reset = np.zeros(n_rows, bool)
+        is_reset[[checks.whole("Each reset", row, 0, n_rows - 1) for row in resets]] = True
+        count = n_rows if n_sweeps is None else checks.whole("n_sweeps", n_sweeps, 0)
+        return _Lesson(inputs, frozen(targets), is_reset, y is not None, count)
+
+    def _activity_of(self, nodes: Iterable[int], X: Data, y: Data, resets: Sequence[int]) -> Array:
+        stretches = self._stretches(self._lesson(X, y, resets, None, False), False, nodes, ())
+        return np.concatenate([stretch.activations[:, -1] for stretch in stretches])
+
+    def _stretches(
+        self, lesson: _Lesson, learn: bool, nodes: Iterable[int], pauses: Sequence[int]
+    ) -> Iterator[Stretch]:
+        """Run the kernel on copies of the state, which replace it after each sound stretch."""
+        plan = self._plan()
+        settings = self._kernel_settings(learn, lesson.has_targets)
+        n_copies = max(self.unroll, 1)
+        n_nodes = len(plan.kinds)
+        n_links = len(self.link_weights_)
+        node_slots = slice(1 + plan.n_inputs, 1 + plan.n_inputs + n_nodes)
+        values = np.zeros((n_copies, 1 + plan.n_inputs + 3 * n_nodes))
+        values[:, 0] = 1  # The bias.
+        if learn and len(self.activity_) == n_copies:
+            values[:, node_slots] = self.activity_
+            carried = self.gradients_, self.weight_changes_
+        else:
+            carried = np.zeros(n_links), np.zeros(n_links)
+        weights, gradients, changes = (lay_out(plan, a) for a in (self.link_weights_, *carried))
+        memory = Memory(weights, gradients, changes, values)
+        buffers = Buffers(
+            np.zeros(values.shape), np.zeros(values.shape), np.zeros((n_copies, n_nodes))
+        )
+        recorded = np.arange(n_nodes)[np.array(list(nodes), int)]
+        longest = min(_STRETCH_LINKS // (plan.size + n_nodes), 2**21 // (len(recorded) + 8))
+        longest = max(1, longest // n_copies)
+        patterns = lesson.inputs, lesson.targets, lesson.resets
+        next_rows = self._row_order(len(lesson.inputs), learn)
+        pending = self.n_pending_ % settings.update_every
+        done = 0
+        while done < lesson.n_sweeps:
+            count = min(lesson.n_sweeps - done, longest, *(n - done % n for n in pauses))
+            losses = np.empty((count, 2))
+            record = np.empty((count, n_copies, len(recorded)))
+            rows = next_rows(count)
+            run_sweeps(
+                plan, settings, memory, buffers, patterns, rows, pending, losses, recorded, record
+            )
+            done += count
+            pending = (pending + count) % settings.update_every
+            everything = np.concatenate([weights, values.ravel()])
+            checks.require_bounded(everything[None], "Lower the rate or the momentum.")
+            if learn:
+                self.link_weights_ = by_link(plan, weights, n_links)
+                self.gradients_ = by_link(plan, gradients, n_links)
+                self.weight_changes_ = by_link(plan, changes, n_links)
+                self.activity_ = values[:, node_slots].copy()
+                self.n_pending_ = pending
+                self.n_sweeps_ += count
+            yield Stretch(losses[:, 0], losses[:, 1], record)
+
+    def _plan(self) -> Plan:
+        key = len(self.damage_), self.unroll > 0
+        if self._planned is None or self._planned[0] != key:
+            intact = self.pathway().copy()
+            intact.data[:] = 1
+            for _, damage in self.damage_:
+                damage.apply(intact)
+            cut = intact.data == 0
+            self._planned = key, make_plan(self.architecture_, cut, self._dead_units(), key[1])
+        return self._planned[1]
+
+    def _kernel_settings(self, learn: bool, has_targets: bool) -> Settings:
+        return Settings(
+            learn=learn,
+            hebbian=self.rule == "hebb",
+            cross_entropy=self.loss == "cross-entropy",
+            forcing=bool(self.teacher_forcing and has_targets),
+            unrolled=bool(self.unroll),
+            rate=float(self.learning_rate),
+            momentum=float(self.momentum),
+            update_every=int(self.update_every),
+        )
+
+    def _row_order(self, n_rows: int, learn: bool) -> Callable[[int], Array]:
+        """A function that gives the numbers of so many further rows."""
+        if not learn or self.order == "sequential":
+            return Strided(n_rows).next
+        if self.order == "shuffled":
+            return Shuffled(n_rows, self.generator_).next
+        return lambda count: np.asarray(self.generator_.random(count) * n_rows, np.intp)
 
 
-def _marks(resets: Sequence[int], n_rows: int) -> Array:
-    marks = np.zeros(n_rows, bool)
-    marks[[checks.whole("Each reset", row, 0, n_rows - 1) for row in resets]] = True
-    return marks
+def _as_targets(y: Data) -> Array:
+    options = {"ensure_2d": False, "ensure_all_finite": "allow-nan", "input_name": "y"}
+    return np.asarray(check_array(y, dtype=float, **options))

@@ -34,7 +34,7 @@ class Memory(NamedTuple):
     values: Array  # (copies, slots)
 
 
-class Scratch(NamedTuple):
+class Buffers(NamedTuple):
     """Room for one sweep, each (copies, ...)."""
 
     forced: Array
@@ -47,7 +47,7 @@ def run_sweeps(
     plan: Plan,
     settings: Settings,
     memory: Memory,
-    scratch: Scratch,
+    buffers: Buffers,
     patterns: tuple[Array, Array, Array],
     rows: Array,
     pending: int,
@@ -74,21 +74,21 @@ def run_sweeps(
                 v[at + n_nodes] = v[at + 2 * n_nodes] = 0 if resets[last] else v[at]
                 if settings.unrolled:
                     v[at + 2 * n_nodes] = values[copy - 1, at] if joined else 0
-            _forward(plan, settings, memory.weights, v, scratch.forced[copy], Y, row)
-            _score(plan, settings, v, Y, row, scratch.errors[copy], losses[sweep])
+            _forward(plan, settings, memory.weights, v, buffers.forced[copy], Y, row)
+            _score(plan, settings, v, Y, row, buffers.errors[copy], losses[sweep])
             for k, node in enumerate(nodes):
                 record[sweep, copy, k] = v[now + node]
         if not settings.learn:
             continue
 
         for copy in range(len(values) - 1, -1, -1):
-            blame, following = scratch.blame[copy], last - len(values) + 2 + copy
+            blame, following = buffers.blame[copy], last - len(values) + 2 + copy
             for slot in range(now, len(blame)):
                 blame[slot] = 0
             if copy + 1 < len(values) and not (following >= 0 and resets[following]):
                 for at in range(now, now + n_nodes):
-                    blame[at] = scratch.blame[copy + 1, at + 2 * n_nodes]
-            _backward(plan, settings, memory, values[copy], scratch.errors[copy], blame, at_once)
+                    blame[at] = buffers.blame[copy + 1, at + 2 * n_nodes]
+            _backward(plan, settings, memory, values[copy], buffers.errors[copy], blame, at_once)
         pending += 1
         if pending == settings.update_every:
             pending = 0

@@ -134,8 +134,8 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Run:
-    """One run of sweeps, with tlearn's logging, checkpoints and stopping rule. 0 turns each off."""
+class Simulation:
+    """Some sweeps, with tlearn's logging, checkpoints and stopping rule. 0 turns each off."""
 
     n_sweeps: int | None = None
     learn: bool = True
