@@ -37,7 +37,7 @@ def test_stripes(seed):
 def test_correlations_decide_how_monocular_cells_become():
     assert monocular(developed(correlation=1.4)) == pytest.approx(0.73, abs=0.07)
     assert monocular(developed(opposite=1)) < 0.05
-    assert OcularDominance().start()._operators()[2] == pytest.approx(0.0037, rel=0.05)
+    assert OcularDominance().start()._operators().default_rate == pytest.approx(0.0037, rel=0.05)
 
 
 def test_the_interaction_decides_the_period():

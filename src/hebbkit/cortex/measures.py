@@ -33,7 +33,20 @@ def as_field(orientation: ArrayLike) -> Array:
 
 
 def pinwheels(orientation: ArrayLike, wrap: bool = False) -> Pinwheels:
-    """Find each cell round which the phase turns by a whole circle."""
+    """Find each cell round which the phase turns by a whole circle.
+
+    Parameters
+    ----------
+    orientation : array-like of shape (height, width)
+        A complex field, or angles in radians.
+    wrap : bool
+        Whether the sheet is a torus.
+
+    Returns
+    -------
+    Pinwheels
+        Their positions and signs.
+    """
     z = np.pad(as_field(orientation), (0, int(wrap)), "wrap")
     across, down = np.angle(z[:, 1:] * z[:, :-1].conj()), np.angle(z[1:] * z[:-1].conj())
     turns = np.rint((across[:-1] + down[:, 1:] - across[1:] - down[:, :-1]) / (2 * np.pi))
@@ -44,6 +57,14 @@ def column_spacing(field: ArrayLike) -> float:
     """The period, in pixels, of a dominance map or of a complex orientation map (`as_field`).
 
     It comes from the mean wavenumber, weighted by power, around the strongest ring of the spectrum.
+
+    Parameters
+    ----------
+    field : array-like of shape (height, width)
+
+    Returns
+    -------
+    float
     """
     values = _sheet(field)
     power, side = np.abs(np.fft.fft2(values - values.mean())) ** 2, min(values.shape)
@@ -57,7 +78,19 @@ def column_spacing(field: ArrayLike) -> float:
 
 
 def pinwheel_density(orientation: ArrayLike, wrap: bool = False) -> float:
-    """Pinwheels per squared column spacing. Check selectivity first: mere noise also scores 3."""
+    """Pinwheels per squared column spacing. Check selectivity first: mere noise also scores 3.
+
+    Parameters
+    ----------
+    orientation : array-like of shape (height, width)
+        A complex field, or angles in radians.
+    wrap : bool
+        Whether the sheet is a torus.
+
+    Returns
+    -------
+    float
+    """
     z = as_field(orientation)
     cells = np.prod(np.subtract(z.shape, not wrap))
     return float(len(pinwheels(z, wrap).signs) * column_spacing(z) ** 2 / cells)
@@ -67,6 +100,19 @@ def crossing_angles(orientation: ArrayLike, dominance: ArrayLike, wrap: bool = F
     """Degrees between lines of equal orientation and the borders of the eyes' columns.
 
     There is one for each pixel on a border. Unrelated maps average 45.
+
+    Parameters
+    ----------
+    orientation : array-like of shape (height, width)
+        A complex field, or angles in radians.
+    dominance : array-like of shape (height, width)
+        Positive for one eye, and negative for the other.
+    wrap : bool
+        Whether the sheet is a torus.
+
+    Returns
+    -------
+    ndarray
     """
     z, eye = _both(orientation, dominance)
     turning = [np.imag(z.conj() * slope) for slope in _slopes(z, wrap)]
@@ -80,7 +126,21 @@ def crossing_angles(orientation: ArrayLike, dominance: ArrayLike, wrap: bool = F
 def dominance_at_pinwheels(
     orientation: ArrayLike, dominance: ArrayLike, wrap: bool = False
 ) -> float:
-    """Mean absolute dominance at pinwheels, over that everywhere. Above 1, they avoid borders."""
+    """Mean absolute dominance at pinwheels, over that everywhere. Above 1, they avoid borders.
+
+    Parameters
+    ----------
+    orientation : array-like of shape (height, width)
+        A complex field, or angles in radians.
+    dominance : array-like of shape (height, width)
+        Positive for one eye, and negative for the other.
+    wrap : bool
+        Whether the sheet is a torus.
+
+    Returns
+    -------
+    float
+    """
     z, eye = _both(orientation, dominance)
     x, y = pinwheels(z, wrap).positions.astype(int).T
     padded = np.pad(eye, (0, 1), "wrap")

@@ -9,11 +9,24 @@ from numpy.typing import ArrayLike
 from hebbkit.core.arrays import Array
 from hebbkit.cortex import measures
 from hebbkit.plot.canvas import axes_or_new
+from hebbkit.supervised.conditioning import RescorlaWagner
+from hebbkit.supervised.leabra import Trace
 from hebbkit.views.cortex import enlarged, preferred_degrees
 
 
 def dominance(model: Any, ax: Axes | None = None) -> Axes:
-    """Ocular dominance from a model or an array: white is the left eye, and black the right."""
+    """Ocular dominance: white is the left eye, and black the right.
+
+    Parameters
+    ----------
+    model : estimator or array-like of shape (height, width)
+        A sheet with `dominance_`, or values from -1 to 1.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
     ax, values = axes_or_new(ax), np.asarray(getattr(model, "dominance_", model))
     ax.imshow(
         enlarged(values, hasattr(model, "dominance_")),
@@ -34,9 +47,25 @@ def orientation(
     cmap: str = "hsv",
     legend: bool = True,
 ) -> Axes:
-    """Preferred orientation from a model or an array, on a cyclic colour map.
+    """Preferred orientation, on a cyclic colour map.
 
-    Pinwheels are dots, black or white by sign. `borders` is a dominance map to outline.
+    Parameters
+    ----------
+    model : estimator or array-like of shape (height, width)
+        A sheet with `orientation_`, a complex field, or angles in radians.
+    ax : Axes, optional
+    pinwheels : bool
+        Mark them with dots, black or white by sign.
+    borders : array-like of shape (height, width), optional
+        A dominance map to outline.
+    cmap : str
+        The name of a cyclic colour map.
+    legend : bool
+        Add a colour bar.
+
+    Returns
+    -------
+    Axes
     """
     ax, wrap = axes_or_new(ax), hasattr(model, "orientation_")
     z = measures.as_field(getattr(model, "orientation_", model))
@@ -74,16 +103,38 @@ def orientation(
     return _bare(ax)
 
 
-def settling(trace: Any, ax: Axes | None = None, quantity: str = "activity") -> Axes:
-    """One layer of `Leabra.settle`, a line per unit."""
+def settling(trace: Trace, ax: Axes | None = None, quantity: str = "activity") -> Axes:
+    """One layer of a Leabra net through a phase, a line per unit.
+
+    Parameters
+    ----------
+    trace : Trace
+        One of those that `Leabra.settle` returns.
+    ax : Axes, optional
+    quantity : {"activity", "voltage", "excitation", "inhibition"}
+
+    Returns
+    -------
+    Axes
+    """
     ax, values = axes_or_new(ax), getattr(trace, quantity)
     ax.plot(np.arange(1, len(values) + 1), values, linewidth=1)
     ax.set(xlabel="cycle", ylabel=quantity)
     return ax
 
 
-def conditioning(model: Any, ax: Axes | None = None) -> Axes:
-    """Each cue's strength in a `RescorlaWagner` model, with the phases marked."""
+def conditioning(model: RescorlaWagner, ax: Axes | None = None) -> Axes:
+    """Each cue's strength, trial by trial, with the phases marked.
+
+    Parameters
+    ----------
+    model : RescorlaWagner
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
     ax, history = axes_or_new(ax), model.history_
     for cue in sorted(model.strengths_):
         ax.plot(np.append(0, history[cue]), label=cue)

@@ -23,7 +23,24 @@ def fields(
     names: Sequence[str] | None = None,
     columns: int | None = None,
 ) -> Axes:
-    """Each unit's receptive field: as an image if the inputs fold into one, or else as a row."""
+    """Each unit's receptive field: as an image if the inputs fold into one, or else as a row.
+
+    Parameters
+    ----------
+    model : estimator or array-like of shape (units, features)
+        A model with `components_`, or the fields themselves.
+    shape : (int, int), optional
+        The height and width of each image. By default it is square.
+    ax : Axes, optional
+    names : sequence of str, optional
+        The features' names, for fields that are drawn as rows.
+    columns : int, optional
+        The number of images across.
+
+    Returns
+    -------
+    Axes
+    """
     components = np.asarray(getattr(model, "components_", model), float)
     size = components.shape[1]
     if shape is None and (size < 25 or math.isqrt(size) ** 2 != size):
@@ -40,7 +57,17 @@ def fields(
 
 
 def variance(model: Any, ax: Axes | None = None) -> Axes:
-    """The share of the total variance in each output of a `HebbianPCA`."""
+    """The share of the total variance in each output.
+
+    Parameters
+    ----------
+    model : HebbianPCA
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
     ax, shares = axes_or_new(ax), model.explained_variance_ratio_
     ax.bar(np.arange(1, len(shares) + 1), shares)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -54,8 +81,18 @@ def path(
 ) -> Axes:
     """Weight vectors moving over the data, seen on its two main axes if it has more features.
 
-    `history` holds the weights at each step, as a callback collects them. `directions` are drawn
-    as arrows from the mean; otherwise the weights are points among the data.
+    Parameters
+    ----------
+    X : array-like of shape (rows, features)
+    history : sequence of ndarray
+        The weights at each step, as a callback collects them.
+    ax : Axes, optional
+    directions : bool
+        Draw the weights as arrows from the mean, rather than as points among the data.
+
+    Returns
+    -------
+    Axes
     """
     ax, rows, steps = axes_or_new(ax), np.asarray(X), np.asarray(history, float)[:, :8]
     rows = rows[:: 1 + len(rows) // 1500].astype(float)

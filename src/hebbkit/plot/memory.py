@@ -35,9 +35,24 @@ def patterns(
     row_names: Sequence[str] = (),
     **style: Any,
 ) -> Axes:
-    """Patterns or weight vectors as small images, `columns` across. Dark is high.
+    """Patterns or weight vectors as small images. Dark is high.
 
-    Each is folded to `shape`, by default the squarest that fits. `style` goes to ``imshow``.
+    Parameters
+    ----------
+    rows : array-like of shape (patterns, units)
+    shape : (int, int), optional
+        What each is folded to. By default, the squarest that fits.
+    ax : Axes, optional
+    columns : int, optional
+        The number of images across.
+    row_names : sequence of str
+        A label for each line of images.
+    **style
+        Options for ``imshow``.
+
+    Returns
+    -------
+    Axes
     """
     ax, values = axes_or_new(ax), np.atleast_2d(np.asarray(rows, float))
     count, size = values.shape
@@ -65,7 +80,20 @@ def patterns(
 
 
 def curve(table: pl.DataFrame, ax: Axes | None = None, measure: str = "recall") -> Axes:
-    """A `recall_curve`: a line per model, in a band of one standard deviation over seeds."""
+    """A `recall_curve`: a line per model, in a band of one standard deviation over seeds.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `recall_curve` returned.
+    ax : Axes, optional
+    measure : str
+        The column to draw.
+
+    Returns
+    -------
+    Axes
+    """
     ax, condition = axes_or_new(ax), table.columns[1]
     for (name,), rows in table.group_by("model", maintain_order=True):
         x, y = rows[condition].to_numpy(), rows[measure].to_numpy()
@@ -83,7 +111,18 @@ def curve(table: pl.DataFrame, ax: Axes | None = None, measure: str = "recall") 
 
 
 def energy(settling: Settling, ax: Axes | None = None) -> Axes:
-    """Each cue's energy, sweep by sweep."""
+    """Each cue's energy, sweep by sweep.
+
+    Parameters
+    ----------
+    settling : Settling
+        What ``settle(cues, record=True)`` returned.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
     if settling.energy is None:
         raise InputError("This settling was not recorded. Call settle(cues, record=True).")
     ax = axes_or_new(ax)

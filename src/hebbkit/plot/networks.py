@@ -16,6 +16,7 @@ from hebbkit.core.axes import principal_axes
 from hebbkit.core.errors import InputError
 from hebbkit.plot.canvas import axes_or_new, literal
 from hebbkit.supervised.architecture import Architecture
+from hebbkit.supervised.network import Network
 from hebbkit.views.networks import backward, layout, source_names
 
 _MOST_LINES, _MOST_LABELS, _MOST_SQUARES, _MOST_LEAVES = 20_000, 80, 1_000_000, 5000
@@ -25,7 +26,17 @@ _GREY = "#8d949c"
 
 
 def architecture(network: Any, ax: Axes | None = None) -> Axes:
-    """A network or `Architecture`. Red links read the previous sweep; dashed ones are fixed."""
+    """A network's wiring. Red links read the previous sweep, and dashed ones are fixed.
+
+    Parameters
+    ----------
+    network : Network or Architecture
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
     wiring: Architecture = getattr(network, "architecture_", network)
     ax, places, links = axes_or_new(ax), layout(wiring), wiring.links
     step = slice(None, None, 1 + len(links.source) // _MOST_LINES)
@@ -69,9 +80,24 @@ def architecture(network: Any, ax: Axes | None = None) -> Axes:
 
 
 def activations(
-    network: Any, X: ArrayLike, pattern: int, ax: Axes | None = None, resets: Sequence[int] = ()
+    network: Network, X: ArrayLike, pattern: int, ax: Axes | None = None, resets: Sequence[int] = ()
 ) -> Axes:
-    """The inputs and nodes after one row of `X`: white is positive, black negative."""
+    """The inputs and nodes after one row of `X`: white is positive, black negative.
+
+    Parameters
+    ----------
+    network : Network
+    X : array-like of shape (rows, inputs)
+    pattern : int
+        The row to show. Those before it are presented first.
+    ax : Axes, optional
+    resets : sequence of int
+        The rows before which activity is cleared.
+
+    Returns
+    -------
+    Axes
+    """
     rows, wiring = np.asarray(X, float), network.architecture_
     if not 0 <= pattern < len(rows):
         raise InputError(f"There are only {len(rows)} patterns.")
@@ -86,7 +112,17 @@ def activations(
 
 
 def hinton(model: Any, ax: Axes | None = None) -> Axes:
-    """Weights as squares: white is positive, black negative, and the side follows the size."""
+    """Weights as squares: white is positive, black negative, and the side follows the size.
+
+    Parameters
+    ----------
+    model : estimator or array-like of shape (units, inputs)
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
     ax, matrix = axes_or_new(ax), np.asarray(getattr(model, "weights_", model), float)
     if np.count_nonzero(matrix) > _MOST_SQUARES:
         raise InputError("That is too many weights for a Hinton diagram. Use plot.weights.")
@@ -107,7 +143,19 @@ def hinton(model: Any, ax: Axes | None = None) -> Axes:
 
 
 def errors(values: ArrayLike, every: int | None = None, ax: Axes | None = None) -> Axes:
-    """An error curve, logged every so many sweeps."""
+    """An error curve.
+
+    Parameters
+    ----------
+    values : array-like of shape (points,)
+    every : int, optional
+        The sweeps between one value and the next.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
     ax, curve = axes_or_new(ax), np.abs(np.ravel(values))
     ax.plot(
         np.arange(1, len(curve) + 1) * (every or 1), curve, marker="o" if len(curve) < 30 else ""
@@ -119,7 +167,19 @@ def errors(values: ArrayLike, every: int | None = None, ax: Axes | None = None) 
 def cluster_tree(
     vectors: ArrayLike, names: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The average-linkage tree of Euclidean distances. Rows with the same name are averaged."""
+    """The average-linkage tree of Euclidean distances.
+
+    Parameters
+    ----------
+    vectors : array-like of shape (rows, features)
+    names : sequence of str, optional
+        A label for each row. Rows with the same name are averaged.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
     ax, (rows, labels) = axes_or_new(ax), _by_name(vectors, names)
     if not 2 <= len(rows) <= _MOST_LEAVES:
         raise InputError(f"A tree needs 2 to {_MOST_LEAVES:,} different items; got {len(rows):,}.")
@@ -136,7 +196,21 @@ def projection(
     ax: Axes | None = None,
     components: tuple[int, int] = (0, 1),
 ) -> Axes:
-    """Rows on two of their principal components, labelled. Rows with the same name are averaged."""
+    """Rows on two of their principal components, labelled.
+
+    Parameters
+    ----------
+    vectors : array-like of shape (rows, features)
+    names : sequence of str, optional
+        A label for each row. Rows with the same name are averaged.
+    ax : Axes, optional
+    components : (int, int)
+        Which two, counting from 0.
+
+    Returns
+    -------
+    Axes
+    """
     ax, (rows, labels) = axes_or_new(ax), _by_name(vectors, names)
     if not 0 <= min(components) <= max(components) < min(rows.shape):
         raise InputError(f"These vectors have only {min(rows.shape)} principal components.")

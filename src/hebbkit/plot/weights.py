@@ -22,9 +22,18 @@ def weights(
     inputs: Sequence[str] | None = None,
     outputs: Sequence[str] | None = None,
 ) -> Axes:
-    """A model's weights, or any matrix: red is positive and blue negative.
+    """Weights as colours: red is positive and blue negative. A small matrix shows its numbers.
 
-    Small matrices show their numbers. `inputs` and `outputs` name the columns and rows.
+    Parameters
+    ----------
+    model : estimator or matrix of shape (outputs, inputs)
+    ax : Axes, optional
+    inputs, outputs : sequence of str, optional
+        The names of the columns and of the rows.
+
+    Returns
+    -------
+    Axes
     """
     matrix = getattr(model, "weights_", model)
     if isinstance(matrix, dict):

@@ -153,6 +153,8 @@ class RescorlaWagner(IncrementalModel[list[Trial]]):
         return pl.DataFrame({"trial": np.arange(1, len(strengths) + 1), **table, **by_cue})
 
     def _accept(self, X: str, y: None, first: bool) -> list[Trial]:
+        if not isinstance(X, str):
+            raise InputError(f"A design is text, such as '10 A+, 50 AB+'; got {X!r:.60}.")
         trials = parse_design(X)
         if max(sum(map(self._rate, set(cues))) for _, cues, _ in set(trials)) >= 2:
             raise InputError(

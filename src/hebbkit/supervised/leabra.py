@@ -291,6 +291,8 @@ def _projections(*sizes: int) -> Array:
 
 
 def _activities(rows: Array) -> Array:
-    if not isinstance(rows, np.ndarray) or not 0 <= rows.min() <= rows.max() <= 1:
-        raise InputError("Leabra takes dense patterns of activity between 0 and 1.")
+    if not isinstance(rows, np.ndarray):
+        raise InputError("Leabra takes dense patterns, not sparse ones. Call toarray() on them.")
+    if not 0 <= rows.min() <= rows.max() <= 1:
+        raise InputError("Leabra takes patterns of activity between 0 and 1.")
     return frozen(rows, np.float64)

@@ -311,9 +311,9 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
         self._ready()
         if learn:
             self._require_fixed_settings()
-        yield from self._stretches(
-            self._lesson(X, y, resets, n_sweeps, learn), learn, nodes, pauses
-        )
+        targets = None if y is None and not learn else _as_targets(y)
+        lesson = self._lesson(X, targets, resets, n_sweeps)
+        yield from self._stretches(lesson, learn, nodes, pauses)
 
     def pathway(self, name: str | None = None) -> Any:
         """The weights as a sparse matrix, which shares its values with `link_weights_`.
@@ -349,9 +349,9 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
     ) -> _Lesson:
         if y is None:
             raise InputError("Network requires y to be passed, but the target y is None.")
+        targets = _as_targets(y)
         if first:
             n_inputs = as_floats(self, X, "the inputs", reset=True).shape[1]
-            targets = _as_targets(y)
             wiring = self.architecture
             if not isinstance(wiring, Architecture):
                 low, high = np.nanmin(targets), np.nanmax(targets)
@@ -359,7 +359,7 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
                 sizes = n_inputs, *checks.several(wiring), targets[0].size
                 wiring = Architecture.layered(*sizes, output=kind)
             self._adopt(wiring, flat_targets=targets.ndim == 1)
-        return self._lesson(X, y, resets, n_sweeps, learn=True)
+        return self._lesson(X, targets, resets, n_sweeps)
 
     def _adopt(self, architecture: Architecture, flat_targets: bool) -> None:
         self.architecture_ = copy.deepcopy(architecture)
@@ -407,14 +407,13 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
         return self.weights_
 
     def _lesson(
-        self, X: Data, y: Data, resets: Sequence[int], n_sweeps: int | None, learn: bool
+        self, X: Data, y: Array | None, resets: Sequence[int], n_sweeps: int | None
     ) -> _Lesson:
         has_no_inputs = self.n_features_in_ == 0 and np.shape(X)[1:] == (0,)
         inputs = frozen(X if has_no_inputs else as_floats(self, X, "the inputs"), np.float64)
         n_rows = len(inputs)
         shape = n_rows, len(list(self.architecture_.outputs))
-        targets = np.full(shape, np.nan) if y is None and not learn else _as_targets(y)
-        targets = targets[:, None] if targets.ndim == 1 else targets
+        targets = np.full(shape, np.nan) if y is None else y.reshape(len(y), -1)
         if targets.shape != shape:
             raise InputError(
                 f"The targets must be {shape[0]} rows of {shape[1]}; got shape {targets.shape}."
@@ -425,7 +424,7 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
         return _Lesson(inputs, frozen(targets), is_reset, y is not None, count)
 
     def _activity_of(self, nodes: Iterable[int], X: Data, y: Data, resets: Sequence[int]) -> Array:
-        stretches = self._stretches(self._lesson(X, y, resets, None, False), False, nodes, ())
+        stretches = self.sweeps(X, y, resets, learn=False, nodes=nodes)
         return np.concatenate([stretch.activations[:, -1] for stretch in stretches])
 
     def _stretches(

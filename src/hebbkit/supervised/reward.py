@@ -167,7 +167,7 @@ class ActionValues(Model[_Bandits]):
             expected = given.means[learners, actions]
             rewards = expected + given.noise * self.generator_.standard_normal(len(best))
             self.update(actions, rewards)
-            optimal[step] = np.mean(expected == best)
+            optimal[step] = np.count_nonzero(expected == best) / len(best)
             mean_rewards[step] = rewards.mean()
             self.optimal_ = optimal[: step + 1]
             self.rewards_ = mean_rewards[: step + 1]
@@ -273,7 +273,7 @@ class TemporalDifference(IncrementalModel[_Experience]):
         ndarray of shape (rows,)
         """
         self._ready()
-        return np.asarray(as_floats(self, X, "the features") @ self.weights_)
+        return np.asarray(as_floats(self, X, "the features").dot(self.weights_))
 
     def _accept(
         self, X: Iterable[Episode], y: None, first: bool, converge: bool = False

@@ -38,7 +38,17 @@ class Project:
 
     @classmethod
     def open(cls, name: str | os.PathLike[str]) -> Self:
-        """Read NAME.cf."""
+        """Read NAME.cf.
+
+        Parameters
+        ----------
+        name : path
+            NAME or NAME.cf.
+
+        Returns
+        -------
+        Project
+        """
         root = Path(re.sub(r"(?i)\.cf$", "", os.fspath(name)))
         return cls(root, parse_cf(*_text(beside(root, ".cf"))))
 
@@ -51,7 +61,22 @@ class Project:
         y: Array,
         resets: list[int] | None = None,
     ) -> Self:
-        """Write a project's files, replacing any of the same names."""
+        """Write a project's files, replacing any of the same names.
+
+        Parameters
+        ----------
+        name : path
+        configuration : Configuration
+            What NAME.cf is to say.
+        X, y : ndarray
+            The patterns and their targets.
+        resets : list of int, optional
+            The rows for NAME.reset.
+
+        Returns
+        -------
+        Project
+        """
         project = cls(Path(name), configuration)
         texts = {
             ".cf": format_cf(configuration),
@@ -66,13 +91,35 @@ class Project:
         return project
 
     def inputs(self, novel: Path | None = None) -> Array:
-        """The patterns of NAME.data, or of a `novel` data file."""
+        """Read the patterns of NAME.data.
+
+        Parameters
+        ----------
+        novel : Path, optional
+            A data file to use in place of NAME.data.
+
+        Returns
+        -------
+        ndarray of shape (patterns, inputs)
+        """
         return numbers.parse_data(
             *_text(novel or beside(self.root, ".data")), self.configuration.architecture.n_inputs
         )
 
     def targets(self, novel: Path | None = None, count: int | None = None) -> Array:
-        """The targets of NAME.teach, or of the .teach beside a `novel` data file."""
+        """Read the targets from the .teach file beside the data.
+
+        Parameters
+        ----------
+        novel : Path, optional
+            A data file to use in place of NAME.data.
+        count : int, optional
+            The number of patterns, if it is known, which saves reading them.
+
+        Returns
+        -------
+        ndarray of shape (patterns, outputs)
+        """
         width, count = (
             len(list(self.configuration.architecture.outputs)),
             count or len(self.inputs(novel)),
@@ -80,7 +127,19 @@ class Project:
         return numbers.parse_teach(*_text(self.beside(novel, ".teach")), width, count)
 
     def resets(self, novel: Path | None = None, count: int | None = None) -> list[int]:
-        """The rows of NAME.reset, or of the .reset beside a `novel` data file."""
+        """Read the rows before which activity is cleared, from the .reset file beside the data.
+
+        Parameters
+        ----------
+        novel : Path, optional
+            A data file to use in place of NAME.data.
+        count : int, optional
+            The number of patterns, if it is known, which saves reading them.
+
+        Returns
+        -------
+        list of int
+        """
         return numbers.parse_reset(
             *_text(self.beside(novel, ".reset")), count or len(self.inputs(novel))
         )
@@ -101,7 +160,19 @@ class Project:
         return files
 
     def network(self, weights: str | os.PathLike[str] | None = None, **settings: Any) -> Network:
-        """A `Network` that is ready to run, with fresh weights or those of a .wts file."""
+        """Make a network that is ready to run.
+
+        Parameters
+        ----------
+        weights : path, optional
+            A .wts file. By default the weights are fresh.
+        **settings
+            Those of `Network`.
+
+        Returns
+        -------
+        Network
+        """
         wiring = self.configuration.architecture
         net = Network(wiring, **{"weight_limit": self.configuration.weight_limit, **settings})
         return (
@@ -129,7 +200,17 @@ class Project:
         return path
 
     def save_weights(self, net: Network) -> Path:
-        """Write NAME.SWEEPS.wts."""
+        """Write NAME.SWEEPS.wts.
+
+        Parameters
+        ----------
+        net : Network
+
+        Returns
+        -------
+        Path
+            The file that was written.
+        """
         return self.write(f".{net.n_sweeps_}.wts", numbers.format_wts(net.weights_, net.n_sweeps_))
 
 
