@@ -1,12 +1,12 @@
 """What every room does: take settings, run, and say what to draw. It knows nothing of Panel."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self, TypeAlias
 from urllib.parse import urlencode
 
 from hebbkit.core.errors import InputError, suggest
-from hebbkit.core.estimator import all_or_nothing
 from hebbkit.data.readers.text import decode
 from hebbkit.lab.settings import Number, Setting
 
@@ -87,7 +87,7 @@ class Room:
         """Cut a long frame short. This is called from another thread."""
 
     def close(self) -> None:
-        """Let go of any thread or process."""
+        """Let go of any process or paused fit."""
 
     # What the page calls.
 
@@ -112,7 +112,9 @@ class Room:
     def reset(self) -> None:
         """Go back to the start."""
         self._stale = True
-        all_or_nothing(_started)(self)
+        with self._all_or_nothing():
+            self.start()
+            self._stale = False
 
     def ready(self) -> Self:
         """The room, once its model is that of its settings."""
@@ -143,15 +145,25 @@ class Room:
         content = {"hebbkit_exercise": EXERCISE_FORMAT, "room": self.name, "settings": self.values}
         return json.dumps(content, indent=2).encode()
 
-    @all_or_nothing
     def open_exercise(self, files: Files) -> Self:
         """Take the settings of an exercise file, or if they cannot run, none of them."""
         room, values = read_exercise(files)
         if room != self.name:
             raise InputError(f"That exercise is for the {room!r:.60} room. Open it there.")
-        self._stale = True
-        self.change(values)
+        with self._all_or_nothing():
+            self._stale = True
+            self.change(values)
         return self
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A context in which an error gives every attribute back its earlier value."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _form(self, leader: Any) -> dict[str, Setting]:
         return {"seed": _SEED} | self.settings(leader)
@@ -185,9 +197,3 @@ def require_small(size: int) -> None:
             f"That is {size / 1e6:,.0f} MB, and the lab takes up to {MOST_BYTES / 1e6:.0f} MB. "
             f"`hebbkit map` takes a table of any size."
         )
-
-
-def _started(room: Room) -> Room:
-    room.start()
-    room._stale = False
-    return room

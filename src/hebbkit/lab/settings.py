@@ -1,11 +1,18 @@
-"""A room's settings. One declaration gives the widget, the check, and the place in a link."""
+"""A room's settings. One declaration gives the widget, the check, and the place in a link.
+
+A control that stands for a model's setting takes its `options` or `bounds` from that setting's
+declaration. Its name and default are the room's own, since links and exercises depend on them.
+"""
 
 import json
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import OneOf, PieceOf
 from hebbkit.core.errors import InputError
+from hebbkit.core.model import Model
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,27 @@ class Text(Setting):
         if len(super().checked(value)) > self.longest:
             raise InputError(f"{self.label} is over the limit of {self.longest:,} characters.")
         return value
+
+
+def options(model: type[Model[Any]], name: str, only: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The names that a model's setting takes, or `only` those of them that a room can show."""
+    allowed = model.declared_settings[name].allowed
+    assert isinstance(allowed, OneOf | PieceOf)
+    for option in only:
+        allowed.check(name, option)
+    return only or allowed.names
+
+
+def bounds(
+    model: type[Model[Any]], name: str, low: float = -math.inf, high: float = math.inf
+) -> tuple[float, float]:
+    """The least and greatest values of a model's setting, narrowed to what a room can show."""
+    allowed = model.declared_settings[name].allowed
+    low = max(low, getattr(allowed, "at_least", low))
+    high = min(high, getattr(allowed, "at_most", high))
+    for end in (low, high):
+        allowed.check(name, end)
+    return low, high
 
 
 def _listed(value: Any) -> list[Any]:

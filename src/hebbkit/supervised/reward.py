@@ -137,13 +137,12 @@ class ActionValues(Model[_Bandits]):
         self
         """
         self._ready()
-        if not np.isfinite(rewards).all():
-            raise InputError("Rewards must be finite.")
+        paid = _finite(rewards)
         taken = np.arange(len(self.values_)), np.asarray(actions)
         counts = self.counts_[taken] + 1
         rate = 1 / counts if self.learning_rate is None else self.learning_rate
         # In place, as copies would cost more than the update. Nothing can fail after this line.
-        self.values_[taken] += (rewards - self.values_[taken]) * rate
+        self.values_[taken] += (paid - self.values_[taken]) * rate
         self.counts_[taken] = counts
         return self
 
@@ -319,9 +318,16 @@ class TemporalDifference(IncrementalModel[_Experience]):
     def _transitions(self, features: Data, rewards: Data) -> tuple[Array, Array, Array]:
         """For each transition: the change of the features, the eligibility trace and the reward."""
         X = as_floats(self, features, "the features")
-        paid = check_array(rewards, ensure_2d=False)
+        paid = _finite(rewards)
         if paid.shape not in ((len(X),), (len(X) + 1,)):
             raise InputError(f"An episode of {len(X)} steps needs as many rewards, or one more.")
         changes = float(self.discount) * np.vstack([X[1:], 0 * X[:1]]) - X
         traces = lfilter([1], [1, -self.discount * self.trace_decay], X, axis=0)
         return changes, traces, np.append(paid, 0)[1 : len(X) + 1]
+
+
+def _finite(rewards: ArrayLike) -> Array:
+    values = np.asarray(rewards, float)
+    if not np.isfinite(values).all():
+        raise InputError("Rewards must be finite.")
+    return values

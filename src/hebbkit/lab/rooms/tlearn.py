@@ -6,13 +6,12 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 import hebbkit as hk
 from hebbkit.core.errors import FileWarning, InputError
-from hebbkit.core.estimator import all_or_nothing
 from hebbkit.data.readers.text import decode
 from hebbkit.io.tlearn import numbers
 from hebbkit.io.tlearn.configuration import parse_cf
@@ -21,7 +20,7 @@ from hebbkit.io.tlearn.project import BUNDLED
 from hebbkit.lab import displays
 from hebbkit.lab.drawing import chart
 from hebbkit.lab.room import Files, Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, Switch, Text
+from hebbkit.lab.settings import Choice, Number, Setting, Switch, Text, bounds, options
 from hebbkit.supervised.network import Stretch
 
 SUFFIXES = (".cf", ".data", ".teach", ".reset", ".names", ".wts")
@@ -52,14 +51,32 @@ class Tlearn(Room):
 
         return {
             "project": Choice("Project", "pa", (*_EXAMPLES, "your own")),
-            "sweeps": Number("Sweeps", 1000, 1, 10**8, 1000, live=True, heading="Training"),
+            "sweeps": Number(
+                "Sweeps",
+                1000,
+                *bounds(hk.Network, "n_sweeps", 1, 10**8),
+                1000,
+                live=True,
+                heading="Training",
+            ),
             "every": Number("Sweeps in a step", 10, 1, 10_000, live=True),
-            "learning_rate": Number("Learning rate", 0.1, 0, 100, 0.1, live=True),
-            "momentum": Number("Momentum", 0.0, 0, 1, 0.1, live=True),
-            "order": Choice("Order", "sequential", ("sequential", "random"), live=True),
-            "update_every": Number("Update every", 1, 1, 10**6, live=True),
-            "rule": Choice("Rule", "backprop", ("backprop", "hebb"), live=True),
-            "loss": Choice("Error", "squared", ("squared", "cross-entropy"), live=True),
+            "learning_rate": Number(
+                "Learning rate", 0.1, *bounds(hk.Network, "learning_rate", 0, 100), 0.1, live=True
+            ),
+            "momentum": Number(
+                "Momentum", 0.0, *bounds(hk.Network, "momentum", 0, 1), 0.1, live=True
+            ),
+            "order": Choice(
+                "Order",
+                "sequential",
+                options(hk.Network, "order", only=("sequential", "random")),
+                live=True,
+            ),
+            "update_every": Number(
+                "Update every", 1, *bounds(hk.Network, "update_every", high=10**6), live=True
+            ),
+            "rule": Choice("Rule", "backprop", options(hk.Network, "rule"), live=True),
+            "loss": Choice("Error", "squared", options(hk.Network, "loss"), live=True),
             "use_resets": Switch("Use the .reset file", False),
             "test": Choice(
                 "Test on",
@@ -84,12 +101,12 @@ class Tlearn(Room):
             return {}
         paths = {key: BUNDLED / (leader + _suffix(key)) for key in _FILES}
         texts = {key: path.read_text() if path.exists() else "" for key, path in paths.items()}
-        options = dict(
+        training = dict(
             zip(("sweeps", "every", "learning_rate", "momentum"), _EXAMPLES[leader], strict=True)
         )
         return (
             texts
-            | options
+            | training
             | {"use_resets": bool(texts["reset"]), "test": "training set", "nodes": "", "links": ""}
         )
 
@@ -103,17 +120,11 @@ class Tlearn(Room):
             texts = {name: setting.default for name, setting in self.form().items()} | texts
             texts |= {"project": "your own", "use_resets": bool(texts["reset"])}
         usual = self._baseline()
-        if all(
-            self[key] == usual[key] for key in _FILES
-        ):  # With no edits to lose, show the error at its line.
-            self.change(texts)
+        if all(self[key] == usual[key] for key in _FILES):
+            self.change(texts)  # With no edits to lose, an error is shown at its line.
         else:
-            self._replace(texts)
-
-    @all_or_nothing
-    def _replace(self, texts: Values) -> Self:
-        self.change(texts)
-        return self
+            with self._all_or_nothing():
+                self.change(texts)
 
     def start(self) -> None:
         with _CATCHING, warnings.catch_warnings(record=True) as caught:
@@ -144,21 +155,22 @@ class Tlearn(Room):
         self._sweeps: tuple[Any, Iterator[Stretch]] = None, iter(())
 
     def step(self) -> None:
-        options, done = {name: self[name] for name in _TRAINING}, self.net.n_sweeps_
-        count = min(self["every"], self["sweeps"] - (done - self.first_sweep) % self["sweeps"])
-        key = options, self["every"], self["sweeps"]
+        training = {name: self[name] for name in _TRAINING}
+        done = self.net.n_sweeps_
+        left = self["sweeps"] - (done - self.first_sweep) % self["sweeps"]
+        count = min(self["every"], left)
+        key = training, self["every"], self["sweeps"]
         if key != self._sweeps[0]:  # As in tlearn, a resumed run starts at the first pattern.
-            left = self["sweeps"] - (done - self.first_sweep) % self["sweeps"]
-            run = self.net.set_params(**options).sweeps(
+            run = self.net.set_params(**training).sweeps(
                 self.X, self.y, self.resets, left, pauses=[self["every"]]
             )
-            self.runs.append((options, 0))
+            self.runs.append((training, 0))
         else:
             run = self._sweeps[1]
         self._sweeps, squares = (None, run), 0.0
         while self.net.n_sweeps_ < done + count:
             squares += next(run).squared_errors.sum()
-        self.runs[-1] = options, self.runs[-1][1] + count
+        self.runs[-1] = training, self.runs[-1][1] + count
         self.curve.append((self.net.n_sweeps_, float(np.sqrt(squares / count))))
         self._sweeps = key if self._unfinished() else None, run
 
@@ -214,8 +226,8 @@ class Tlearn(Room):
             f"X, y, resets = project.inputs(), project.targets(), {resets}",
             f"net = project.network({start}random_state={seed})",
         ]
-        for options, count in self.runs:
-            lines.append(f"net.set_params({', '.join(f'{k}={v!r}' for k, v in options.items())})")
+        for training, count in self.runs:
+            lines.append(f"net.set_params({', '.join(f'{k}={v!r}' for k, v in training.items())})")
             lines.append(f"net.partial_fit(X, y, resets=resets, n_sweeps={count})")
         imports = ["import hebbkit as hk"]
         if nodes or links:
