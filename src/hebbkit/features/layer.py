@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hebbkit.core import lateral  # noqa: F401 (Its competitions are known by name once imported.)
 from hebbkit.core.allowed import FLAG, POSITIVE, PieceOf, Whole
 from hebbkit.core.arrays import Array
 from hebbkit.core.competition import Clamped, Competition
