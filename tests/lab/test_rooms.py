@@ -1,9 +1,10 @@
 """The rooms without a browser."""
 
+import contextvars
 import io
 import json
 import threading
-import time
+import weakref
 import zipfile
 from urllib.parse import parse_qsl
 
@@ -17,8 +18,7 @@ from hebbkit.io.tlearn.project import BUNDLED
 from hebbkit.lab import drawing
 from hebbkit.lab.displays import DISPLAYS
 from hebbkit.lab.rooms import ROOMS
-from hebbkit.lab.settings import Choice, Number
-from hebbkit.lab.stepping import steps_of
+from hebbkit.lab.settings import Choice, Number, bounds, choices
 
 
 def opened(name, **settings):
@@ -185,13 +185,51 @@ def test_every_demo_has_a_form_that_takes_its_defaults():
         assert room.options.keys() == {"seed", *room.preset(name)}
 
 
-def test_dropping_a_paused_fit_ends_its_thread():
-    before, som = set(threading.enumerate()), hk.SOM((2, 2))
-    steps = steps_of(lambda pause: som.fit(np.eye(5), callback=pause))
-    assert next(steps).step == 1
-    (thread,) = set(threading.enumerate()) - before
-    time.sleep(0.05)
-    assert thread.is_alive()
-    del steps
-    thread.join(20)
-    assert not thread.is_alive()
+def test_a_paused_fit_has_no_thread_and_goes_on_in_any_context():
+    """The page runs each job in a context of its own, on any thread of a pool."""
+    room = opened("table", table="iris")
+    before = set(threading.enumerate())
+    room.step()
+    assert room.progress.step == 1
+    assert [t for t in set(threading.enumerate()) - before if "hebbkit" not in t.name] == []
+    while contextvars.copy_context().run(room.play):
+        pass
+    assert_array_equal(room.model.codebook_, rerun(room)["model"].codebook_)
+
+
+def test_closing_a_room_lets_go_of_its_paused_fit():
+    room = opened("table", table="iris")
+    room.step()
+    steps = weakref.ref(room._steps)
+    room.close()
+    assert steps() is None
+
+
+def test_controls_follow_the_models_declarations():
+    assert choices(hk.Network, "order") == ("sequential", "shuffled", "random")
+    assert choices(hk.KohonenSheet, "neighbourhood", only=("bubble",)) == ("bubble",)
+    assert bounds(hk.ElasticNet, "side", 2, 99) == (8, 99)
+    assert bounds(hk.KohonenSheet, "learning_rate", 0.01) == (0.01, 1)
+    with pytest.raises(hk.InputError, match="order must be one of"):
+        choices(hk.Network, "order", only=("backwards",))
+    with pytest.raises(hk.InputError, match="above 0"):
+        bounds(hk.KohonenSheet, "learning_rate", 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "offered"),
+    [
+        ("attractor", "update", "asynchronous synchronous"),
+        ("detectors", "match", "dot projection distance"),
+        ("detectors", "constraint", "none unit-length orthonormal shared-inputs bounds"),
+        ("maps", "shape", "square triangle ring ellipse clusters"),
+        ("maps", "neighbourhood", "gaussian bubble"),
+        ("table", "scale", "standard robust none"),
+        ("table", "metric", "euclidean cosine correlation manhattan"),
+        ("tlearn", "rule", "backprop hebb"),
+        ("tlearn", "loss", "squared cross-entropy"),
+        ("cortex", "closed", "neither left right"),
+    ],
+)
+def test_every_choice_that_a_released_link_can_hold_is_still_offered(name, key, offered):
+    assert set(offered.split()) <= set(ROOMS[name]().form()[key].options)

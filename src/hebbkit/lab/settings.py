@@ -1,6 +1,6 @@
 """A room's settings. One declaration gives the widget, the check, and the place in a link.
 
-A control that stands for a model's setting takes its `options` or `bounds` from that setting's
+A control that stands for a model's setting takes its `choices` or `bounds` from that setting's
 declaration. Its name and default are the room's own, since links and exercises depend on them.
 """
 
@@ -93,7 +93,7 @@ class Text(Setting):
         return value
 
 
-def options(model: type[Model[Any]], name: str, only: tuple[str, ...] = ()) -> tuple[str, ...]:
+def choices(model: type[Model[Any]], name: str, only: tuple[str, ...] = ()) -> tuple[str, ...]:
     """The names that a model's setting takes, or `only` those of them that a room can show."""
     allowed = model.declared_settings[name].allowed
     assert isinstance(allowed, OneOf | PieceOf)

@@ -9,7 +9,7 @@ import hebbkit as hk
 from hebbkit.cortex import measures
 from hebbkit.lab.drawing import chart, image
 from hebbkit.lab.room import Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, bounds, options
+from hebbkit.lab.settings import Choice, Number, Setting, bounds, choices
 from hebbkit.views.cortex import enlarged, preferred_degrees
 
 N_STEPS = 200
@@ -23,7 +23,7 @@ class Cortex(Room):
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         stripes = hk.OcularDominance
-        eyes = "neither", *options(stripes, "deprived")
+        eyes = "neither", *choices(stripes, "deprived")
         return {
             "closed": Choice("Closed eye", "neither", eyes, live=True),
             "interaction": Number(

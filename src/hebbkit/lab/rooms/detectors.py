@@ -7,11 +7,21 @@ import numpy as np
 import hebbkit as hk
 from hebbkit.core.axes import principal_axes
 from hebbkit.lab.room import Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting
+from hebbkit.lab.settings import Choice, Number, Setting, bounds, choices
 
 N_POINTS, _PER_FRAME, _DRAWN, _TRAIL = 3000, 15, 500, 400
 _PIECES = ("match", "competition", "rule", "constraint")
-_COMPETITIONS = tuple(name for name in hk.Competition.registered() if name != "linear")
+_COMPETITIONS = (
+    "none",
+    "threshold",
+    "sign",
+    "logistic",
+    "winner",
+    "foldiak",
+    "apex",
+    "rubner-tavan",
+)
+_RULES = ("hebb", "oja", "sanger", "subspace", "competitive")
 _MODELS = {
     "Oja's detectors": ("ellipse", 2, "dot", "none", "oja", "none"),
     "Plain Hebb": ("ellipse", 1, "dot", "none", "hebb", "none"),
@@ -28,16 +38,18 @@ class Detectors(Room):
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         return {
-            "rate": Number("Learning rate", 0.1, 0.0001, 1, 0.01),
+            "rate": Number(
+                "Learning rate", 0.1, *bounds(hk.Layer, "learning_rate", 0.0001, 1), 0.01
+            ),
             "model": Choice("Start from", "Oja's detectors", tuple(_MODELS)),
             "data": Choice("Data", "ellipse", hk.patterns.POINTS[1:]),
-            "units": Number("Units", 2, 1, 8),
-            "match": Choice(
-                "Match", "dot", tuple(hk.Match.registered()), heading="The four choices"
+            "units": Number("Units", 2, *bounds(hk.Layer, "n_components", high=8)),
+            "match": Choice("Match", "dot", choices(hk.Layer, "match"), heading="The four choices"),
+            "competition": Choice(
+                "Competition", "none", choices(hk.Layer, "competition", only=_COMPETITIONS)
             ),
-            "competition": Choice("Competition", "none", _COMPETITIONS),
-            "rule": Choice("Rule", "oja", ("hebb", "oja", "sanger", "subspace", "competitive")),
-            "constraint": Choice("Constraint", "none", tuple(hk.Constraint.registered())),
+            "rule": Choice("Rule", "oja", choices(hk.Layer, "rule", only=_RULES)),
+            "constraint": Choice("Constraint", "none", choices(hk.Layer, "constraint")),
         }
 
     def preset(self, leader: Any) -> Values:
@@ -82,7 +94,7 @@ class Detectors(Room):
 
     def python(self) -> str:
         units, seed = self.made["units"], self.made["seed"]
-        options = "".join(f"    {name}={value!r},\n" for name, value in self.options.items())
+        lines = "".join(f"    {name}={value!r},\n" for name, value in self.options.items())
         learn = f"layer.partial_fit(np.resize(X, ({self.n_steps}, 2)))\n" * (self.n_steps > 0)
         return f"""\
 import numpy as np
@@ -91,7 +103,7 @@ import hebbkit as hk
 X = hk.patterns.points({N_POINTS}, {self.made["data"]!r}, {seed})
 layer = hk.Layer(
     {units},
-{options}    init=0.5 * hk.patterns.points({units}, 'ring', {seed + 1}),
+{lines}    init=0.5 * hk.patterns.points({units}, 'ring', {seed + 1}),
     n_epochs=0,
 ).fit(X)
 {learn}print(layer.weights_)

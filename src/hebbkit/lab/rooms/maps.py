@@ -7,7 +7,7 @@ import numpy as np
 import hebbkit as hk
 from hebbkit.lab.drawing import image
 from hebbkit.lab.room import Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, bounds, options
+from hebbkit.lab.settings import Choice, Number, Setting, bounds, choices
 
 _FRAMES = 300
 _SETTINGS = ("neighbourhood", "sigma_start", "sigma_end", "learning_rate", "n_steps")
@@ -20,14 +20,14 @@ class Maps(Room):
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         sheet = hk.KohonenSheet
-        shapes = tuple(kind for kind in options(sheet, "stimuli") if kind != "colours")
+        shapes = tuple(kind for kind in choices(sheet, "stimuli") if kind != "colours")
         return {
             "shape": Choice("Shape to cover", "square", shapes),
             "rows": Number("Rows", 14, 1, 40),
             "columns": Number("Columns", 14, 2, 100),
             "sigma_start": Number("First width", 6.0, *bounds(sheet, "sigma_start", 0.1, 50), 0.5),
             "sigma_end": Number("Last width", 0.8, *bounds(sheet, "sigma_end", 0.1, 50), 0.1),
-            "neighbourhood": Choice("Neighbourhood", "gaussian", options(sheet, "neighbourhood")),
+            "neighbourhood": Choice("Neighbourhood", "gaussian", choices(sheet, "neighbourhood")),
             "learning_rate": Number("First rate", 0.3, *bounds(sheet, "learning_rate", 0.01), 0.05),
             "n_steps": Number("Stimuli", 5000, *bounds(sheet, "n_steps", 100, 100_000), 1000),
         }

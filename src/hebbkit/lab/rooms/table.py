@@ -18,8 +18,7 @@ from hebbkit.io.examples import example_table
 from hebbkit.io.writing import write_csv
 from hebbkit.lab.drawing import image
 from hebbkit.lab.room import Files, Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, Text
-from hebbkit.lab.stepping import steps_of
+from hebbkit.lab.settings import Choice, Number, Setting, Text, choices
 from hebbkit.reports.data import cells_of
 from hebbkit.tables.roles import LEARNED, assign_roles
 from hebbkit.views import maps as views
@@ -48,10 +47,8 @@ class TableRoom(Room):
             "learn": Choice("Columns", [], names, heading="Learn from"),
             "height": Number("Rows (0: choose)", 0, 0, 100, heading="The map"),
             "width": Number("Columns (0: choose)", 0, 0, 100),
-            "scale": Choice("Scale", "standard", ("standard", "robust", "none")),
-            "metric": Choice(
-                "Metric", "euclidean", ("euclidean", "cosine", "correlation", "manhattan")
-            ),
+            "scale": Choice("Scale", "standard", choices(hk.TableMap, "scale")),
+            "metric": Choice("Metric", "euclidean", choices(hk.TableMap, "metric")),
             "separator": Choice(
                 "Separator",
                 auto,
@@ -103,8 +100,8 @@ class TableRoom(Room):
             "metric": self["metric"],
             "random_state": self["seed"],
         }
-        model, table = hk.TableMap(**self.options), self.table
-        self.model, self._steps = model, steps_of(lambda pause: model.fit(table, callback=pause))
+        self.model = hk.TableMap(**self.options)
+        self._steps = self.model.steps(self.table)
         self.progress: Progress | None = None
         self.report: str | None = None
 

@@ -20,7 +20,7 @@ from hebbkit.io.tlearn.project import BUNDLED
 from hebbkit.lab import displays
 from hebbkit.lab.drawing import chart
 from hebbkit.lab.room import Files, Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, Switch, Text, bounds, options
+from hebbkit.lab.settings import Choice, Number, Setting, Switch, Text, bounds, choices
 from hebbkit.supervised.network import Stretch
 
 SUFFIXES = (".cf", ".data", ".teach", ".reset", ".names", ".wts")
@@ -69,14 +69,14 @@ class Tlearn(Room):
             "order": Choice(
                 "Order",
                 "sequential",
-                options(hk.Network, "order", only=("sequential", "random")),
+                choices(hk.Network, "order", only=("sequential", "random")),
                 live=True,
             ),
             "update_every": Number(
                 "Update every", 1, *bounds(hk.Network, "update_every", high=10**6), live=True
             ),
-            "rule": Choice("Rule", "backprop", options(hk.Network, "rule"), live=True),
-            "loss": Choice("Error", "squared", options(hk.Network, "loss"), live=True),
+            "rule": Choice("Rule", "backprop", choices(hk.Network, "rule"), live=True),
+            "loss": Choice("Error", "squared", choices(hk.Network, "loss"), live=True),
             "use_resets": Switch("Use the .reset file", False),
             "test": Choice(
                 "Test on",
