@@ -8,7 +8,6 @@ import weakref
 import zipfile
 from urllib.parse import parse_qsl
 
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 

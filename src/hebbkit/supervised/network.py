@@ -510,5 +510,7 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
 
 
 def _as_targets(y: Data) -> Array:
-    options = {"ensure_2d": False, "ensure_all_finite": "allow-nan", "input_name": "y"}
-    return np.asarray(check_array(y, dtype=float, **options))
+    """Targets as floats, where NaN is a don't-care."""
+    targets: Array = check_array(y, dtype=float, ensure_2d=False, ensure_all_finite=False)
+    checks.require_finite(targets.reshape(len(targets), -1), "the targets", allow_missing=True)
+    return targets
