@@ -65,7 +65,7 @@ class Leabra(IncrementalModel[_Pairs]):
     n_cycles
         The cycles of settling in each phase.
     max_epochs
-        `fit` stops earlier, at the first epoch in which every output is within 0.5 of its target.
+        The most that `fit` takes. It stops once every output is within 0.5 of its target.
 
     Attributes
     ----------
