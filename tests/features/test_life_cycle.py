@@ -1,5 +1,7 @@
 """Settings that change, steps, large input and model selection, for every detector."""
 
+import re
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -102,7 +104,9 @@ def test_steps_equal_a_fit_and_can_be_closed_early(model):
 
 
 @pytest.mark.parametrize(
-    "model", [MINI_BATCH, INFOMAX, hk.WinnerTakeAll(3, random_state=0)], ids=repr
+    "model",
+    [MINI_BATCH, INFOMAX, hk.WinnerTakeAll(3, init=np.eye(3, 4), conscience=0, random_state=0)],
+    ids=repr,
 )
 @pytest.mark.parametrize("source", ["file", "dask"])
 def test_large_files_and_dask_collections(model, source, monkeypatch, tmp_path):
@@ -140,3 +144,9 @@ def test_weighted_scores_and_metadata_routing(model, tmp_path):
         assert search.best_params_ == {"n_components": 2}
         hk.save(model.set_score_request(sample_weight=True), tmp_path / "m")
     assert hk.load(tmp_path / "m").score(X) == model.score(X)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_every_setting_has_a_meaning(model):
+    for name in model.get_params():
+        assert re.search(rf"(?m)^{name} : .*\n    \S", model.__doc__), name
