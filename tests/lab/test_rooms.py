@@ -16,8 +16,9 @@ from hebbkit import demos
 from hebbkit.io.tlearn.project import BUNDLED
 from hebbkit.lab import drawing
 from hebbkit.lab.displays import DISPLAYS
+from hebbkit.lab.room import Room
 from hebbkit.lab.rooms import ROOMS
-from hebbkit.lab.settings import Choice, Number, bounds, choices
+from hebbkit.lab.settings import Choice, Number
 
 
 def opened(name, **settings):
@@ -205,14 +206,24 @@ def test_closing_a_room_lets_go_of_its_paused_fit():
 
 
 def test_controls_follow_the_models_declarations():
-    assert choices(hk.Network, "order") == ("sequential", "shuffled", "random")
-    assert choices(hk.KohonenSheet, "neighbourhood", only=("bubble",)) == ("bubble",)
-    assert bounds(hk.ElasticNet, "side", 2, 99) == (8, 99)
-    assert bounds(hk.KohonenSheet, "learning_rate", 0.01) == (0.01, 1)
-    with pytest.raises(hk.InputError, match="order must be one of"):
-        choices(hk.Network, "order", only=("backwards",))
+    def control(model, name, given):
+        class Trial(Room):
+            models = (model,)
+
+            def settings(self, leader):
+                return {name: given}
+
+        return Trial().form()[name]
+
+    order = control("Network", "order", Choice("Order", "random"))
+    assert order.options == ("sequential", "shuffled", "random")
+    narrowed = Choice("Shape", "bubble", ("bubble",))
+    assert control("KohonenSheet", "neighbourhood", narrowed) == narrowed
+    assert control("ElasticNet", "side", Number("Side", 20, 2, 99)) == Number("Side", 20, 8, 99)
+    with pytest.raises(hk.InputError, match="Order must be one of"):
+        control("Network", "order", Choice("Order", "random", ("backwards",)))
     with pytest.raises(hk.InputError, match="above 0"):
-        bounds(hk.KohonenSheet, "learning_rate", 0)
+        control("KohonenSheet", "learning_rate", Number("Rate", 0.1, 0))
 
 
 @pytest.mark.parametrize(

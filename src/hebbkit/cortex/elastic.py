@@ -155,10 +155,8 @@ def _cover(
             w, own = weights[row, column], factors[row, column]
             for axis, position in enumerate((column + w[0], row + w[1])):
                 gap = _first_place(position, window) * _SPACING - position
-                value, ratio = (
-                    math.exp(falloff * gap**2),
-                    math.exp(falloff * _SPACING * (2 * gap + _SPACING)),
-                )
+                value = math.exp(falloff * gap**2)
+                ratio = math.exp(falloff * _SPACING * (2 * gap + _SPACING))
                 for k in range(window):
                     own[axis * window + k], value, ratio = value, value * ratio, ratio * curve
             for f in range(count):
@@ -169,10 +167,8 @@ def _cover(
             for k in range(window):
                 for f in range(count):
                     row_pull[k * count + f] = own[k] * own[2 * window + f]
-            left, line = (
-                _first_place(column + w[0], window) % places,
-                _first_place(row + w[1], window) % places,
-            )
+            left = _first_place(column + w[0], window) % places
+            line = _first_place(row + w[1], window) % places
             for k in range(window):
                 _add_scaled(
                     sums,
@@ -226,11 +222,9 @@ def _attract(
                     plain_sum, across_sum = plain_sum + value, across_sum + value * np.float32(k)
                     down_sum += own[k] * columns[1, k * count + f]
                 likeness = own[2 * window + f]
-                mass, across, down = (
-                    mass + likeness * plain_sum,
-                    across + likeness * across_sum,
-                    down + likeness * down_sum,
-                )
+                mass = mass + likeness * plain_sum
+                across = across + likeness * across_sum
+                down = down + likeness * down_sum
                 for k in range(2, len(w)):
                     out[k] += likeness * plain_sum * (features[f, k - 2] - w[k])
             out[0] = _SPACING * across + mass * (left * _SPACING - column - w[0])

@@ -12,10 +12,8 @@ def run(seed: int = 0, noise: float = 0.25, rule: str = "projection") -> Outcome
     """Store eight letters, then start from noisy copies and from their top halves."""
     letters = glyphs("ASKWHYQZ")
     net = hk.Hopfield(rule, random_state=seed).fit(letters)
-    spoiled, top = (
-        hk.patterns.noisy(letters, noise, seed),
-        np.arange(letters.shape[1]) < letters.shape[1] // 2,
-    )
+    spoiled = hk.patterns.noisy(letters, noise, seed)
+    top = np.arange(letters.shape[1]) < letters.shape[1] // 2
     cleaned, completed = net.settle(spoiled), net.recall(letters, known=top)
     rows = {
         "noisy cue": spoiled,

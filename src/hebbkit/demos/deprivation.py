@@ -9,10 +9,8 @@ from hebbkit.plot.canvas import panels
 
 def run(seed: int = 0, deprivation: float = 0.7) -> Outcome:
     """Weaken the right eye from different steps on."""
-    model, onsets = (
-        hk.OcularDominance(deprived="right", deprivation=deprivation, random_state=seed),
-        range(0, 101, 10),
-    )
+    model = hk.OcularDominance(deprived="right", deprivation=deprivation, random_state=seed)
+    onsets = range(0, 101, 10)
     maps = {onset: model.set_params(onset=onset).fit().dominance_ for onset in onsets}
     shares = {onset: np.mean(values > 0) for onset, values in maps.items()}
     figure, axes = panels(1, 4, (13, 3.2), width_ratios=(1, 1, 1, 1.4))

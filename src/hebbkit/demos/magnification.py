@@ -24,10 +24,8 @@ def run(seed: int = 0, steepness: float = 3.0, n_steps: int = 20_000) -> Outcome
         "winner only": ("bubble", 0.5),
     }
     for label, (shape, sigma) in cases.items():
-        chain, theory = (
-            settled_chain(density, 100, shape, sigma, n_steps),
-            predicted_exponent(shape, sigma),
-        )
+        chain = settled_chain(density, 100, shape, sigma, n_steps)
+        theory = predicted_exponent(shape, sigma)
         slope, inner = measured_exponent(chain, density), chain[15:-15]
         ax.plot(
             steepness * (inner[1:] + inner[:-1]) / 2,

@@ -1,11 +1,13 @@
 """What every room does: take settings, run, and say what to draw. It knows nothing of Panel."""
 
+import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self, TypeAlias
 from urllib.parse import urlencode
 
+import hebbkit as hk
 from hebbkit.core.errors import InputError, suggest
 from hebbkit.data.readers.text import decode
 from hebbkit.lab.settings import Number, Setting
@@ -31,6 +33,12 @@ class Room:
     """The setting, if any, whose `preset` gives values to others."""
     uploads: ClassVar[str | None] = None
     """What `upload` takes, in words."""
+    models: ClassVar[tuple[str, ...]] = ()
+    """Public names. A control named like a setting of one of these takes its choices or bounds
+    from that setting's declaration, and may narrow them. Its default is always the room's own,
+    since links and exercises depend on it."""
+    stands_for: ClassVar[Mapping[str, str]] = {}
+    """The model's name for each control that the room calls something else."""
 
     autoplay = False
     """Set to have the page press Play."""
@@ -166,7 +174,13 @@ class Room:
             raise
 
     def _form(self, leader: Any) -> dict[str, Setting]:
-        return {"seed": _SEED} | self.settings(leader)
+        form = {"seed": _SEED} | self.settings(leader)
+        for model, name in itertools.product(self.models, form):
+            if declared := getattr(hk, model).declared_settings.get(
+                self.stands_for.get(name, name)
+            ):
+                form[name] = form[name].within(declared.allowed)
+        return form
 
     def _baseline(self) -> dict[str, Any]:
         defaults = {name: setting.default for name, setting in self.form().items()}

@@ -1,18 +1,13 @@
-"""A room's settings. One declaration gives the widget, the check, and the place in a link.
-
-A control that stands for a model's setting takes its `choices` or `bounds` from that setting's
-declaration. Its name and default are the room's own, since links and exercises depend on them.
-"""
+"""A room's settings. One declaration gives the widget, the check, and the place in a link."""
 
 import json
 import math
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
 
 from hebbkit.core import checks
-from hebbkit.core.allowed import OneOf, PieceOf
+from hebbkit.core.allowed import Allowed, OneOf, PieceOf
 from hebbkit.core.errors import InputError
-from hebbkit.core.model import Model
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,10 @@ class Setting:
             )
         return value
 
+    def within(self, allowed: Allowed) -> Self:
+        """This control, with what it leaves open taken from what a model's setting allows."""
+        return self
+
     def parsed(self, text: str) -> Any:
         """The value that a link spells as `text`."""
         try:
@@ -52,8 +51,8 @@ class Switch(Setting):
 class Number(Setting):
     """A number within bounds, which is whole if the default is."""
 
-    low: float
-    high: float
+    low: float = -math.inf
+    high: float = math.inf
     step: float = 1
     slider: bool = False
 
@@ -66,17 +65,30 @@ class Number(Setting):
             )
         return float(value)
 
+    def within(self, allowed: Allowed) -> Self:
+        low = max(self.low, getattr(allowed, "at_least", -math.inf))
+        high = min(self.high, getattr(allowed, "at_most", math.inf))
+        for end in (low, high):
+            allowed.check(self.label, end)
+        return replace(self, low=low, high=high)
+
 
 @dataclass(frozen=True)
 class Choice(Setting):
     """One of some options; or if the default is a list, any of them."""
 
-    options: tuple[str, ...]
+    options: tuple[str, ...] = ()
 
     def checked(self, value: Any) -> Any:
         if unknown := [v for v in _listed(super().checked(value)) if v not in self.options]:
             checks.one_of(self.label, unknown[0], self.options)
         return value
+
+    def within(self, allowed: Allowed) -> Self:
+        assert isinstance(allowed, OneOf | PieceOf)
+        for option in self.options:
+            allowed.check(self.label, option)
+        return replace(self, options=self.options or allowed.names)
 
 
 @dataclass(frozen=True)
@@ -91,27 +103,6 @@ class Text(Setting):
         if len(super().checked(value)) > self.longest:
             raise InputError(f"{self.label} is over the limit of {self.longest:,} characters.")
         return value
-
-
-def choices(model: type[Model[Any]], name: str, only: tuple[str, ...] = ()) -> tuple[str, ...]:
-    """The names that a model's setting takes, or `only` those of them that a room can show."""
-    allowed = model.declared_settings[name].allowed
-    assert isinstance(allowed, OneOf | PieceOf)
-    for option in only:
-        allowed.check(name, option)
-    return only or allowed.names
-
-
-def bounds(
-    model: type[Model[Any]], name: str, low: float = -math.inf, high: float = math.inf
-) -> tuple[float, float]:
-    """The least and greatest values of a model's setting, narrowed to what a room can show."""
-    allowed = model.declared_settings[name].allowed
-    low = max(low, getattr(allowed, "at_least", low))
-    high = min(high, getattr(allowed, "at_most", high))
-    for end in (low, high):
-        allowed.check(name, end)
-    return low, high
 
 
 def _listed(value: Any) -> list[Any]:

@@ -2,7 +2,8 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from hebbkit.core import checks
-from hebbkit.core.allowed import SEED, SHARE, Checked, Whole
+from hebbkit.core.allowed import SEED, SHARE, Checked, Instance, Whole
 from hebbkit.core.arrays import Array, Data, frozen
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
@@ -34,12 +35,13 @@ class Trace(NamedTuple):
     inhibition: Array
 
 
-def _whole_numbers(each: str, at_least: int) -> Checked:
-    def check(name: str, values: object) -> None:
-        for value in checks.several(values):
-            checks.whole(each, value, at_least)
+def _check_sizes(name: str, sizes: object) -> None:
+    for size in checks.several(sizes):
+        checks.whole("A hidden layer's size", size, 2)
 
-    return Checked(check, "list of int")
+
+_SIZES = Checked(_check_sizes, "list of int")
+_COUNTS = Instance(Iterable | Integral, "a list of numbers")  # `_check_together` checks each.
 
 
 class Leabra(IncrementalModel[_Pairs]):
@@ -96,12 +98,8 @@ class Leabra(IncrementalModel[_Pairs]):
     True
     """
 
-    hidden: Sequence[int] = setting(
-        _whole_numbers("A hidden layer's size", 2), default=(), kw_only=False, fixed=True
-    )
-    n_winners: Sequence[int] | None = setting(
-        _whole_numbers("n_winners", 1), default=None, fixed=True
-    )
+    hidden: Sequence[int] = setting(_SIZES, default=(), kw_only=False, fixed=True)
+    n_winners: Sequence[int] | None = setting(_COUNTS, default=None, fixed=True)
     hebbian: float = setting(SHARE, default=0.01)
     learning_rate: float = setting(SHARE, default=0.01)
     n_cycles: int = setting(Whole(1, 100_000), default=60)

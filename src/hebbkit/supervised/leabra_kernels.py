@@ -89,11 +89,9 @@ def inhibition(excitation: Array, k: int, average: bool) -> float:
 
 @inline
 def _send(net: Net, projection: int, activity: Array, out: Array) -> None:
-    sender, receiver, at = (
-        net.projections[projection, 0],
-        net.projections[projection, 1],
-        net.projections[projection, 2],
-    )
+    sender = net.projections[projection, 0]
+    receiver = net.projections[projection, 1]
+    at = net.projections[projection, 2]
     first, size = net.starts[receiver], net.starts[receiver + 1] - net.starts[receiver]
     senders = activity[net.starts[sender] : net.starts[sender + 1]]
     scale = splat(1 / net.winners[sender] / (1 if receiver == len(net.winners) - 1 else 2))

@@ -175,7 +175,7 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
             raise InputError("start needs an Architecture, since it has no data to size layers by.")
         with self._changing(afresh=True):
             self._adopt(self.architecture, flat_targets=False)
-            self._start(None)
+            self._start()
             if weights is not None:
                 matrix = check_array(weights, dtype=float)
                 shape = self.architecture_.n_nodes, self.architecture_.n_sources
@@ -366,7 +366,7 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
         self.n_features_in_ = architecture.n_inputs
         self.flat_targets_ = flat_targets
 
-    def _start(self, given: _Lesson | None) -> None:
+    def _start(self, given: _Lesson | None = None) -> None:
         links = self.architecture_.links
         n_links = len(links.source)
         self.generator_ = rng = checks.generator(self.random_state)

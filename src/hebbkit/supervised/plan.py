@@ -40,10 +40,8 @@ def make_plan(architecture: Architecture, cut: Array, dead: Array, unrolled: boo
     links, n_nodes, first_node = architecture.links, architecture.n_nodes, 1 + architecture.n_inputs
     late = links.source - first_node >= links.receiver
     order = np.flatnonzero(~cut)
-    slots, fixed = (
-        (links.source + n_nodes * np.where(links.recurrent, 2, late))[order],
-        links.fixed[order],
-    )
+    slots = (links.source + n_nodes * np.where(links.recurrent, 2, late))[order]
+    fixed = links.fixed[order]
     starts = np.searchsorted(links.receiver[order], np.arange(n_nodes + 1))
 
     def joins(first: int, node: int) -> bool:
@@ -68,10 +66,8 @@ def make_plan(architecture: Architecture, cut: Array, dead: Array, unrolled: boo
         places[starts[node] : starts[node + count]] = grid.ravel()
         node, n_rows, size = node + count, n_rows + height, size + height * length
 
-    kinds, columns = (
-        np.array([KINDS.index(name) for name in architecture.kinds]),
-        np.full(n_nodes, -1),
-    )
+    kinds = np.array([KINDS.index(name) for name in architecture.kinds])
+    columns = np.full(n_nodes, -1)
     outputs = list(architecture.outputs)
     kinds[dead], columns[outputs] = DEAD, np.arange(len(outputs))
     group, low, high = links.group[order], links.low[order], links.high[order]

@@ -146,10 +146,8 @@ def _net_inputs(plan: Plan, block: Array, weights: Array, seen: Array, out: Arra
     if count == 1:
         own, even, odd = weights[at : at + height], 0.0, 0.0
         for row in range(0, height - 1, 2):
-            even, odd = (
-                even + own[row] * seen[slots[row]],
-                odd + own[row + 1] * seen[slots[row + 1]],
-            )
+            even = even + own[row] * seen[slots[row]]
+            odd = odd + own[row + 1] * seen[slots[row + 1]]
         out[place] = even + odd + (own[height - 1] * seen[slots[height - 1]] if height % 2 else 0)
         return
     for j in range(0, count, LANES):
@@ -194,11 +192,9 @@ def _score(
         deltas[node] = 0
         if column < 0 or math.isnan(_target(Y, row, column)):
             continue
-        kind, a, target = (
-            plan.kinds[node],
-            values[1 + plan.n_inputs + node],
-            _target(Y, row, column),
-        )
+        kind = plan.kinds[node]
+        a = values[1 + plan.n_inputs + node]
+        target = _target(Y, row, column)
         loss[0] += (target - a) ** 2
         plain = settings.cross_entropy or kind == BINARY
         deltas[node] = (

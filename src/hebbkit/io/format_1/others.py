@@ -5,7 +5,18 @@ import numpy as np
 from hebbkit.io.format_1.common import Attributes, Upgrade, model, value
 from hebbkit.io.plain import Stored
 
-_GENERATOR = {"_rng": "generator_"}
+_RENAMED = {
+    "_rng": "generator_",
+    "_damage": "damage_",
+    "_values": "link_weights_",
+    "_pending": "n_pending_",
+    "_flat": "flat_targets_",
+    "_weights": "linear_weights_",
+    "_biases": "biases_",
+    "_sizes": "layer_sizes_",
+    "_winners": "n_winners_",
+    "_log": "trials_",
+}
 
 
 def _network(settings: Attributes, state: Attributes) -> None:
@@ -54,37 +65,13 @@ def _restore(settings: Attributes, state: Attributes, **actual: object) -> None:
 KINDS: dict[str, Upgrade] = {
     "links": value("links"),
     "architecture": value("architecture"),
-    "network": model(
-        "Network",
-        fixed=("architecture",),
-        renamed={
-            "_values": "link_weights_",
-            "_pending": "n_pending_",
-            "_flat": "flat_targets_",
-            "_damage": "damage_",
-            **_GENERATOR,
-        },
-        change=_network,
-    ),
-    "leabra": model(
-        "Leabra",
-        fixed=("hidden", "n_winners"),
-        renamed={
-            "_weights": "linear_weights_",
-            "_biases": "biases_",
-            "_sizes": "layer_sizes_",
-            "_winners": "n_winners_",
-            **_GENERATOR,
-        },
-        change=_leabra,
-    ),
-    "rescorla-wagner": model("RescorlaWagner", renamed={"_log": "trials_"}),
-    "action-values": model(
-        "ActionValues", renamed=_GENERATOR, defaults={"optimal_": None, "rewards_": None}
-    ),
+    "network": model("Network", ("architecture",), _RENAMED, change=_network),
+    "leabra": model("Leabra", ("hidden", "n_winners"), _RENAMED, change=_leabra),
+    "rescorla-wagner": model("RescorlaWagner", renamed=_RENAMED),
+    "action-values": model("ActionValues", (), _RENAMED, {"optimal_": None, "rewards_": None}),
     "temporal-difference": _temporal_difference,
     "ocular-dominance": model("OcularDominance", change=_ocular_dominance),
     "elastic-net": model("ElasticNet", change=_feature_map),
-    "kohonen-orientation": model("KohonenOrientation", renamed=_GENERATOR, change=_feature_map),
-    "kohonen-sheet": model("KohonenSheet", renamed=_GENERATOR, change=_sheet),
+    "kohonen-orientation": model("KohonenOrientation", renamed=_RENAMED, change=_feature_map),
+    "kohonen-sheet": model("KohonenSheet", renamed=_RENAMED, change=_sheet),
 }

@@ -120,10 +120,8 @@ class Project:
         -------
         ndarray of shape (patterns, outputs)
         """
-        width, count = (
-            len(list(self.configuration.architecture.outputs)),
-            count or len(self.inputs(novel)),
-        )
+        width = len(list(self.configuration.architecture.outputs))
+        count = count or len(self.inputs(novel))
         return numbers.parse_teach(*_text(self.beside(novel, ".teach")), width, count)
 
     def resets(self, novel: Path | None = None, count: int | None = None) -> list[int]:

@@ -1,7 +1,7 @@
 """The pattern associator, one pair at a time."""
 
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,28 +9,26 @@ import hebbkit as hk
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.lab.room import Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, Text, bounds, choices
+from hebbkit.lab.settings import Choice, Number, Setting, Text
 
 MOST_PAIRS, MOST_INPUTS, MOST_OUTPUTS = 24, 16, 12
 _PAIRS = "chocolate 101010 1100\napricot   110001 0101"
 _DELTA_PASSES = 10
-_RULES = ("hebb", "delta", "willshaw")  # Those whose arithmetic the lesson spells out.
 
 
 class Associator(Room):
     """Cuts are made in a copy, so a synapse can be mended with its weight intact."""
 
     name, title, pace, leader = "associator", "Associator", 1.2, "rule"
+    models = ("PatternAssociator",)
+    stands_for: ClassVar = {"rate": "learning_rate"}
 
     def settings(self, leader: Any) -> dict[str, Setting]:
-        net = hk.PatternAssociator
         return {
-            "rule": Choice("Rule", "hebb", choices(net, "rule", only=_RULES)),
+            "rule": Choice("Rule", "hebb", ("hebb", "delta", "willshaw")),
             "pairs": Text("Pairs: name, cue, target", _PAIRS, 5),
-            "rate": Number("Learning rate", 1.0, *bounds(net, "learning_rate", 0.001, 10), 0.1),
-            "threshold": Number(
-                "Threshold", 2.0, *bounds(net, "threshold", 0, 8), 0.1, slider=True, live=True
-            ),
+            "rate": Number("Learning rate", 1.0, 0.001, 10, 0.1),
+            "threshold": Number("Threshold", 2.0, 0, 8, 0.1, slider=True, live=True),
             "cue": Text("Cue", "", 0, live=True),
             "cuts": Text("Cuts", "", 0, live=True),
         }

@@ -11,11 +11,10 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.lab.drawing import chart, image
 from hebbkit.lab.room import Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, Text, bounds, choices
+from hebbkit.lab.settings import Choice, Number, Setting, Text
 
 SIDE, MOST_PATTERNS = 12, 24
 _MOST_SWEEPS = 10
-_RULES = ("hebb", "storkey", "projection")
 
 
 def _bits(pattern: Array) -> str:
@@ -32,16 +31,15 @@ class Attractor(Room):
     """The cue is the drawing. Settling is worked out whole, and shown a change at a time."""
 
     name, title, pace = "attractor", "Attractor", 20
+    models = ("Hopfield",)
     _ink = True
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         stored = _examples()
         return {
-            "rule": Choice("Rule", "hebb", choices(hk.Hopfield, "rule", only=_RULES)),
-            "update": Choice("Update", "asynchronous", choices(hk.Hopfield, "update")),
-            "temperature": Number(
-                "Temperature", 0.0, *bounds(hk.Hopfield, "temperature", high=5), 0.1
-            ),
+            "rule": Choice("Rule", "hebb", ("hebb", "storkey", "projection")),
+            "update": Choice("Update", "asynchronous"),
+            "temperature": Number("Temperature", 0.0, high=5, step=0.1),
             "noise": Number("Share to damage", 0.25, 0, 1, 0.05, slider=True, live=True),
             "patterns": Text("The patterns", " ".join(map(_bits, stored)), 0),
             "cue": Text("The cue", _bits(hk.patterns.noisy(stored[0].ravel() * 2 - 1, 0.25, 0)), 0),

@@ -7,9 +7,10 @@ import numpy as np
 
 import hebbkit as hk
 from hebbkit.cortex import measures
+from hebbkit.cortex.dominance import EYES
 from hebbkit.lab.drawing import chart, image
 from hebbkit.lab.room import Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, bounds, choices
+from hebbkit.lab.settings import Choice, Number, Setting
 from hebbkit.views.cortex import enlarged, preferred_degrees
 
 N_STEPS = 200
@@ -20,36 +21,15 @@ class Cortex(Room):
     """An eye can be closed or opened at any step."""
 
     name, title, pace = "cortex", "Cortex", 20
+    models = ("OcularDominance", "ElasticNet")
 
     def settings(self, leader: Any) -> dict[str, Setting]:
-        stripes = hk.OcularDominance
-        eyes = "neither", *choices(stripes, "deprived")
         return {
-            "closed": Choice("Closed eye", "neither", eyes, live=True),
-            "interaction": Number(
-                "Interaction width",
-                0.933,
-                *bounds(stripes, "interaction", 0.3, 3),
-                0.1,
-                heading="Stripes",
-            ),
-            "correlation": Number(
-                "Correlation width", 2.8, *bounds(stripes, "correlation", 0.5, 8), 0.2
-            ),
-            "deprivation": Number(
-                "A closed eye's input",
-                0.7,
-                *bounds(stripes, "deprivation", 0.05, 1),
-                0.05,
-                slider=True,
-            ),
-            "tension": Number(
-                "Tension",
-                0.6,
-                *bounds(hk.ElasticNet, "tension", 0.1, 0.85),
-                0.05,
-                heading="Pinwheels",
-            ),
+            "closed": Choice("Closed eye", "neither", ("neither", *EYES), live=True),
+            "interaction": Number("Interaction width", 0.933, 0.3, 3, 0.1, heading="Stripes"),
+            "correlation": Number("Correlation width", 2.8, 0.5, 8, 0.2),
+            "deprivation": Number("A closed eye's input", 0.7, 0.05, 1, 0.05, slider=True),
+            "tension": Number("Tension", 0.6, 0.1, 0.85, 0.05, heading="Pinwheels"),
         }
 
     def start(self) -> None:

@@ -1,27 +1,18 @@
 """A layer's weight vectors, moving over a cloud of points."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 import hebbkit as hk
 from hebbkit.core.axes import principal_axes
 from hebbkit.lab.room import Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, bounds, choices
+from hebbkit.lab.settings import Choice, Number, Setting
 
 N_POINTS, _PER_FRAME, _DRAWN, _TRAIL = 3000, 15, 500, 400
 _PIECES = ("match", "competition", "rule", "constraint")
-_COMPETITIONS = (
-    "none",
-    "threshold",
-    "sign",
-    "logistic",
-    "winner",
-    "foldiak",
-    "apex",
-    "rubner-tavan",
-)
-_RULES = ("hebb", "oja", "sanger", "subspace", "competitive")
+_INSTANT = ("none", "threshold", "sign", "logistic", "winner")
+_LATERAL = ("foldiak", "apex", "rubner-tavan")
 _MODELS = {
     "Oja's detectors": ("ellipse", 2, "dot", "none", "oja", "none"),
     "Plain Hebb": ("ellipse", 1, "dot", "none", "hebb", "none"),
@@ -35,21 +26,19 @@ class Detectors(Room):
     """The classic models are presets of the four choices, any of which can then be changed."""
 
     name, title, leader = "detectors", "Detectors", "model"
+    models = ("Layer",)
+    stands_for: ClassVar = {"rate": "learning_rate", "units": "n_components"}
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         return {
-            "rate": Number(
-                "Learning rate", 0.1, *bounds(hk.Layer, "learning_rate", 0.0001, 1), 0.01
-            ),
+            "rate": Number("Learning rate", 0.1, 0.0001, 1, 0.01),
             "model": Choice("Start from", "Oja's detectors", tuple(_MODELS)),
             "data": Choice("Data", "ellipse", hk.patterns.POINTS[1:]),
-            "units": Number("Units", 2, *bounds(hk.Layer, "n_components", high=8)),
-            "match": Choice("Match", "dot", choices(hk.Layer, "match"), heading="The four choices"),
-            "competition": Choice(
-                "Competition", "none", choices(hk.Layer, "competition", only=_COMPETITIONS)
-            ),
-            "rule": Choice("Rule", "oja", choices(hk.Layer, "rule", only=_RULES)),
-            "constraint": Choice("Constraint", "none", choices(hk.Layer, "constraint")),
+            "units": Number("Units", 2, high=8),
+            "match": Choice("Match", "dot", heading="The four choices"),
+            "competition": Choice("Competition", "none", (*_INSTANT, *_LATERAL)),
+            "rule": Choice("Rule", "oja", ("hebb", "oja", "sanger", "subspace", "competitive")),
+            "constraint": Choice("Constraint", "none"),
         }
 
     def preset(self, leader: Any) -> Values:
@@ -94,7 +83,7 @@ class Detectors(Room):
 
     def python(self) -> str:
         units, seed = self.made["units"], self.made["seed"]
-        lines = "".join(f"    {name}={value!r},\n" for name, value in self.options.items())
+        options = "".join(f"    {name}={value!r},\n" for name, value in self.options.items())
         learn = f"layer.partial_fit(np.resize(X, ({self.n_steps}, 2)))\n" * (self.n_steps > 0)
         return f"""\
 import numpy as np
@@ -103,7 +92,7 @@ import hebbkit as hk
 X = hk.patterns.points({N_POINTS}, {self.made["data"]!r}, {seed})
 layer = hk.Layer(
     {units},
-{lines}    init=0.5 * hk.patterns.points({units}, 'ring', {seed + 1}),
+{options}    init=0.5 * hk.patterns.points({units}, 'ring', {seed + 1}),
     n_epochs=0,
 ).fit(X)
 {learn}print(layer.weights_)

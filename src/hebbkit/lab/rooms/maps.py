@@ -1,13 +1,13 @@
 """A sheet of colours and a net over a shape, ordering themselves side by side."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 import hebbkit as hk
 from hebbkit.lab.drawing import image
 from hebbkit.lab.room import Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, bounds, choices
+from hebbkit.lab.settings import Choice, Number, Setting
 
 _FRAMES = 300
 _SETTINGS = ("neighbourhood", "sigma_start", "sigma_end", "learning_rate", "n_steps")
@@ -17,19 +17,19 @@ class Maps(Room):
     """Both sheets have the same settings, and differ only in their stimuli."""
 
     name, title = "maps", "Maps"
+    models = ("KohonenSheet",)
+    stands_for: ClassVar = {"shape": "stimuli"}
 
     def settings(self, leader: Any) -> dict[str, Setting]:
-        sheet = hk.KohonenSheet
-        shapes = tuple(kind for kind in choices(sheet, "stimuli") if kind != "colours")
         return {
-            "shape": Choice("Shape to cover", "square", shapes),
+            "shape": Choice("Shape to cover", "square", hk.patterns.POINTS[1:]),
             "rows": Number("Rows", 14, 1, 40),
             "columns": Number("Columns", 14, 2, 100),
-            "sigma_start": Number("First width", 6.0, *bounds(sheet, "sigma_start", 0.1, 50), 0.5),
-            "sigma_end": Number("Last width", 0.8, *bounds(sheet, "sigma_end", 0.1, 50), 0.1),
-            "neighbourhood": Choice("Neighbourhood", "gaussian", choices(sheet, "neighbourhood")),
-            "learning_rate": Number("First rate", 0.3, *bounds(sheet, "learning_rate", 0.01), 0.05),
-            "n_steps": Number("Stimuli", 5000, *bounds(sheet, "n_steps", 100, 100_000), 1000),
+            "sigma_start": Number("First width", 6.0, 0.1, 50, 0.5),
+            "sigma_end": Number("Last width", 0.8, 0.1, 50, 0.1),
+            "neighbourhood": Choice("Neighbourhood", "gaussian"),
+            "learning_rate": Number("First rate", 0.3, low=0.01, step=0.05),
+            "n_steps": Number("Stimuli", 5000, 100, 100_000, 1000),
         }
 
     def start(self) -> None:
@@ -75,11 +75,11 @@ class Maps(Room):
         }
 
     def python(self) -> str:
-        lines = "".join(f"    {name}={value!r},\n" for name, value in self.options.items())
+        options = "".join(f"    {name}={value!r},\n" for name, value in self.options.items())
         return f"""\
 import hebbkit as hk
 
-settings = dict(\n{lines})
+settings = dict(\n{options})
 colours = hk.KohonenSheet('colours', **settings).step({self.net.n_steps_})
 net = hk.KohonenSheet({self.net.stimuli!r}, **settings).step({self.net.n_steps_})
 print(net.winner_, net.weights_)

@@ -18,7 +18,7 @@ from hebbkit.io.examples import example_table
 from hebbkit.io.writing import write_csv
 from hebbkit.lab.drawing import image
 from hebbkit.lab.room import Files, Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, Text, choices
+from hebbkit.lab.settings import Choice, Number, Setting, Text
 from hebbkit.reports.data import cells_of
 from hebbkit.tables.roles import LEARNED, assign_roles
 from hebbkit.views import maps as views
@@ -34,6 +34,7 @@ class TableRoom(Room):
 
     name, title, pace, leader = "table", "Your table", 15, "table"
     uploads = "Upload a table"
+    models = ("TableMap",)
 
     def __init__(self) -> None:
         self._tables: dict[str, tuple[Table, dict[str, str]]] = {}
@@ -47,8 +48,8 @@ class TableRoom(Room):
             "learn": Choice("Columns", [], names, heading="Learn from"),
             "height": Number("Rows (0: choose)", 0, 0, 100, heading="The map"),
             "width": Number("Columns (0: choose)", 0, 0, 100),
-            "scale": Choice("Scale", "standard", choices(hk.TableMap, "scale")),
-            "metric": Choice("Metric", "euclidean", choices(hk.TableMap, "metric")),
+            "scale": Choice("Scale", "standard"),
+            "metric": Choice("Metric", "euclidean"),
             "separator": Choice(
                 "Separator",
                 auto,

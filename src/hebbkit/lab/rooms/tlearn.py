@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from hebbkit.io.tlearn.project import BUNDLED
 from hebbkit.lab import displays
 from hebbkit.lab.drawing import chart
 from hebbkit.lab.room import Files, Room, Values
-from hebbkit.lab.settings import Choice, Number, Setting, Switch, Text, bounds, choices
+from hebbkit.lab.settings import Choice, Number, Setting, Switch, Text
 from hebbkit.supervised.network import Stretch
 
 SUFFIXES = (".cf", ".data", ".teach", ".reset", ".names", ".wts")
@@ -44,6 +44,8 @@ class Tlearn(Room):
 
     name, title, leader = "tlearn", "tlearn", "project"
     uploads = "Upload .cf, .data, .teach..."
+    models = ("Network",)
+    stands_for: ClassVar = {"sweeps": "n_sweeps"}
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         def file(label: str, lines: int = 11) -> Text:
@@ -51,32 +53,14 @@ class Tlearn(Room):
 
         return {
             "project": Choice("Project", "pa", (*_EXAMPLES, "your own")),
-            "sweeps": Number(
-                "Sweeps",
-                1000,
-                *bounds(hk.Network, "n_sweeps", 1, 10**8),
-                1000,
-                live=True,
-                heading="Training",
-            ),
+            "sweeps": Number("Sweeps", 1000, 1, 10**8, 1000, live=True, heading="Training"),
             "every": Number("Sweeps in a step", 10, 1, 10_000, live=True),
-            "learning_rate": Number(
-                "Learning rate", 0.1, *bounds(hk.Network, "learning_rate", 0, 100), 0.1, live=True
-            ),
-            "momentum": Number(
-                "Momentum", 0.0, *bounds(hk.Network, "momentum", 0, 1), 0.1, live=True
-            ),
-            "order": Choice(
-                "Order",
-                "sequential",
-                choices(hk.Network, "order", only=("sequential", "random")),
-                live=True,
-            ),
-            "update_every": Number(
-                "Update every", 1, *bounds(hk.Network, "update_every", high=10**6), live=True
-            ),
-            "rule": Choice("Rule", "backprop", choices(hk.Network, "rule"), live=True),
-            "loss": Choice("Error", "squared", choices(hk.Network, "loss"), live=True),
+            "learning_rate": Number("Learning rate", 0.1, 0, 100, 0.1, live=True),
+            "momentum": Number("Momentum", 0.0, 0, 1, 0.1, live=True),
+            "order": Choice("Order", "sequential", ("sequential", "random"), live=True),
+            "update_every": Number("Update every", 1, high=10**6, live=True),
+            "rule": Choice("Rule", "backprop", live=True),
+            "loss": Choice("Error", "squared", live=True),
             "use_resets": Switch("Use the .reset file", False),
             "test": Choice(
                 "Test on",
