@@ -1,13 +1,13 @@
 """The rooms without a browser."""
 
+import contextvars
 import io
 import json
 import threading
-import time
+import weakref
 import zipfile
 from urllib.parse import parse_qsl
 
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -16,9 +16,9 @@ from hebbkit import demos
 from hebbkit.io.tlearn.project import BUNDLED
 from hebbkit.lab import drawing
 from hebbkit.lab.displays import DISPLAYS
+from hebbkit.lab.room import Room
 from hebbkit.lab.rooms import ROOMS
 from hebbkit.lab.settings import Choice, Number
-from hebbkit.lab.stepping import steps_of
 
 
 def opened(name, **settings):
@@ -185,13 +185,61 @@ def test_every_demo_has_a_form_that_takes_its_defaults():
         assert room.options.keys() == {"seed", *room.preset(name)}
 
 
-def test_dropping_a_paused_fit_ends_its_thread():
-    before, som = set(threading.enumerate()), hk.SOM((2, 2))
-    steps = steps_of(lambda pause: som.fit(np.eye(5), callback=pause))
-    assert next(steps).step == 1
-    (thread,) = set(threading.enumerate()) - before
-    time.sleep(0.05)
-    assert thread.is_alive()
-    del steps
-    thread.join(20)
-    assert not thread.is_alive()
+def test_a_paused_fit_has_no_thread_and_goes_on_in_any_context():
+    """The page runs each job in a context of its own, on any thread of a pool."""
+    room = opened("table", table="iris")
+    before = set(threading.enumerate())
+    room.step()
+    assert room.progress.step == 1
+    assert [t for t in set(threading.enumerate()) - before if "hebbkit" not in t.name] == []
+    while contextvars.copy_context().run(room.play):
+        pass
+    assert_array_equal(room.model.codebook_, rerun(room)["model"].codebook_)
+
+
+def test_closing_a_room_lets_go_of_its_paused_fit():
+    room = opened("table", table="iris")
+    room.step()
+    steps = weakref.ref(room._steps)
+    room.close()
+    assert steps() is None
+
+
+def test_controls_follow_the_models_declarations():
+    def control(model, name, given):
+        class Trial(Room):
+            models = (model,)
+
+            def settings(self, leader):
+                return {name: given}
+
+        return Trial().form()[name]
+
+    order = control("Network", "order", Choice("Order", "random"))
+    assert order.options == ("sequential", "shuffled", "random")
+    narrowed = Choice("Shape", "bubble", ("bubble",))
+    assert control("KohonenSheet", "neighbourhood", narrowed) == narrowed
+    assert control("ElasticNet", "side", Number("Side", 20, 2, 99)) == Number("Side", 20, 8, 99)
+    with pytest.raises(hk.InputError, match="Order must be one of"):
+        control("Network", "order", Choice("Order", "random", ("backwards",)))
+    with pytest.raises(hk.InputError, match="above 0"):
+        control("KohonenSheet", "learning_rate", Number("Rate", 0.1, 0))
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "offered"),
+    [
+        ("attractor", "update", "asynchronous synchronous"),
+        ("detectors", "match", "dot projection distance"),
+        ("detectors", "constraint", "none unit-length orthonormal shared-inputs bounds"),
+        ("maps", "shape", "square triangle ring ellipse clusters"),
+        ("maps", "neighbourhood", "gaussian bubble"),
+        ("table", "scale", "standard robust none"),
+        ("table", "metric", "euclidean cosine correlation manhattan"),
+        ("tlearn", "rule", "backprop hebb"),
+        ("tlearn", "loss", "squared cross-entropy"),
+        ("cortex", "closed", "neither left right"),
+    ],
+)
+def test_every_choice_that_a_released_link_can_hold_is_still_offered(name, key, offered):
+    assert set(offered.split()) <= set(ROOMS[name]().form()[key].options)

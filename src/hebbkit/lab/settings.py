@@ -1,10 +1,12 @@
 """A room's settings. One declaration gives the widget, the check, and the place in a link."""
 
 import json
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+import math
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
 
 from hebbkit.core import checks
+from hebbkit.core.allowed import Allowed, OneOf, PieceOf
 from hebbkit.core.errors import InputError
 
 
@@ -28,6 +30,10 @@ class Setting:
             )
         return value
 
+    def within(self, allowed: Allowed) -> Self:
+        """This control, with what it leaves open taken from what a model's setting allows."""
+        return self
+
     def parsed(self, text: str) -> Any:
         """The value that a link spells as `text`."""
         try:
@@ -45,8 +51,8 @@ class Switch(Setting):
 class Number(Setting):
     """A number within bounds, which is whole if the default is."""
 
-    low: float
-    high: float
+    low: float = -math.inf
+    high: float = math.inf
     step: float = 1
     slider: bool = False
 
@@ -59,17 +65,30 @@ class Number(Setting):
             )
         return float(value)
 
+    def within(self, allowed: Allowed) -> Self:
+        low = max(self.low, getattr(allowed, "at_least", -math.inf))
+        high = min(self.high, getattr(allowed, "at_most", math.inf))
+        for end in (low, high):
+            allowed.check(self.label, end)
+        return replace(self, low=low, high=high)
+
 
 @dataclass(frozen=True)
 class Choice(Setting):
     """One of some options; or if the default is a list, any of them."""
 
-    options: tuple[str, ...]
+    options: tuple[str, ...] = ()
 
     def checked(self, value: Any) -> Any:
         if unknown := [v for v in _listed(super().checked(value)) if v not in self.options]:
             checks.one_of(self.label, unknown[0], self.options)
         return value
+
+    def within(self, allowed: Allowed) -> Self:
+        assert isinstance(allowed, OneOf | PieceOf)
+        for option in self.options:
+            allowed.check(self.label, option)
+        return replace(self, options=self.options or allowed.names)
 
 
 @dataclass(frozen=True)

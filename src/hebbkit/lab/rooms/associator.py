@@ -1,7 +1,7 @@
 """The pattern associator, one pair at a time."""
 
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ class Associator(Room):
     """Cuts are made in a copy, so a synapse can be mended with its weight intact."""
 
     name, title, pace, leader = "associator", "Associator", 1.2, "rule"
+    models = ("PatternAssociator",)
+    stands_for: ClassVar = {"rate": "learning_rate"}
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         return {

@@ -7,6 +7,7 @@ import numpy as np
 
 import hebbkit as hk
 from hebbkit.cortex import measures
+from hebbkit.cortex.dominance import EYES
 from hebbkit.lab.drawing import chart, image
 from hebbkit.lab.room import Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting
@@ -20,10 +21,11 @@ class Cortex(Room):
     """An eye can be closed or opened at any step."""
 
     name, title, pace = "cortex", "Cortex", 20
+    models = ("OcularDominance", "ElasticNet")
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         return {
-            "closed": Choice("Closed eye", "neither", ("neither", "left", "right"), live=True),
+            "closed": Choice("Closed eye", "neither", ("neither", *EYES), live=True),
             "interaction": Number("Interaction width", 0.933, 0.3, 3, 0.1, heading="Stripes"),
             "correlation": Number("Correlation width", 2.8, 0.5, 8, 0.2),
             "deprivation": Number("A closed eye's input", 0.7, 0.05, 1, 0.05, slider=True),

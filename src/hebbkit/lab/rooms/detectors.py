@@ -1,6 +1,6 @@
 """A layer's weight vectors, moving over a cloud of points."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from hebbkit.lab.settings import Choice, Number, Setting
 
 N_POINTS, _PER_FRAME, _DRAWN, _TRAIL = 3000, 15, 500, 400
 _PIECES = ("match", "competition", "rule", "constraint")
-_COMPETITIONS = tuple(name for name in hk.Competition.registered() if name != "linear")
+_INSTANT = ("none", "threshold", "sign", "logistic", "winner")
+_LATERAL = ("foldiak", "apex", "rubner-tavan")
 _MODELS = {
     "Oja's detectors": ("ellipse", 2, "dot", "none", "oja", "none"),
     "Plain Hebb": ("ellipse", 1, "dot", "none", "hebb", "none"),
@@ -25,19 +26,19 @@ class Detectors(Room):
     """The classic models are presets of the four choices, any of which can then be changed."""
 
     name, title, leader = "detectors", "Detectors", "model"
+    models = ("Layer",)
+    stands_for: ClassVar = {"rate": "learning_rate", "units": "n_components"}
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         return {
             "rate": Number("Learning rate", 0.1, 0.0001, 1, 0.01),
             "model": Choice("Start from", "Oja's detectors", tuple(_MODELS)),
             "data": Choice("Data", "ellipse", hk.patterns.POINTS[1:]),
-            "units": Number("Units", 2, 1, 8),
-            "match": Choice(
-                "Match", "dot", tuple(hk.Match.registered()), heading="The four choices"
-            ),
-            "competition": Choice("Competition", "none", _COMPETITIONS),
+            "units": Number("Units", 2, high=8),
+            "match": Choice("Match", "dot", heading="The four choices"),
+            "competition": Choice("Competition", "none", (*_INSTANT, *_LATERAL)),
             "rule": Choice("Rule", "oja", ("hebb", "oja", "sanger", "subspace", "competitive")),
-            "constraint": Choice("Constraint", "none", tuple(hk.Constraint.registered())),
+            "constraint": Choice("Constraint", "none"),
         }
 
     def preset(self, leader: Any) -> Values:

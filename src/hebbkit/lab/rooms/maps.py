@@ -1,6 +1,6 @@
 """A sheet of colours and a net over a shape, ordering themselves side by side."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ class Maps(Room):
     """Both sheets have the same settings, and differ only in their stimuli."""
 
     name, title = "maps", "Maps"
+    models = ("KohonenSheet",)
+    stands_for: ClassVar = {"shape": "stimuli"}
 
     def settings(self, leader: Any) -> dict[str, Setting]:
         return {
@@ -25,8 +27,8 @@ class Maps(Room):
             "columns": Number("Columns", 14, 2, 100),
             "sigma_start": Number("First width", 6.0, 0.1, 50, 0.5),
             "sigma_end": Number("Last width", 0.8, 0.1, 50, 0.1),
-            "neighbourhood": Choice("Neighbourhood", "gaussian", ("gaussian", "bubble")),
-            "learning_rate": Number("First rate", 0.3, 0.01, 1, 0.05),
+            "neighbourhood": Choice("Neighbourhood", "gaussian"),
+            "learning_rate": Number("First rate", 0.3, low=0.01, step=0.05),
             "n_steps": Number("Stimuli", 5000, 100, 100_000, 1000),
         }
 

@@ -19,7 +19,6 @@ from hebbkit.io.writing import write_csv
 from hebbkit.lab.drawing import image
 from hebbkit.lab.room import Files, Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting, Text
-from hebbkit.lab.stepping import steps_of
 from hebbkit.reports.data import cells_of
 from hebbkit.tables.roles import LEARNED, assign_roles
 from hebbkit.views import maps as views
@@ -36,6 +35,7 @@ class TableRoom(Room):
 
     name, title, pace, leader = "table", "Your table", 15, "table"
     uploads = "Upload a table"
+    models = ("TableMap",)
 
     def __init__(self) -> None:
         self._tables: dict[str, tuple[Table, dict[str, str]]] = {}
@@ -49,10 +49,8 @@ class TableRoom(Room):
             "learn": Choice("Columns", [], names, heading="Learn from"),
             "height": Number("Rows (0: choose)", 0, 0, 100, heading="The map"),
             "width": Number("Columns (0: choose)", 0, 0, 100),
-            "scale": Choice("Scale", "standard", ("standard", "robust", "none")),
-            "metric": Choice(
-                "Metric", "euclidean", ("euclidean", "cosine", "correlation", "manhattan")
-            ),
+            "scale": Choice("Scale", "standard"),
+            "metric": Choice("Metric", "euclidean"),
             "separator": Choice(
                 "Separator",
                 auto,
@@ -105,8 +103,8 @@ class TableRoom(Room):
             "metric": self["metric"],
             "random_state": self["seed"],
         }
-        model, table = hk.TableMap(**self.options), self.table
-        self.model, self._steps = model, steps_of(lambda pause: model.fit(table, callback=pause))
+        self.model = hk.TableMap(**self.options)
+        self._steps = self.model.steps(self.table)
         self.progress: Progress | None = None
         self.report: str | None = None
 
