@@ -7,7 +7,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from hebbkit.cli import main
-from hebbkit.data import parts as chunks
 
 settings.register_profile(
     "quick",
@@ -43,8 +42,8 @@ def hebbkit(capsys):
 @pytest.fixture
 def small_parts(monkeypatch):
     """Make tables of a few thousand cells count as too large to hold."""
-    monkeypatch.setattr(chunks, "PART_VALUES", 5000)
-    monkeypatch.setattr(chunks, "MOST_HELD", 12_000)
+    monkeypatch.setattr("hebbkit.data.parts.PART_VALUES", 5000)
+    monkeypatch.setattr("hebbkit.data.parts.MOST_HELD", 12_000)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from hebbkit import InputError, read_table
-from hebbkit.data import parts as chunks
+from hebbkit.data.parts import Parts
 from hebbkit.data.readers.files import scan_table
 
 
@@ -33,8 +33,8 @@ def both_ways(monkeypatch):
         Path("t.csv").write_bytes(content.encode())
         whole = outcome(lambda: [read_table("t.csv", **options)], name)
         with monkeypatch.context() as patch:
-            patch.setattr(chunks, "PART_VALUES", 200)
-            parts = outcome(lambda: scan_table("t.csv", in_parts=chunks.Parts, **options), name)
+            patch.setattr("hebbkit.data.parts.PART_VALUES", 200)
+            parts = outcome(lambda: scan_table("t.csv", in_parts=Parts, **options), name)
         assert parts == whole
         return whole
 

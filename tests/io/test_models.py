@@ -87,3 +87,9 @@ def test_a_failed_write_leaves_the_old_file(path):
     with pytest.raises(OSError):  # noqa: PT011
         fail()
     assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [(path.name, "old")]
+
+
+def test_the_choice_of_output_is_kept(path, rng):
+    X = rng.random((20, 3))
+    hk.save(hk.HebbianPCA(2).set_output(transform="pandas").fit(X), path)
+    assert isinstance(hk.load(path).transform(X), pd.DataFrame)

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hebbkit as hk
-from hebbkit.data import parts as chunks
+from hebbkit.data.parts import Parts
 from hebbkit.data.readers.files import scan_table
 
 WORDS = ["São Paulo", '12" pipe', "a, b; c", "two\r\nlines", ' "quoted"', "tab\there", "x|y"]
@@ -95,8 +95,8 @@ def test_every_form_of_a_table_gives_the_same_map(columns, data):
         frame.write_parquet(paths[3], row_group_size=25)
         pd.DataFrame(columns, np.arange(len(frame)) ** 2).to_parquet(paths[4])
         forms = [columns, pd.DataFrame(columns), frame.to_arrow(), *map(hk.read_table, paths)]
-        with mock.patch.object(chunks, "PART_VALUES", 500):
-            forms += [scan_table(path, in_parts=chunks.Parts) for path in paths]
+        with mock.patch("hebbkit.data.parts.PART_VALUES", 500):
+            forms += [scan_table(path, in_parts=Parts) for path in paths]
         assert len(forms[-5].sources) > 1
         for form in forms:
             found = fitted(form)
@@ -111,7 +111,7 @@ def test_two_columns_give_the_same_map_in_parts(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     frame = pl.DataFrame(rng.normal(size=(300, 2)) @ rng.normal(size=(2, 2)))
     frame.write_parquet("t.parquet")
-    monkeypatch.setattr(chunks, "PART_VALUES", 2000)
-    forms = frame, scan_table("t.parquet", in_parts=chunks.Parts)
+    monkeypatch.setattr("hebbkit.data.parts.PART_VALUES", 2000)
+    forms = frame, scan_table("t.parquet", in_parts=Parts)
     whole, parts = (hk.TableMap((4, 5), random_state=0).fit(form) for form in forms)
     assert_allclose(parts.codebook_, whole.codebook_, atol=1e-9)

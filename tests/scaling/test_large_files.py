@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
 
 import hebbkit as hk
-from hebbkit.data import parts as chunks
 from hebbkit.data.parts import Parts
 from hebbkit.data.readers.files import scan_table
 
@@ -30,7 +29,7 @@ def frame(blobs):
 
 def whole_and_parts(path, monkeypatch, **options):
     whole = scan_table(path, **options).whole()
-    monkeypatch.setattr(chunks, "PART_VALUES", 5000)
+    monkeypatch.setattr("hebbkit.data.parts.PART_VALUES", 5000)
     parts = scan_table(path, in_parts=Parts, **options)
     assert len(parts.sources) > 5
     return whole, parts
@@ -172,4 +171,4 @@ def test_parts_are_small_whatever_the_cells_width(small_parts, suffix, cell, wid
     frame = pl.DataFrame({"x": np.arange(400) / 2} | {f"c{n}": [cell] * 400 for n in range(width)})
     getattr(frame, f"write_{suffix}")(f"t.{suffix}")
     sizes = [len(part) * width * (16 + len(cell)) for part in scan_table(f"t.{suffix}")]
-    assert max(sizes) < 20 * chunks.PART_VALUES
+    assert max(sizes) < 20 * 5000

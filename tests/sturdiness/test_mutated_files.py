@@ -61,7 +61,7 @@ def mapped(path):
 
 def streamed(path):
     parts = scan_table(path, in_parts=Parts)
-    assert sum(map(len, parts if isinstance(parts, Parts) else [parts])) > 0
+    assert sum(map(len, parts)) > 0
 
 
 def trained(path):

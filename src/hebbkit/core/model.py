@@ -188,7 +188,7 @@ class Model(_Declaring, Generic[Given]):
 
     def _check_settings(self, again: bool = False) -> None:
         """Check the settings, unless they are the very values that were last checked."""
-        values = tuple(map(vars(self).__getitem__, self.declared_settings))
+        values = tuple(map(self.__getattribute__, self.declared_settings))
         if again or self._checked is None or not all(map(operator.is_, values, self._checked)):
             for (name, declared), value in zip(self.declared_settings.items(), values, strict=True):
                 if value is not None or declared.default is not None:
@@ -238,6 +238,20 @@ class IncrementalModel(Model[Given]):
         self
         """
         return self._learn(X, y, None, afresh=False)
+
+
+def restored(kind: type[Model[Any]], settings: dict[str, Any], learned: dict[str, Any]) -> Any:
+    """A model with stored settings and state.
+
+    The settings of a fitted one count as checked, so it answers even if they are now refused.
+    """
+    model = kind(**settings)
+    for name, value in learned.items():
+        if value is not None or not kind.declared_state[name].optional:
+            model.__dict__[name] = value
+    if learned:
+        model._checked = tuple(getattr(model, name) for name in kind.declared_settings)
+    return model
 
 
 def _are_equal(a: Any, b: Any) -> bool:

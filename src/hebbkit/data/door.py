@@ -161,9 +161,3 @@ def _of_file(path: str | os.PathLike[str], room: int) -> Parts:
         if note.startswith(("Skipped", "Took")):  # The caller never sees the table's notes.
             warnings.warn(f"{path}: {note}", FileWarning, stacklevel=4)
     return found
-
-
-def opened(X: Any) -> Any:
-    """TEMPORARY: callers move to as_parts."""
-    found = as_parts(X)
-    return found.whole() if found.in_memory else found

@@ -19,7 +19,7 @@ import hebbkit
 from hebbkit.core.arrays import Array
 from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
-from hebbkit.core.model import Model
+from hebbkit.core.model import Model, restored
 from hebbkit.core.pieces import Piece, Value
 from hebbkit.io import format_1
 from hebbkit.io.plain import Stored, from_json, mapped, to_json
@@ -117,7 +117,9 @@ def _plain(item: Any) -> Any:
                 key: learned.get(key) if declared.optional else learned[key]
                 for key, declared in item.declared_state.items()
             }
-        return Stored(f"model/{name}", _plain({"settings": settings, "state": state}))
+        output = learned.get("_sklearn_output_config", {}).get("transform")  # from `set_output`
+        entries = {"settings": settings, "state": state, "output": output}
+        return Stored(f"model/{name}", _plain(entries))
     if isinstance(item, Piece):
         is_built_in = getattr(hebbkit.rules, name, None) is type(item)
         return Stored(f"{'piece' if is_built_in else 'own'}/{name}", _plain(_fields(item)))
@@ -140,16 +142,13 @@ def _built(item: Any, own: dict[str, type]) -> Any:
         if not item.kind.startswith("own/"):  # The user may have given it another parameter since.
             _require_keys(item.kind, entries, [field.name for field in dataclasses.fields(kind)])
         return kind(**entries)
-    _require_keys(item.kind, entries, ["settings", "state"])
+    _require_keys(item.kind, entries, ["settings", "state", "output"])
     saved = [name for name, declared in kind.declared_settings.items() if declared.saved]
     _require_keys(item.kind, entries["settings"], saved)
-    model = kind(**entries["settings"])
-    if (state := entries["state"]) is not None:
-        _require_keys(item.kind, state, list(kind.declared_state))
-        for name, value in state.items():
-            if value is not None or not kind.declared_state[name].optional:
-                vars(model)[name] = value
-    return model
+    if entries["state"] is not None:
+        _require_keys(item.kind, entries["state"], list(kind.declared_state))
+    model = restored(kind, entries["settings"], entries["state"] or {})
+    return model.set_output(transform=entries["output"]) if entries["output"] else model
 
 
 def _class_of(kind: str, own: dict[str, type]) -> Any:

@@ -28,7 +28,8 @@ class Stored:
         Such as "model/SOM", "piece/Hebb" or "value/grid"; "own/MyRule" for a user's piece.
     entries : dict
         A piece's or value's fields. A model has "settings" and "state", which is None if it has
-        not been fitted. Optional state that it lacks is None.
+        not been fitted. Optional state that it lacks is None. Its "output" is the kind of
+        frame that `set_output` chose, if any.
     """
 
     kind: str

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import hebbkit.data.parts
 from hebbkit.core.errors import InputError
-from hebbkit.data import parts as chunks
 from hebbkit.data.numbers import kinds
 from hebbkit.data.readers import records
 from hebbkit.data.readers.footers import find_footer
@@ -88,7 +88,7 @@ def _cuts_and_tail(
     n_rows = 0
     most_rows = rows_per_part(width, copies=2)
     for rows in text.scan(
-        first.start, first.line, most_rows, chunks.PART_VALUES * _BYTES_PER_VALUE
+        first.start, first.line, most_rows, hebbkit.data.parts.PART_VALUES * _BYTES_PER_VALUE
     ):
         places = np.column_stack([rows.starts, rows.lines])[:-1]
         cuts += [_Cut(byte, line, n_rows) for byte, line in places[:1].tolist()]

@@ -16,9 +16,9 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
+import hebbkit.data.parts
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.data import parts as chunks
 from hebbkit.data.frames import require_working_polars
 from hebbkit.data.joined import Joined
 from hebbkit.data.numbers import Usage
@@ -105,7 +105,9 @@ def scan_table(
     opened = [[_opened(file, options, path) for file in files] for path, files in groups]
     every = [contents for group in opened for contents in group]
     has_parts = len(every) > 1 or len(every[0].parts) > 1
-    if not in_parts and not (has_parts and sum(c.size for c in every) > room * chunks.MOST_HELD):
+    if not in_parts and not (
+        has_parts and sum(c.size for c in every) > room * hebbkit.data.parts.MOST_HELD
+    ):
         tables = [_as_one(path, c, options) for (path, _), c in zip(groups, opened, strict=True)]
         return Parts.of(tables[0] if len(tables) == 1 else Joined.of(tables))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError
-from hebbkit.data import parts as chunks
+from hebbkit.data import parts
 from hebbkit.data.table import Table
 
 MAX_COLUMNS = 100_000
@@ -85,10 +85,8 @@ def rows_per_part(width: int, text_bytes: int = 0, copies: int = 1) -> int:
     as memory allows when each cell is held in so many `copies`.
     """
     row = size_of(1, width, text_bytes)
-    for_wide_rows = min(
-        chunks.PART_VALUES // 512, width * 4, chunks.MOST_HELD // (4 * copies * row)
-    )
-    return max(chunks.PART_VALUES // row, for_wide_rows, 1)
+    for_wide_rows = min(parts.PART_VALUES // 512, width * 4, parts.MOST_HELD // (4 * copies * row))
+    return max(parts.PART_VALUES // row, for_wide_rows, 1)
 
 
 def require_few_columns(count: int, source: str) -> None:

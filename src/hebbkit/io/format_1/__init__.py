@@ -25,4 +25,8 @@ def upgraded(item: Any) -> Any:
         return Stored(item.kind, attributes)
     if role in _PIECE_ROLES:
         return Stored(f"piece/{_PIECE_NAMES.get(name, name.title().replace('-', ''))}", attributes)
-    return _KINDS[item.kind](attributes)
+    output = attributes.pop("_sklearn_output_config", {}).get("transform")
+    stored = _KINDS[item.kind](attributes)
+    if isinstance(stored, Stored) and stored.kind.startswith("model/"):
+        stored.entries["output"] = output
+    return stored

@@ -33,7 +33,6 @@ def model(
     """
 
     def upgrade(attributes: Attributes) -> Stored:
-        attributes.pop("_sklearn_output_config", None)  # What `set_output` chose is not kept.
         settings = {k: v for k, v in attributes.items() if "_" not in (k[0], k[-1])}
         learned = {(renamed or {}).get(k, k): v for k, v in attributes.items() if k not in settings}
         if not learned:

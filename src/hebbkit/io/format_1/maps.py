@@ -5,7 +5,7 @@ from hebbkit.io.plain import Stored
 
 _OF_MAP = ("shape", "lattice", "wrap", "metric", "feature_weights", "blocks")
 _OF_COLUMNS = ("columns", "exclude", "encode", "transforms", "cofactor", "scale")
-_UNWANTED = ("_weight_column", "_sklearn_output_config")
+_UNWANTED = ("_weight_column",)
 
 
 def _gather_map(settings: Attributes, state: Attributes) -> None:
