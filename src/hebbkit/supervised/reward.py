@@ -122,8 +122,9 @@ class ActionValues(Model[_Bandits]):
         self._ready()
         rng = self.generator_
         explores = rng.random((len(self.values_), 1)) < self.epsilon
-        allowed = explores | (self.values_ == self.values_.max(axis=1, keepdims=True))
-        return np.asarray(np.where(allowed, rng.random(allowed.shape), -1).argmax(axis=1))
+        best = np.maximum.reduce(self.values_, axis=1, keepdims=True)
+        allowed = explores | (self.values_ == best)
+        return np.asarray(np.where(allowed, rng.random(allowed.shape), -1.0).argmax(axis=1))
 
     def update(self, actions: ArrayLike, rewards: ArrayLike) -> Self:
         """Learn from each learner's action and reward.
