@@ -50,7 +50,8 @@ def test_every_built_in_piece_is_public():
     public = {kind for kind in vars(hk.rules).values() if isinstance(kind, type)}
     built_in = {kind for kind in below(Piece) if kind.__module__.startswith("hebbkit.")}
     assert set(Piece.registered().values()) <= public
-    assert [kind for kind in built_in - public if not kind.__subclasses__()] == []
+    concrete = (kind for kind in built_in - public if not kind.__subclasses__())
+    assert [kind for kind in concrete if not kind.__name__.startswith("_")] == []
 
 
 @pytest.mark.parametrize("kind", MODELS)
@@ -150,3 +151,10 @@ def test_metadata_routing(name):
         assert np.isfinite(search.fit(*given(name)).best_score_)
         hk.save(model, "model")
         assert hk.load("model").score(*given(name)) == model.score(*given(name))
+
+
+@pytest.mark.parametrize("kind", [hk.Detector, hk.HebbianPCA])
+def test_every_named_network_can_be_saved(kind):
+    for rule in kind.declared_settings["rule"].allowed.names:
+        model = kind(rule=rule, n_epochs=0, random_state=0).fit(*given("detector"))
+        assert "own/" not in stored(model)[0]

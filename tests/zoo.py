@@ -102,8 +102,9 @@ OWN_INPUT = {
     **dict.fromkeys(["kohonen-colours", "kohonen-chain"], ()),
 }
 _PAIRED = ("associator", "bidirectional", "network", "leabra")
-_ROWS = {"table": TABLE, "hopfield": SIGNS, "dense-memory": SIGNS, "lateral-ring": X[:, :2]}
-_BITS = ("associator", "bidirectional", "sparse", "hippocampus", "leabra", "k-winners")
+_ROWS = {"table": TABLE, "lateral-ring": X[:, :2]}
+_ROWS |= dict.fromkeys(["hopfield", "dense-memory", "bidirectional"], SIGNS)
+_BITS = ("associator", "sparse", "hippocampus", "leabra", "k-winners")
 
 
 def given(name, rows=None):

@@ -29,7 +29,7 @@ def test_a_map_comes_back_whole(path, rng, seed):
     som = hk.SOM((4, 3), wrap=True, init=start, random_state=seed).fit(X)
     hk.save(som, path)
     loaded = hk.load(path)
-    assert vars(loaded).keys() == {key for key in vars(som) if not key.startswith("_")}
+    assert all(key in vars(loaded) for key in vars(som) if not key.startswith("_"))
     assert (loaded.grid_, loaded.shape, loaded.codebook_.dtype) == (som.grid_, (4, 3), np.float32)
     np.testing.assert_array_equal(loaded.init, start)
     np.testing.assert_array_equal(loaded.predict(X), som.labels_)

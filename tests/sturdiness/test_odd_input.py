@@ -1,7 +1,6 @@
 """Odd rows and settings give a finite answer or a clear error, and never change the input."""
 
 import contextlib
-import inspect
 
 import numpy as np
 import pytest
@@ -10,27 +9,32 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 import hebbkit as hk
-from tests.zoo import BITS, EPISODES, SIGNS, TABLE, ZOO, X
+from tests.zoo import FITTED, OWN_INPUT, ZOO
+from tests.zoo import given as arguments
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-PAIRED = ("associator", "bidirectional", "network", "leabra")
-OWN_INPUT = {
-    "rescorla-wagner": ("3 A+",),
-    "action-values": ([0, 1],),
-    "temporal-difference": (EPISODES,),
-    **dict.fromkeys(
-        ["ocular-dominance", "elastic-net", "kohonen-orientation", "kohonen-colours"], ()
-    ),
-}
-MODELS = [name for name in ZOO if name not in ("pieces", "kohonen-chain")]
+MODELS = [name for name in FITTED if name != "kohonen-chain"]
 ODD_SETTINGS = [None, 0, -1, 0.5, np.nan, np.inf, "nonsense", True, 10**15]
 
 
-def arguments(name, rows):
-    if name.startswith(PAIRED):
-        return rows, rows
-    return (rows, np.arange(len(rows)) % 2) if name.startswith("som-") else (rows,)
+def should_take(name, rows):
+    """Whether a model has no reason to refuse some rows: they are of its kind, and of ordinary size."""
+    values = rows.astype(float)
+    sizes = np.abs(values[values != 0])
+    if name.startswith(("som", "table-map")) and len(rows) > 1:
+        sizes = sizes[~np.isnan(sizes)]  # Maps take missing values, if some row has the feature.
+    if not ((sizes > 1e-9) & (sizes < 1e3)).all():
+        return False
+    are_bits = np.isin(values, (0, 1)).all()
+    if name in ("hopfield", "dense-memory", "bidirectional"):
+        return are_bits or np.isin(values, (-1, 1)).all()
+    if name in ("associator-willshaw", "sparse-autoassociator", "leabra"):
+        return are_bits and values.any()
+    if name == "hippocampus":  # Its example has 12 inputs a unit.
+        return are_bits and values.any() and rows.shape[1] >= 12
+    least_width = {"associator-diluted": 12, "layer": 2, "hebbian-pca": 2}
+    return rows.shape[1] >= least_width.get(name, 1)
 
 
 @st.composite
@@ -56,13 +60,16 @@ def odd_rows(draw):
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in OWN_INPUT])
 def test_odd_rows(name):
     blank = clone(ZOO[name][0]())
+    if name == "table-map":  # Its example names columns, which these rows lack.
+        blank.set_params(encode=None, transforms=None)
 
     @settings(max_examples=settings().max_examples // 2)
     @given(odd_rows())
     def check(rows):
         before = rows.copy()
+        excused = () if should_take(name, rows) else (hk.InputError,)
         # What is checked is the answer, whatever NumPy says on the way to it.
-        with contextlib.suppress(hk.InputError), np.errstate(all="ignore"):
+        with contextlib.suppress(*excused), np.errstate(all="ignore"):
             model = clone(blank).fit(*arguments(name, rows))
             answer = (model.predict if hasattr(model, "predict") else model.transform)(rows)
             assert len(answer) == len(rows)
@@ -75,26 +82,15 @@ def test_odd_rows(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_odd_settings(name):
     blank, failures = clone(ZOO[name][0]()), []
-    rows = (
-        TABLE
-        if name.startswith("table")
-        else SIGNS
-        if name in ("hopfield", "dense-memory")
-        else BITS
-    )
-    rows = X[:, :2] if name == "lateral-ring" else rows
-    given = OWN_INPUT.get(name, arguments(name, rows))
-    quick = (
-        {"callback": lambda _: True}
-        if "callback" in inspect.signature(blank.fit).parameters
-        else {}
-    )
+    given = arguments(name)
     for setting in blank.get_params(deep=False):
         for value in ODD_SETTINGS:
             try:
-                model = clone(blank).set_params(**{setting: value}).fit(*given, **quick)
+                model = (
+                    clone(blank).set_params(**{setting: value}).fit(*given, callback=lambda _: True)
+                )
                 if name not in OWN_INPUT and value != ODD_SETTINGS[-1]:
-                    (model.predict if hasattr(model, "predict") else model.transform)(rows)
+                    (model.predict if hasattr(model, "predict") else model.transform)(given[0])
             except hk.InputError:
                 pass
             except Exception as error:

@@ -72,15 +72,13 @@ def documented(model: type, settings: dict[str, Setting]) -> str:
     The docstring's Parameters section holds only names and their meanings. A setting that it
     leaves out takes its meaning from the docstring of a base class.
     """
-    if not settings:  # A base keeps its meanings for the models that declare those settings.
-        return model.__doc__ or ""
     meanings: dict[str, str] = {}
     for base in reversed(model.__mro__):
         written = _WRITTEN.setdefault(base, vars(base).get("__doc__") or "")
         section = _SECTION.search(inspect.cleandoc(written) + "\n")
         meanings |= dict(_ENTRY.findall(section[1])) if section else {}
     entries = (f"{name} : {about}\n{meanings.get(name, '')}" for name, about in settings.items())
-    filled = "\nParameters\n----------\n" + "".join(entries)
+    filled = "\nParameters\n----------\n" + "".join(entries) if settings else ""
     own = inspect.cleandoc(model.__doc__ or "") + "\n"
     if _SECTION.search(own):
         return _SECTION.sub(lambda _: filled, own, count=1)

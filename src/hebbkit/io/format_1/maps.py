@@ -5,7 +5,6 @@ from hebbkit.io.plain import Stored
 
 _OF_MAP = ("shape", "lattice", "wrap", "metric", "feature_weights", "blocks")
 _OF_COLUMNS = ("columns", "exclude", "encode", "transforms", "cofactor", "scale")
-_UNWANTED = ("_weight_column",)
 
 
 def _gather_map(settings: Attributes, state: Attributes) -> None:
@@ -18,7 +17,9 @@ def _count_columns(settings: Attributes, state: Attributes) -> None:
 
 
 def _tidied(upgrade: Upgrade) -> Upgrade:
-    return lambda attributes: upgrade({k: v for k, v in attributes.items() if k not in _UNWANTED})
+    return lambda attributes: upgrade(
+        {k: v for k, v in attributes.items() if k != "_weight_column"}
+    )
 
 
 def _map(name: str, fixed: tuple[str, ...]) -> Upgrade:
