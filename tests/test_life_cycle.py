@@ -155,6 +155,6 @@ def test_metadata_routing(name):
 
 @pytest.mark.parametrize("kind", [hk.Detector, hk.HebbianPCA])
 def test_every_named_network_can_be_saved(kind):
-    for rule in kind.declared_settings["rule"].allowed.names:
+    for rule in kind.declared_settings["rule"].allowed.recipes:
         model = kind(rule=rule, n_epochs=0, random_state=0).fit(*given("detector"))
         assert "own/" not in stored(model)[0]

@@ -19,7 +19,7 @@ ODD_SETTINGS = [None, 0, -1, 0.5, np.nan, np.inf, "nonsense", True, 10**15]
 
 
 def should_take(name, rows):
-    """Whether a model has no reason to refuse some rows: they are of its kind, and of ordinary size."""
+    """Whether rows are of a model's kind and of ordinary size, so that it must not refuse them."""
     values = rows.astype(float)
     sizes = np.abs(values[values != 0])
     if name.startswith(("som", "table-map")) and len(rows) > 1:
@@ -29,8 +29,10 @@ def should_take(name, rows):
     are_bits = np.isin(values, (0, 1)).all()
     if name in ("hopfield", "dense-memory", "bidirectional"):
         return are_bits or np.isin(values, (-1, 1)).all()
-    if name in ("associator-willshaw", "sparse-autoassociator", "leabra"):
+    if name in ("associator-willshaw", "sparse-autoassociator"):
         return are_bits and values.any()
+    if name == "leabra":  # Its inhibition always leaves some outputs on, and some off.
+        return are_bits and values.any() and not values.all(axis=1).any()
     if name == "hippocampus":  # Its example has 12 inputs a unit.
         return are_bits and values.any() and rows.shape[1] >= 12
     least_width = {"associator-diluted": 12, "layer": 2, "hebbian-pca": 2}

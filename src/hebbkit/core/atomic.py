@@ -1,9 +1,10 @@
 """Replacing files all together or not at all, so that a failure leaves the earlier ones."""
 
 import os
+import secrets
 import shutil
 import stat
-import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,6 +38,7 @@ class Stage:
         self._unwanted: list[Path] = []
         self._moves: list[tuple[Path, Path]] = []
         self._n_published = 0
+        weakref.finalize(self, _remove, self._scratch)  # Ctrl-C can come just outside the block.
 
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -61,11 +63,13 @@ class Stage:
             error = failure
             raise
         finally:
-            if error is not None:
-                self._undo(self._n_published if isinstance(error, KeyboardInterrupt) else 0)
-            # If undoing fails, this is not reached, and the earlier files stay in the scratch.
-            for scratch in self._scratch.values():
-                shutil.rmtree(scratch, ignore_errors=True)
+            try:
+                if error is not None:
+                    self._undo(self._n_published if isinstance(error, KeyboardInterrupt) else 0)
+            except BaseException:
+                self._scratch.clear()  # The earlier files are in it, so it must stay.
+                raise
+            _remove(self._scratch)
 
     def _commit(self) -> None:
         files = self._finished(file.name for file in self.path.iterdir())
@@ -120,8 +124,14 @@ class Stage:
 
     def _scratch_in(self, folder: Path) -> Path:
         if folder not in self._scratch:
-            self._scratch[folder] = Path(tempfile.mkdtemp(prefix=SCRATCH, dir=folder))
+            self._scratch[folder] = folder / f"{SCRATCH}{secrets.token_hex(8)}"
+            self._scratch[folder].mkdir(mode=0o700)
         return self._scratch[folder]
+
+
+def _remove(scratch: dict[Path, Path]) -> None:
+    for folder in scratch.values():
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def real_path(path: str | os.PathLike[str]) -> Path:
