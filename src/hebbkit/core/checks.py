@@ -2,16 +2,15 @@
 
 import importlib
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import CellError, DivergenceError, InputError, suggest
 
-P = TypeVar("P")
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 MAX_WEIGHTS = 1_000_000_000
@@ -23,13 +22,6 @@ def one_of(name: str, value: object, options: Collection[str]) -> str:
         return value
     listed = ", ".join(map(repr, options))
     raise InputError(f"{name} must be one of {listed}; got {value!r}.{suggest(value, options)}")
-
-
-def piece(name: str, value: object, kind: type[P], named: Mapping[str, P]) -> P:
-    """`value` if it is an object of the right kind, or else the one that it names."""
-    if isinstance(value, type) and issubclass(value, kind):
-        raise InputError(f"{name} must be an object, not a class: write {value.__name__}().")
-    return value if isinstance(value, kind) else named[one_of(name, value, named)]
 
 
 def instance(name: str, value: Any, kind: Any, wanted: str) -> Any:
