@@ -24,7 +24,7 @@ from hebbkit.core.progress import Callback, Step
 from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.data.door import as_parts, as_rows
 from hebbkit.data.parts import Parts, required
-from hebbkit.maps import clusters, measures, schedule
+from hebbkit.maps import clusters, imputation, measures, profiles, schedule
 from hebbkit.maps.batch import train_batch
 from hebbkit.maps.checkpoint import Checkpoint, Stage
 from hebbkit.maps.chunked import ChunkedRows
@@ -347,7 +347,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         ndarray of shape (rows, features)
             A dense copy.
         """
-        return self._for_each_row(TrainedMap.imputed, X)
+        return self._for_each_row(imputation.imputed, X)
 
     def score_samples(self, X: Data) -> Array:
         """Give minus each row's distance from its best-matching unit: higher is more normal.
@@ -584,8 +584,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         """
         if checks.one_of("by", by, ("unit", "cluster")) == "cluster":
             count = self.unit_clusters_.max() + 1
-            return clusters.summarise(self.predict_cluster(X), values, count, statistic)
-        by_unit = clusters.summarise(self.predict(X), values, self.grid_.n_units, statistic)
+            return profiles.summarise(self.predict_cluster(X), values, count, statistic)
+        by_unit = profiles.summarise(self.predict(X), values, self.grid_.n_units, statistic)
         return by_unit.reshape(self.grid_.shape)
 
     def u_matrix(self) -> Array:

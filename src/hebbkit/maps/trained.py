@@ -5,15 +5,13 @@ from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
-from scipy import sparse
 
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array, float_type
+from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.core.nearest import Winners
 from hebbkit.core.pieces import Value
-from hebbkit.core.threads import spans
-from hebbkit.maps import clusters, measures
+from hebbkit.maps import clusters, measures, profiles
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.space import Space
@@ -111,17 +109,6 @@ class TrainedMap(Value, kind="map"):
         units = self.units(rows, hardware) if units is None else units
         return measures.project(rows, units, self.codebook, self.grid, self.space, hardware.threads)
 
-    def imputed(self, rows: Array, hardware: Hardware) -> Array:
-        """A dense copy in which each missing value comes from the row's best-matching unit."""
-        units = self.units(rows, hardware)
-        dense = sparse.csr_array(rows).toarray() if sparse.issparse(rows) else rows
-        filled = np.array(dense, float_type(rows))
-        for block in spans(len(filled), 1 + 2**18 // filled.shape[1]):
-            part = filled[block]
-            if (missing := np.isnan(part)).any():
-                part[missing] = self._expected(part, units[block])[missing]
-        return filled
-
     def anomaly_scores(self, rows: Array, hardware: Hardware) -> Array:
         """Each row's distance from its best-matching unit, plus that unit's isolation."""
         found = self.winners(rows, hardware)
@@ -155,12 +142,12 @@ class TrainedMap(Value, kind="map"):
         n_clusters: int | None,
         restore: Callable[[Array], Array],
         units: Array | None = None,
-    ) -> clusters.Profile:
+    ) -> profiles.Profile:
         """The totals of the rows in each cluster, in the units that `restore` gives them."""
         units = self.units(rows, hardware) if units is None else units
         of_units = self.unit_clusters(n_clusters)
         groups = clusters.of_units(of_units, units)
-        return clusters.Profile.of(rows, groups, of_units.max() + 1, restore, hardware.threads)
+        return profiles.Profile.of(rows, groups, of_units.max() + 1, restore, hardware.threads)
 
     def trustworthiness(self, rows: Array, hardware: Hardware, n_neighbours: int) -> float:
         """How far rows that are near on the map are truly near, in an even sample."""
@@ -182,21 +169,3 @@ class TrainedMap(Value, kind="map"):
 
     def _anomaly(self, units: Array, distances: Array, hardware: Hardware) -> Array:
         return np.asarray(distances + self.isolation(hardware)[0][units])
-
-    def _expected(self, rows: Array, units: Array) -> Array:
-        """Each row's prototype. Under angular metrics, it takes the row's own size and level."""
-        mean = np.average(self.codebook, 0, self.unit_weights)
-        prototypes = np.vstack([self.codebook, mean])[units]
-        if not self.space.angular:
-            return np.asarray(prototypes)
-        known = ~np.isnan(rows)
-        values = np.nan_to_num(rows).astype(np.float64)  # The squares of float32 could overflow.
-        level = 0.0
-        if self.space.metric == "correlation":
-            count = np.maximum(known.sum(axis=1, keepdims=True), 1)
-            level = values.sum(axis=1, keepdims=True) / count
-            prototypes = prototypes - (prototypes * known).sum(axis=1, keepdims=True) / count
-        wanted = np.linalg.norm((values - level) * known, axis=1, keepdims=True)
-        sizes = np.linalg.norm(prototypes * known, axis=1, keepdims=True)
-        stretch = np.divide(wanted, sizes, out=np.ones_like(wanted), where=sizes > 0)
-        return np.asarray(level + prototypes * stretch)

@@ -10,8 +10,8 @@ import polars as pl
 
 from hebbkit.core.arrays import Array
 from hebbkit.data.table import TEXT_TYPES, Table, as_text
-from hebbkit.maps.clusters import summarise
 from hebbkit.maps.hardware import Hardware
+from hebbkit.maps.profiles import summarise
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis, TrainedMap
 from hebbkit.views import maps as views

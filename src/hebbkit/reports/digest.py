@@ -16,10 +16,10 @@ from hebbkit.data.order import stratified
 from hebbkit.data.parts import merged, required
 from hebbkit.data.table import TEXT_TYPES, Table
 from hebbkit.io.writing import write_csv
-from hebbkit.maps.clusters import Profile
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.measures import Fit
 from hebbkit.maps.preprocessing import Preprocessing
+from hebbkit.maps.profiles import Profile
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import TrainedMap
 from hebbkit.reports import data
