@@ -114,6 +114,24 @@ def test_a_fit_that_fails_is_undone(name):
         check_is_fitted(unfitted)
 
 
+@pytest.mark.parametrize("name", ["kohonen-chain", "kohonen-orientation", "leabra", "network"])
+def test_further_learning_that_fails_rewinds_the_generator(name, monkeypatch):
+    def interrupt(model, given):
+        drawn.append(model.generator_.bit_generator.state)
+        raise KeyboardInterrupt
+
+    model, drawn = blank(name).fit(*given(name)), []
+    if name == "network":
+        model.set_params(order="shuffled")
+    before = stored(model)
+    go_on = model.step if hasattr(model, "step") else lambda: model.partial_fit(*given(name))
+    monkeypatch.setattr(type(model), "_finish", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        go_on()
+    assert drawn != [model.generator_.bit_generator.state]
+    assert_equal(stored(model), before)
+
+
 @pytest.mark.parametrize("name", FITTED)
 def test_an_unfitted_model_is_saved_with_its_settings(name):
     hk.save(model := blank(name), "model")

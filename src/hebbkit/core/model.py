@@ -54,6 +54,8 @@ class Model(_Declaring, Generic[Given]):
     A subclass declares its settings with `setting` and what it learns with `state`. It then writes
     how to `_accept` what it is given, how to `_start`, and its `_steps`. These must replace learned
     arrays rather than change those of an earlier call, so that a call that fails can be undone.
+    A model that draws random numbers from call to call keeps their source as `generator_`, which
+    such a call rewinds.
 
     Parameters
     ----------
@@ -166,6 +168,8 @@ class Model(_Declaring, Generic[Given]):
     def _changing(self, afresh: bool) -> Iterator[None]:
         """A context in which to change the state, or make it `afresh`. An error undoes it all."""
         before = dict(vars(self))
+        generator = before.get("generator_")  # It is the one part that must change in place.
+        position = generator and generator.bit_generator.state
         try:
             self._check_settings(again=afresh)
             for name in (*self._derived, *(self.declared_state if afresh else ())):
@@ -178,6 +182,8 @@ class Model(_Declaring, Generic[Given]):
         except BaseException:
             self.__dict__.clear()
             self.__dict__.update(before)
+            if generator:
+                generator.bit_generator.state = position
             raise
 
     def _ready(self) -> None:
