@@ -2,6 +2,9 @@
 
 `python -m tests.stored` adds the files and answers that are missing, for the current format. It
 never rewrites one. The questions use public names only, so they outlive any change of structure.
+
+The release of format 1 also wrote the `hebbian-pca-*-object*` files, which `MODELS` does not list.
+Their rule was given as an object, which it treated differently from a name.
 """
 
 from pathlib import Path

@@ -92,6 +92,8 @@ class HebbianPCA(LayerBase):
         Each output's variance: exact for a small table, and otherwise a running estimate.
     scale_ : float
         The power of two that the input is multiplied by, to bring its length near 1.
+    averaging_ : bool
+        Whether the default rate is that of a running mean, rather than relative to the input.
     output_variances_, output_covariance_, input_variance_
         Running estimates for the scaled input: the variance along each component, the outputs'
         covariance in batches, and the total variance.
@@ -125,6 +127,7 @@ class HebbianPCA(LayerBase):
     n_jobs: int | None = setting(THREADS, default=None)
 
     scale_: float = state()
+    averaging_: bool = state()
     output_variances_: Array = state()
     output_covariance_: Array = state()
     input_variance_: float = state()
@@ -205,7 +208,7 @@ class HebbianPCA(LayerBase):
     def _schedule(self, recipe: Recipe) -> Schedule:
         # Later components are weaker, so the rate must stay high for longer.
         default = GRADED._replace(half_life=150 * max(3, len(self.weights_)))
-        if recipe.rule.averaging_schedule:
+        if self.averaging_ and recipe.rule.averaging_schedule:
             default = Schedule(*recipe.rule.averaging_schedule)
         schedule = chosen_schedule(self.learning_rate, self.half_life, default)
         memory = self._memory()
@@ -225,6 +228,7 @@ class HebbianPCA(LayerBase):
         scale = unit_scale(np.abs(spread).max())
         scale *= unit_scale(math.sqrt(np.vecdot(spread * scale, spread * scale).mean()))
         self.scale_ = 1.0 if self.learning_rate else scale  # A given rate is for the raw input.
+        self.averaging_ = self._recipe().rule.averaging_schedule is not None
 
     def _initial_weights(self, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
         shape = n_units, sample.shape[1]

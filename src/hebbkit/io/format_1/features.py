@@ -94,6 +94,9 @@ def _pca(settings: Attributes, state: Attributes, recipe: Attributes, schedule: 
     if not math.isclose(settings["forgetting"] or 0, 1 / schedule["memory"]):
         settings["forgetting"] = 1 / schedule["memory"] or None
     usual = {"ccipca": (0.75, 4), "leaky": (0.4, 5)}.get(_name(recipe["rule"]))
+    if schedule["relative"]:  # A rule that was given as an object did not get its own schedule.
+        usual = None
+    state["averaging_"] = usual is not None
     _restore_rate(settings, schedule, usual or (0.15, 150 * max(3, len(state["weights_"]))))
     state["scale_"] = schedule["scale"]
 
