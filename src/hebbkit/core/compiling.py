@@ -76,32 +76,27 @@ def parameters(piece: Piece, dtype: np.dtype[Any]) -> np.void:
 
 
 @contextmanager
-def running(pieces: Sequence[Piece], seed: int) -> Iterator[None]:
-    """A context for calling a compiled loop of these pieces.
-
-    Any random numbers that the user's own pieces draw follow from `seed`, and a piece that cannot
-    be compiled gets a message that says why.
-    """
-    if may_draw(pieces):
-        _seed(seed % 2**32)
-    with _explaining(pieces):
-        yield
-
-
-@contextmanager
 def runner(pieces: Sequence[Piece], seed: Callable[[], int]) -> Iterator[Function]:
-    """As `running`, for a loop that is called many times. It gives ``run(loop, *arguments)``.
+    """A context that gives ``run(loop, *arguments)``, for calling a compiled loop of these pieces.
 
-    Compiled code has its own generators in each thread. Pieces that may draw random numbers run in
-    a new thread, so they neither disturb any other code's numbers nor are disturbed between calls.
+    A piece that cannot be compiled gets a message that says why. Any random numbers that the user's
+    pieces draw follow from `seed`. Compiled code has its own generators in each thread, so those
+    pieces run in a new one, where they neither disturb other code's numbers nor are disturbed.
     """
-    if not may_draw(pieces):
-        with _explaining(pieces):
+    try:
+        if may_draw(pieces):
+            with ThreadPoolExecutor(1, "hebbkit-pieces", _seed, (seed() % 2**32,)) as thread:
+                yield lambda *call: thread.submit(*call).result()
+        else:
             yield operator.call
-        return
-    thread = ThreadPoolExecutor(1, "hebbkit-pieces", _seed, (seed() % 2**32,))
-    with thread, _explaining(pieces):
-        yield lambda *call: thread.submit(*call).result()
+    except numba.core.errors.NumbaError as error:
+        if not own_names(pieces):
+            raise
+        raise InputError(
+            f"{own_names(pieces)} cannot be compiled: {_cause(error)}\nA piece may use its numeric "
+            f"parameters, arithmetic, loops, math and most of NumPy; "
+            f"a function of your own needs @numba.njit."
+        ) from None
 
 
 @contextmanager
@@ -134,20 +129,6 @@ def _seeded_python(seed: int) -> Iterator[None]:
         finally:
             np.random.set_state(before[0])  # noqa: NPY002
             random.setstate(before[1])
-
-
-@contextmanager
-def _explaining(pieces: Sequence[Piece]) -> Iterator[None]:
-    try:
-        yield
-    except numba.core.errors.NumbaError as error:
-        if not own_names(pieces):
-            raise
-        raise InputError(
-            f"{own_names(pieces)} cannot be compiled: {_cause(error)}\nA piece may use its numeric "
-            f"parameters, arithmetic, loops, math and most of NumPy; "
-            f"a function of your own needs @numba.njit."
-        ) from None
 
 
 @cached

@@ -92,8 +92,8 @@ class _PairByPair(BatchRule):
         attempt = loop, values.dtype, *map(type, vars(self.rule).values())
         if attempt not in _FAILURES:
             try:
-                with compiling.running([self.rule], seed):
-                    loop(compiling.parameters(self.rule, values.dtype), values, sources, *rest)
+                with compiling.runner([self.rule], lambda: seed) as run:
+                    run(loop, compiling.parameters(self.rule, values.dtype), values, sources, *rest)
                 return
             except (InputError, UnsupportedBytecodeError) as error:
                 _FAILURES[attempt] = str(error)
