@@ -6,7 +6,6 @@ import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, frozen
-from hebbkit.core.forms import drop_stale_forms
 from hebbkit.core.kernels.winners import top_k, top_k_rows
 from hebbkit.core.pieces import Piece
 
@@ -17,9 +16,8 @@ class Competition(Piece):
     graded: ClassVar[bool] = False
     """Whether activity grows in proportion to the input."""
 
-    def __init_subclass__(cls, name: str | tuple[str, ...] = ()) -> None:
-        super().__init_subclass__(name)
-        drop_stale_forms(cls, Competition, ["compete"], ["__call__"])
+    _equation = ("compete",)
+    _shortcuts = ("__call__",)
 
     def respond(self, net: Any) -> Any:
         """One unit's activity. Written with NumPy operations, it also serves whole arrays."""

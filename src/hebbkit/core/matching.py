@@ -6,7 +6,6 @@ import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.constraints import unit_rows
-from hebbkit.core.forms import drop_stale_forms
 from hebbkit.core.nearest import distance_table
 from hebbkit.core.pieces import Piece
 
@@ -17,9 +16,8 @@ class Match(Piece):
     init: ClassVar[str] = "random"
     """How a layer's weights start by default: as "random" directions, or a "sample" of rows."""
 
-    def __init_subclass__(cls, name: str | tuple[str, ...] = ()) -> None:
-        super().__init_subclass__(name)
-        drop_stale_forms(cls, Match, ["match"], ["__call__"])
+    _equation = ("match",)
+    _shortcuts = ("__call__",)
 
     def match(self, weights: Array, x: Array, net: Array) -> None:
         """Fill `net` for one pattern."""

@@ -17,12 +17,21 @@ class Piece:
     needs: ClassVar[tuple[str, ...]] = ()
     """What a model must offer for this piece to work in it, as phrases for an error message."""
 
+    _equation: ClassVar[tuple[str, ...]] = ()
+    """The methods in which the pieces of a role write their equation."""
+    _shortcuts: ClassVar[tuple[str, ...]] = ()
+    """Faster forms and promises, which revert to the role's own when the equation changes."""
+
     __dataclass_fields__: ClassVar[dict[str, Any]]
     _named: ClassVar[list[tuple[str, type["Piece"]]]] = []
 
     def __init_subclass__(cls, name: str | tuple[str, ...] = ()) -> None:
         dataclasses.dataclass(frozen=True)(cls)
         Piece._named += [(each, cls) for each in ([name] if isinstance(name, str) else name)]
+        role = next(base for base in cls.__mro__ if "_shortcuts" in vars(base))
+        for shortcut in cls._shortcuts:
+            if is_stale(cls, shortcut):
+                setattr(cls, shortcut, getattr(role, shortcut))
 
     @classmethod
     def registered(cls) -> dict[str, type[Self]]:
@@ -33,6 +42,13 @@ class Piece:
     def of(cls, setting: "str | Piece") -> Self:
         """The piece that a checked setting holds or names."""
         return setting if isinstance(setting, cls) else _named_piece(cls, setting)  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=128)
+def is_stale(kind: type[Piece], *forms: str) -> bool:
+    """Whether a class has been given a new equation since any of these attributes was written."""
+    latest = next(base for base in kind.__mro__ if vars(base).keys() & {*kind._equation, *forms})
+    return not vars(latest).keys() & forms
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """A batch form for any rule that has none: its equation, compiled and applied pair by pair."""
 
-import functools
 import warnings
 from typing import Any
 
@@ -10,8 +9,8 @@ from numba.core.errors import UnsupportedBytecodeError
 from hebbkit.core import checks, compiling
 from hebbkit.core.arrays import Array, frozen
 from hebbkit.core.errors import InputError
-from hebbkit.core.pieces import Value
-from hebbkit.core.rules import LocalRule, Rule
+from hebbkit.core.pieces import Value, is_stale
+from hebbkit.core.rules import Rule
 from hebbkit.core.rules.batch import MEANS, STATISTICS, BatchRule, Learned, Patterns, Wiring, dense
 from hebbkit.core.threads import spans
 from hebbkit.memory.wiring import Diluted
@@ -33,17 +32,8 @@ def batch_form(rule: Rule, state: object = None, random_state: checks.Seed = Non
     Learning that began pair by pair, as its `state` shows, goes on so.
     """
     kind: type = type(rule)
-    if isinstance(rule, BatchRule) and _forms_match(kind) and type(state) is not RunningState:
-        return rule
-    return _PairByPair(rule, random_state)
-
-
-@functools.lru_cache(maxsize=128)
-def _forms_match(kind: type) -> bool:
-    """Whether no subclass has given a new equation since the batch form was written."""
-    forms = {"associate", "from_moments"}
-    latest = next(base for base in kind.__mro__ if vars(base).keys() & {"change", "update", *forms})
-    return bool(vars(latest).keys() & forms)
+    is_usable = not (type(state) is RunningState or is_stale(kind, "associate", "from_moments"))
+    return rule if isinstance(rule, BatchRule) and is_usable else _PairByPair(rule, random_state)
 
 
 class _PairByPair(BatchRule):
@@ -57,7 +47,7 @@ class _PairByPair(BatchRule):
         for need in {MEANS, STATISTICS}.intersection(self.rule.needs):
             raise InputError(f"{name}'s own equation sees one pair at a time, but it needs {need}.")
         sources = frozen(wiring.sources) if isinstance(wiring, Diluted) else None
-        if sources is not None and not self._is_local:
+        if sources is not None and not self.rule.is_local:
             raise InputError(f"fan_in cannot be used with {name}, which needs every connection.")
         values = np.zeros(wiring.shape, X.dtype) if old.values is None else old.values.copy()
         earlier = old.state or RunningState(self.rule.initial_state(values), 0)
@@ -65,17 +55,13 @@ class _PairByPair(BatchRule):
         base = int(checks.generator(self.random_state).integers(2**32))
         rng = np.random.default_rng([base, earlier.n_passes])
         rate = X.dtype.type(rate or 1)
-        is_untried = not (old.state or self._is_local or compiling.is_built_in(type(self.rule)))
+        is_untried = not (old.state or self.rule.is_local or compiling.is_built_in(type(self.rule)))
         for block in spans(X.shape[0], 1 + 2**20 // (X.shape[1] + Y.shape[1])):
             pairs = frozen(dense(X[block])), frozen(dense(Y[block]))
             if is_untried and not block.start:
                 self._rehearse(values, pairs[0][0], pairs[1][0], rate, state)
             self._apply(values, sources, *pairs, rate, state, seed=int(rng.integers(2**32)))
         return Learned(values, RunningState(state, earlier.n_passes + 1))
-
-    @property
-    def _is_local(self) -> bool:
-        return type(self.rule).update is LocalRule.update
 
     def _rehearse(self, values: Array, x: Array, y: Array, rate: Any, state: Array) -> None:
         """Try a user's rule in plain Python, which checks indices as compiled code does not."""
@@ -87,8 +73,8 @@ class _PairByPair(BatchRule):
     def _apply(self, values: Array, sources: Array | None, *rest: Any, seed: int) -> None:
         """Learn some dense pairs in place: compiled, or with a warning in plain Python."""
         kind: Any = type(self.rule)
-        equation = kind.change if self._is_local else kind.update
-        loop = compiling.compiled(_loop, [equation], self._is_local)
+        equation = kind.change if self.rule.is_local else kind.update
+        loop = compiling.compiled(_loop, [equation], self.rule.is_local)
         attempt = loop, values.dtype, *map(type, vars(self.rule).values())
         if attempt not in _FAILURES:
             try:

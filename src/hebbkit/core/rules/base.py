@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hebbkit.core.arrays import Array
-from hebbkit.core.forms import drop_stale_forms
 from hebbkit.core.pieces import Piece
 
 
@@ -31,10 +30,8 @@ class Rule(Piece):
     averaging_schedule: ClassVar[tuple[float, float] | None] = None
     """If the weights are running means, the rate and half-life that find principal components."""
 
-    def __init_subclass__(cls, name: str | tuple[str, ...] = ()) -> None:
-        super().__init_subclass__(name)
-        forms = "mean_change", "batch_step", "gated", "sorts_components"
-        drop_stale_forms(cls, Rule, ("update", "change"), forms)
+    _equation = "update", "change"
+    _shortcuts = "mean_change", "batch_step", "gated", "sorts_components"
 
     def update(self, weights: Array, x: Array, y: Array, rate: float, state: Array) -> None:
         """Change `weights` and `state` in place."""
