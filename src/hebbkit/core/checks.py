@@ -98,7 +98,7 @@ def sample_weights(value: object, n_rows: int) -> Array | None:
         return None
     weights = numbers("sample_weight", value).astype(float)
     if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight needs {n_rows:,} numbers; got shape {weights.shape}.")
+        raise InputError(f"X has {n_rows:,} rows, but sample_weight has shape {weights.shape}.")
     if not (weights.min() >= 0 and 0 < weights.sum() < math.inf):
         raise InputError("sample_weight must be finite, not negative, and not all zero.")
     return weights

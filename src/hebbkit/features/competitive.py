@@ -23,7 +23,7 @@ from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.data.door import as_rows, by_parts
 from hebbkit.data.order import Strided
 from hebbkit.features.base import INIT, LayerBase, chosen_schedule, chosen_weights
-from hebbkit.features.encoder import Encoder, Rows, row_weights
+from hebbkit.features.encoder import Encoder, Rows
 
 _LEAST_SPLIT = 8  # rows of a batch that a unit must win before it can be split
 
@@ -60,7 +60,8 @@ class _Prototypes(Encoder[Given]):
         float
         """
         squares = np.asarray(self._distances(X)) ** 2
-        return -float(np.average(squares, weights=row_weights(sample_weight, len(squares))))
+        weights = checks.sample_weights(sample_weight, len(squares))
+        return -float(np.average(squares, weights=weights))
 
     @by_parts
     def _distances(self, X: Data) -> Array:

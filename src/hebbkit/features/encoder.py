@@ -12,7 +12,6 @@ from hebbkit.core import checks
 from hebbkit.core.allowed import SEED
 from hebbkit.core.arrays import Array, Data
 from hebbkit.core.declarations import setting
-from hebbkit.core.errors import InputError
 from hebbkit.core.model import Given, Model
 from hebbkit.data import parts
 from hebbkit.data.door import as_parts, as_rows
@@ -72,15 +71,3 @@ class Encoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model[Given]): 
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def row_weights(sample_weight: Data, n_rows: int) -> Array | None:
-    """The checked weights of the rows in a score, if there are any."""
-    if sample_weight is None:
-        return None
-    weights = checks.numbers("sample_weight", sample_weight).astype(float)
-    if weights.shape != (n_rows,):
-        raise InputError(f"X has {n_rows:,} rows, but sample_weight has shape {weights.shape}.")
-    if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
-        raise InputError("sample_weight must be finite, not negative, and not all zero.")
-    return weights

@@ -13,7 +13,7 @@ from hebbkit.core.errors import InputError
 from hebbkit.core.progress import Step
 from hebbkit.data.door import as_rows, by_parts
 from hebbkit.features.centring import of_centred
-from hebbkit.features.encoder import Encoder, Rows, row_weights
+from hebbkit.features.encoder import Encoder, Rows
 
 CONSTRAINTS = OneOf("orthonormal", "unit-length", "total")
 
@@ -110,7 +110,7 @@ class InfoMax(Encoder[Rows]):
         float
         """
         outputs = np.asarray(self.transform(X))
-        return self._bits(outputs, row_weights(sample_weight, len(outputs)))
+        return self._bits(outputs, checks.sample_weights(sample_weight, len(outputs)))
 
     def _accept(self, X: Data, y: Data, first: bool) -> Rows:
         given = self._rows(X, first)

@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array, Data
-from hebbkit.core.errors import InputError
 from hebbkit.core.rules.batch import dense
 from hebbkit.data.door import all_rows
 from hebbkit.similarity import correlation, cosine
@@ -14,12 +13,8 @@ from hebbkit.similarity import correlation, cosine
 def recall_score(recalled: Array, wanted: Data, sample_weight: ArrayLike | None) -> float:
     """The weighted mean correlation of each row with its target; of a flat list, over the rows."""
     wanted = dense(all_rows(wanted))
-    if sample_weight is None:
-        return float(np.mean(correlation(recalled, wanted)))
-    weights = checks.numbers("sample_weight", sample_weight)
-    if weights.shape != recalled.shape[:1] or weights.min() < 0 or not 0 < weights.sum() < np.inf:
-        raise InputError("sample_weight must be a number of 0 or more for each cue, and not all 0.")
-    if recalled.ndim == 2:
+    weights = checks.sample_weights(sample_weight, len(recalled))
+    if weights is None or recalled.ndim == 2:
         return float(np.average(correlation(recalled, wanted), weights=weights))
     sides = np.array([recalled, wanted], float)
     sides -= sides[:, [weights.argmax()]]  # A constant side becomes exactly zero.
