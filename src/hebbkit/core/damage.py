@@ -38,8 +38,8 @@ class Damage(Value, kind="damage"):
 class Lesionable(Model[Given]):
     """A model that `hebbkit.lesion` can damage. By default it has one matrix, `weights_`."""
 
-    damage_: tuple[tuple[str | None, Damage], ...] = state()
-    """Each lesion, after the name of its pathway. `_start` must make this empty."""
+    damage_: tuple[tuple[str | None, Damage], ...] = state(start=())
+    """Each lesion, after the name of its pathway."""
 
     def pathway(self, name: str | None = None) -> Any:
         """The weight matrix of a pathway, itself and not a copy.

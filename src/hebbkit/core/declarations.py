@@ -25,6 +25,7 @@ class State(NamedTuple):
     """What `state` declares."""
 
     optional: bool
+    start: Any
 
 
 def setting(
@@ -48,12 +49,13 @@ def setting(
     return dataclasses.field(default=default, kw_only=kw_only, metadata=about)
 
 
-def state(*, optional: bool = False, init: Literal[False] = False) -> Any:
+def state(*, optional: bool = False, start: Any = ..., init: Literal[False] = False) -> Any:
     """Declare something that a model learns. Its name is public, and part of the file format.
 
-    A fitted model has all of its state, except any that is `optional`.
+    A fitted model has all of its state, except any that is `optional`. If `start` is given, it is
+    the value before any learning, and must be immutable.
     """
-    return dataclasses.field(init=init, metadata={"declared": State(optional)})
+    return dataclasses.field(init=init, metadata={"declared": State(optional, start)})
 
 
 def derived(*, lasting: bool = False, init: Literal[False] = False) -> Any:

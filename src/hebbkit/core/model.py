@@ -120,8 +120,7 @@ class Model(_Declaring, Generic[Given]):
         raise NotImplementedError
 
     def _start(self, given: Given) -> None:
-        """Set the state as it is before any learning."""
-        raise NotImplementedError
+        """Set the state as it is before any learning, except what declares its own `start`."""
 
     def _steps(self, given: Given, watched: bool) -> Iterator[Step]:
         """Learn, yielding after each step. If it is `watched`, short steps are welcome."""
@@ -172,10 +171,10 @@ class Model(_Declaring, Generic[Given]):
         position = generator and generator.bit_generator.state
         try:
             self._check_settings(again=afresh)
-            for name in (*self._derived, *(self.declared_state if afresh else ())):
+            for name in self._derived:
                 self.__dict__.pop(name, None)
             if afresh:
-                self.started_with_ = self._fixed_settings()
+                self._forget()
             else:
                 self._require_fixed_settings()
             yield
@@ -205,8 +204,13 @@ class Model(_Declaring, Generic[Given]):
     def _check_together(self) -> None:
         """Refuse settings that are each allowed, but cannot be combined."""
 
-    def _fixed_settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name, s in self.declared_settings.items() if s.fixed}
+    def _forget(self) -> None:
+        for name, declared in self.declared_state.items():
+            self.__dict__.pop(name, None)
+            if declared.start is not ...:
+                setattr(self, name, declared.start)
+        fixed = (name for name, declared in self.declared_settings.items() if declared.fixed)
+        self.started_with_ = {name: getattr(self, name) for name in fixed}
 
     def _require_fixed_settings(self) -> None:
         for name, was in self.started_with_.items():

@@ -19,7 +19,7 @@ class Developing(Model[int]):
     """A sheet of cortex that develops step by step. Settings may be changed between steps.
 
     It makes its own input, so `fit` and `steps` need no arguments. A subclass writes how to
-    `_make_sheet`, and how to `_advance` by one step without changing an array in place.
+    `_start`, and how to `_advance` by one step without changing an array in place.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ class Developing(Model[int]):
     random_state: checks.Seed = setting(SEED, default=None)
 
     weights_: Array = state()
-    n_steps_: int = state()
+    n_steps_: int = state(start=0)
 
     def start(self) -> Self:
         """Go back to the undeveloped sheet.
@@ -59,10 +59,6 @@ class Developing(Model[int]):
     def _accept(self, X: Data, y: Data, first: bool, count: int | None = None) -> int:
         return self.n_steps if count is None else count
 
-    def _start(self, given: int) -> None:
-        self.n_steps_ = 0
-        self._make_sheet()
-
     def _steps(self, given: int, watched: bool) -> Iterator[Step]:
         stride = 1 if watched else max(given, 1)
         for done in range(stride, given + 1, stride):
@@ -71,9 +67,6 @@ class Developing(Model[int]):
                     self._advance()
                     self.n_steps_ += 1
             yield Step(done, given)
-
-    def _make_sheet(self) -> None:
-        raise NotImplementedError
 
     def _advance(self) -> None:
         raise NotImplementedError

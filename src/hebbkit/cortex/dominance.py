@@ -131,7 +131,7 @@ class OcularDominance(Developing):
         if checks.whole("arbor", self.arbor, 1, min(self.side, 21)) % 2 == 0:
             raise InputError(f"arbor must be odd, so that it has a centre; got {self.arbor}.")
 
-    def _make_sheet(self) -> None:
+    def _start(self, given: int) -> None:
         shape = 2, self.arbor, self.side, self.arbor, self.side
         weights = checks.generator(self.random_state).uniform(0.8, 1.2, shape)
         weights /= weights.mean(axis=(0, 1, 3), keepdims=True)

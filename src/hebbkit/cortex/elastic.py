@@ -72,7 +72,7 @@ class ElasticNet(FeatureMap):
         if self.learning_rate * (1 + 8 * self.tension) >= 2:
             raise InputError("The net is unstable unless learning_rate (1 + 8 tension) is below 2.")
 
-    def _make_sheet(self) -> None:
+    def _start(self, given: int) -> None:
         self.weights_ = checks.generator(self.random_state).normal(0, 0.1, self._shape())
 
     def _features(self) -> Array:

@@ -103,7 +103,7 @@ class KohonenOrientation(FeatureMap):
 
     generator_: np.random.Generator = state()
 
-    def _make_sheet(self) -> None:
+    def _start(self, given: int) -> None:
         self.weights_ = np.zeros(self._shape())
         self.generator_ = checks.generator(self.random_state)
 

@@ -77,7 +77,7 @@ class KohonenSheet(Developing):
 
     grid_: Grid = state()
     stimulus_: Array = state()
-    winner_: int | None = state()
+    winner_: int | None = state(start=None)
     sigma_: float = state()
     rate_: float = state()
     shares_: Array = state()
@@ -88,13 +88,12 @@ class KohonenSheet(Developing):
             raise InputError("A sheet cannot change between colours and shapes. Call fit again.")
         return super()._accept(X, y, first, count)
 
-    def _make_sheet(self) -> None:
+    def _start(self, given: int) -> None:
         self.grid_ = Grid(self.shape, self.lattice)
         self.generator_ = checks.generator(self.random_state)
         self.weights_ = patterns.points(self.grid_.n_units, self.stimuli, self.generator_)
         self.stimulus_ = self.weights_[0] * np.nan
         self.shares_ = np.zeros(self.grid_.n_units)
-        self.winner_ = None
         self._anneal()
 
     def _anneal(self) -> None:

@@ -70,10 +70,10 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
 
     weights_: Array = state()
     mean_: Array = state()
-    mean_square_: float = state()
+    mean_square_: float = state(start=0.0)
     competition_state_: Array = state()
     rule_state_: Array = state()
-    n_samples_seen_: int = state()
+    n_samples_seen_: int = state(start=0)
 
     def partial_fit(self, X: Data, y: Data = None) -> Self:
         """Present each row once, in order. If this fails, the layer stays as it was.
@@ -164,10 +164,7 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
         sample = rows[Strided(len(rows), rng).next(min(size, len(rows)))].astype(np.float64)
         if not np.isfinite(sample).all():
             checks.require_finite(rows)
-        self.n_samples_seen_ = 0
         self.mean_ = np.zeros(shape[1])
-        self.mean_square_ = 0.0
-        self.damage_ = ()
         self._measure_input(sample)
         recipe = self._recipe()
         has_own = compiling.own_names(recipe)

@@ -174,7 +174,7 @@ class MiniBatchCompetitive(_Prototypes[_Batches], IncrementalModel[_Batches]):
 
     components_: Array = state()
     win_counts_: Array = state()
-    n_samples_seen_: int = state()
+    n_samples_seen_: int = state(start=0)
 
     def partial_fit(self, X: Data, y: Data = None) -> Self:
         """Learn from one batch, or from each part in turn. If this fails, nothing changes.
@@ -228,7 +228,6 @@ class MiniBatchCompetitive(_Prototypes[_Batches], IncrementalModel[_Batches]):
             _, picks = kmeans_plusplus(centred, min(count, len(sample)), random_state=seed)
         self.components_ = sample[np.resize(picks, count)]
         self.win_counts_ = np.zeros(count)
-        self.n_samples_seen_ = 0
 
     def _steps(self, given: _Batches, watched: bool) -> Iterator[Step]:
         rows = given.rows.held

@@ -130,7 +130,7 @@ class HebbianPCA(LayerBase):
     averaging_: bool = state()
     output_variances_: Array = state()
     output_covariance_: Array = state()
-    input_variance_: float = state()
+    input_variance_: float = state(start=0.0)
 
     @by_parts
     def transform(self, X: Data) -> Array:
@@ -247,7 +247,6 @@ class HebbianPCA(LayerBase):
         count = len(self.weights_)
         self.output_variances_ = np.zeros(count)
         self.output_covariance_ = np.zeros((count, count))
-        self.input_variance_ = 0.0
 
     def _steps(self, given: Rows, watched: bool) -> Iterator[Step]:
         if self.forgetting and not given.parts.in_memory:  # A sample would lose the order.

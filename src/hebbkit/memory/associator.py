@@ -134,9 +134,9 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
     n_epochs: int = setting(Whole(), default=1)
     random_state: checks.Seed = setting(SEED, default=None)
 
-    weights_: Any = state()
+    weights_: Any = state(start=None)  # The first pass makes them, which saves adding to zeros.
     rule_: Rule = state()
-    rule_state_: PairMoments | RunningState | None = state()
+    rule_state_: PairMoments | RunningState | None = state(start=None)
     target_coding_: Coding = state()
     flat_targets_: bool = state()
 
@@ -212,9 +212,7 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
 
     def _accept(self, X: Data, y: Data, first: bool) -> _Task:
         rule = Rule.of(self.rule)
-        if first:
-            self.rule_state_ = None
-        elif type(rule) is not type(self.rule_):
+        if not first and type(rule) is not type(self.rule_):
             raise InputError("The rule has changed since learning began. Call fit to start again.")
         self.rule_ = rule
         leading, pairs = _side_by_side(X, y)
@@ -238,9 +236,7 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
         )
 
     def _start(self, given: _Task) -> None:
-        self.weights_ = None  # The first pass makes them, which saves adding to zeros.
         self.rule_state_ = self._form().shared_state(given.wiring, *given.head[:2])
-        self.damage_ = ()
 
     def _steps(self, given: _Task, watched: bool) -> Iterator[Step]:
         if given.parts and self.weights_ is None and self._form().additive:

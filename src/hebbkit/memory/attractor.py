@@ -225,7 +225,6 @@ class Autoassociator(Lesionable[Array], IncrementalModel[Array]):
 
     def _start(self, given: Array) -> None:
         self.patterns_ = given[:0]
-        self.damage_ = ()
 
     def _steps(self, given: Array, watched: bool) -> Iterator[Step]:
         self.patterns_ = np.concatenate([self.patterns_, given], dtype=self.patterns_.dtype)
@@ -309,12 +308,11 @@ class RuleAutoassociator(Autoassociator):
     """A memory that takes any rule, with each pattern as both the cue and the target."""
 
     rule_: Rule = state()
-    rule_state_: RunningState | None = state()
+    rule_state_: RunningState | None = state(start=None)
 
     def _start(self, given: Array) -> None:
         super()._start(given)
         checks.weight_count(given.shape[1] ** 2)
-        self.rule_state_ = None
 
     def _use(self, setting: str | Rule, random_state: checks.Seed) -> BatchRule:
         """Take up a rule, which may differ from the last, and return its batch form."""

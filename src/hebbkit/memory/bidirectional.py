@@ -172,9 +172,6 @@ class BidirectionalMemory(Lesionable[tuple[Array, Array]], IncrementalModel[tupl
         self.binary_ = x_binary, y_binary
         return cues, targets
 
-    def _start(self, given: tuple[Array, Array]) -> None:
-        self.damage_ = ()
-
     def _steps(self, given: tuple[Array, Array], watched: bool) -> Iterator[Step]:
         cues, targets = given
         self.weights_ = targets.T @ cues + getattr(self, "weights_", 0)

@@ -245,7 +245,6 @@ class Hippocampus(Lesionable[Array], IncrementalModel[Array]):
             values = np.zeros(shape, "f") if rule else unit_rows(rng.random(shape, np.float32))
             self.weights_[name] = wiring.matrix(values)
         self.stored_ = {layer: np.empty((0, size), bool) for layer, size in sizes.items()}
-        self.damage_ = ()
 
     def _steps(self, given: Array, watched: bool) -> Iterator[Step]:
         self.weights_ = {

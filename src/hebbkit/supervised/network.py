@@ -145,11 +145,11 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
 
     architecture_: Architecture = state()
     errors_: Array = state()
-    n_sweeps_: int = state()
+    n_sweeps_: int = state(start=0)
     link_weights_: Array = state()
     gradients_: Array = state()
     weight_changes_: Array = state()
-    n_pending_: int = state()
+    n_pending_: int = state(start=0)
     activity_: Array = state()
     flat_targets_: bool = state()
     generator_: np.random.Generator = state()
@@ -375,9 +375,7 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
         self.link_weights_[biases] = self.bias_offset + rng.uniform(-0.1, 0.1, biases.sum())
         self.gradients_, self.weight_changes_ = np.zeros((2, n_links))
         self.activity_ = np.zeros((1, self.architecture_.n_nodes))
-        self.n_sweeps_ = self.n_pending_ = 0
         self.errors_ = np.empty(0)
-        self.damage_ = ()
         self._planned = None
         plan = self._plan()
         weights = lay_out(plan, self.link_weights_)
