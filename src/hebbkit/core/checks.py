@@ -104,6 +104,14 @@ def sample_weights(value: object, n_rows: int) -> Array | None:
     return weights
 
 
+def target_units(targets: Any, n_units: int) -> None:
+    """Refuse further targets that are not as wide as the first."""
+    if targets.shape[1] != n_units:
+        raise InputError(
+            f"The targets have {targets.shape[1]} units, but those learned so far have {n_units}."
+        )
+
+
 def weight_count(count: int, limit: int = MAX_WEIGHTS) -> None:
     """Refuse a model that is too large, before anything is allocated."""
     if count > limit:

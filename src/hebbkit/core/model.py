@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 import hebbkit
@@ -248,6 +249,15 @@ class IncrementalModel(Model[Given]):
         self
         """
         return self._learn(X, y, None, afresh=False)
+
+
+class PairModel(IncrementalModel[Given]):
+    """A model that learns a target, of one value or many, for each row."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
 
 
 def restored(kind: type[Model[Any]], settings: dict[str, Any], learned: dict[str, Any]) -> Any:

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_array
 
 from hebbkit.core import checks, compiling
 from hebbkit.core.allowed import ARRAY, OneOf, Whole
@@ -221,6 +222,14 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
                     checks.require_finite(rows)
                 self._check_weights()
                 yield Step(step, len(ends), end / ends[-1])
+
+    def _codes(self, Y: Data) -> Array:
+        """Checked outputs, for `inverse_transform`."""
+        self._ready()
+        codes: Array = check_array(Y, dtype=[np.float64, np.float32])
+        if codes.shape[1] != (count := len(self.weights_)):
+            raise InputError(f"Y has {codes.shape[1]} columns, but there are {count} components.")
+        return codes
 
     def _arrays(self) -> LayerArrays:
         return LayerArrays(self.weights_, self.competition_state_, self.rule_state_, self.mean_)

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from scipy.special import gammaln, logsumexp
 from sklearn.base import clone
-from sklearn.utils.validation import check_array
 
 from hebbkit.core import checks
 from hebbkit.core.allowed import SHARE, Real, Whole
@@ -84,12 +83,7 @@ class KWinners(LayerBase):
         -------
         ndarray of shape (rows, features)
         """
-        self._ready()
-        codes = check_array(Y) > 0
-        if codes.shape[1] != len(self.weights_):
-            raise InputError(
-                f"Y has {codes.shape[1]} columns, but there are {len(self.weights_)} units."
-            )
+        codes = self._codes(Y) > 0
         out = np.full((len(codes), self.weights_.shape[1]), self.weights_.min())
         for active, weights in zip(codes.T, self.weights_, strict=True):
             out[active] = np.maximum(out[active], weights)

@@ -8,7 +8,6 @@ from itertools import accumulate
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array
 
 from hebbkit.core import lateral, rules
 from hebbkit.core.allowed import FLAG, POSITIVE, THREADS, Real, Whole
@@ -165,14 +164,8 @@ class HebbianPCA(LayerBase):
         -------
         ndarray of shape (rows, features)
         """
-        self._ready()
-        codes = check_array(Y, dtype=[np.float64, np.float32])
-        components = self.components_
-        if codes.shape[1] != len(components):
-            raise InputError(
-                f"Y has {codes.shape[1]} columns, but there are {len(components)} components."
-            )
-        return np.asarray(codes @ np.linalg.pinv(components).T + self.mean_, codes.dtype)
+        codes = self._codes(Y)
+        return np.asarray(codes @ np.linalg.pinv(self.components_).T + self.mean_, codes.dtype)
 
     @property
     def components_(self) -> Array:

@@ -16,7 +16,7 @@ from hebbkit.core.competition import Competition, Linear, TopK
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.model import IncrementalModel
+from hebbkit.core.model import PairModel
 from hebbkit.core.progress import Step
 from hebbkit.core.rules import Rule
 from hebbkit.core.rules.batch import (
@@ -59,7 +59,7 @@ class _Task(NamedTuple):
     wiring: Full | Diluted
 
 
-class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
+class PatternAssociator(Lesionable[_Task], PairModel[_Task]):
     """One layer of synapses that learns to answer each cue with its target.
 
     Under Hebb's rule one presentation is enough, and all pairs share the same weights:
@@ -203,7 +203,7 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.input_tags.sparse = True
         return tags
 
     def _check_together(self) -> None:
@@ -220,11 +220,8 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
         n_units = targets.shape[1]
         if first:
             self.flat_targets_ = flat
-        elif n_units != self.weights_.shape[0]:
-            raise InputError(
-                f"The targets have {n_units} units, but those learned so far have "
-                f"{self.weights_.shape[0]}."
-            )
+        else:
+            checks.target_units(targets, self.weights_.shape[0])
         head = self._coded(cues, targets)
         self.target_coding_ = head.coding if first else head.coding.merge(self.target_coding_)
         if pairs is None:  # Refuse an impossible output now, as bits change in place.

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
 from hebbkit.core import checks
@@ -14,7 +13,7 @@ from hebbkit.core.arrays import Array, Data, float_type
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.model import IncrementalModel
+from hebbkit.core.model import PairModel
 from hebbkit.core.progress import Step
 from hebbkit.core.rules.batch import dense
 from hebbkit.data.door import as_floats, as_pairs
@@ -24,7 +23,7 @@ from hebbkit.memory.hopfield import sign_or_keep
 from hebbkit.memory.scoring import recall_score
 
 
-class BidirectionalMemory(Lesionable[tuple[Array, Array]], IncrementalModel[tuple[Array, Array]]):
+class BidirectionalMemory(Lesionable[tuple[Array, Array]], PairModel[tuple[Array, Array]]):
     """Two layers of -1/+1 units that recall each other through one matrix, ``W = sum(y x^T)``.
 
     Recall alternates ``y = sign(W x)`` and ``x = sign(W^T y)``, which never raises ``-y W x``, so
@@ -154,19 +153,12 @@ class BidirectionalMemory(Lesionable[tuple[Array, Array]], IncrementalModel[tupl
             np.maximum(array, np.repeat(np.where(self.binary_, 0, -1), (n_x, n_y)), out=array)
         return result
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = tags.target_tags.multi_output = True
-        return tags
-
     def _accept(self, X: Data, y: Data, first: bool) -> tuple[Array, Array]:
         cues, targets, _ = as_pairs(self, X, y, reset=first)
         cues, targets = (dense(p).astype(float_type(cues, targets)) for p in (cues, targets))
         checks.weight_count(cues.shape[1] * targets.shape[1])
-        if not first and targets.shape[1] != len(self.weights_):
-            raise InputError(
-                f"The targets have {targets.shape[1]} units, not {len(self.weights_)}."
-            )
+        if not first:
+            checks.target_units(targets, len(self.weights_))
         cues, x_binary = to_bipolar(cues, None if first else self.binary_[0], "The cues")
         targets, y_binary = to_bipolar(targets, None if first else self.binary_[1], "The targets")
         self.binary_ = x_binary, y_binary

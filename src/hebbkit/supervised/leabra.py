@@ -8,14 +8,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags
 
 from hebbkit.core import checks
 from hebbkit.core.allowed import SEED, SHARE, Checked, Instance, Whole
 from hebbkit.core.arrays import Array, Data, frozen
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.model import IncrementalModel
+from hebbkit.core.model import PairModel
 from hebbkit.core.progress import Step
 from hebbkit.data.door import as_floats, as_pairs
 from hebbkit.supervised import leabra_kernels as kernels
@@ -44,7 +43,7 @@ _SIZES = Checked(_check_sizes, "list of int")
 _COUNTS = Instance(Iterable | Integral, "a list of numbers")  # `_check_together` checks each.
 
 
-class Leabra(IncrementalModel[_Pairs]):
+class Leabra(PairModel[_Pairs]):
     """Layers of point neurons with feedback, which learn from two phases of settling.
 
     In the minus phase only the input is clamped; in the plus phase, the target too. Weights follow
@@ -188,11 +187,6 @@ class Leabra(IncrementalModel[_Pairs]):
             for (sender, receiver, _), block in zip(projections.tolist(), blocks, strict=True)
         }
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = tags.target_tags.multi_output = True
-        return tags
-
     def _check_together(self) -> None:
         hidden = checks.several(self.hidden)
         winners = self._hidden_winners()
@@ -211,8 +205,7 @@ class Leabra(IncrementalModel[_Pairs]):
         return _activities(inputs), _activities(targets) if first else self._targets(targets)
 
     def _targets(self, y: Array) -> Array:
-        if y.shape[1] != self.layer_sizes_[-1]:
-            raise InputError(f"The targets have {y.shape[1]} units, not {self.layer_sizes_[-1]}.")
+        checks.target_units(y, self.layer_sizes_[-1])
         return _activities(y)
 
     def _start(self, given: _Pairs) -> None:

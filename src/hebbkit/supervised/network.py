@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_array
 
 from hebbkit.core import checks
@@ -16,7 +15,7 @@ from hebbkit.core.arrays import Array, Data, frozen
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.declarations import derived, setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.model import IncrementalModel
+from hebbkit.core.model import PairModel
 from hebbkit.core.progress import Callback, Step
 from hebbkit.data.door import as_floats
 from hebbkit.data.order import Shuffled, Strided
@@ -56,7 +55,7 @@ def _check_wiring(name: str, wiring: object) -> None:
             checks.whole("A layer's size", size, 1, MAX_NODES)
 
 
-class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
+class Network(Lesionable[_Lesson], PairModel[_Lesson]):
     """Nodes in any wiring, trained pattern by pattern. One pattern is a *sweep*.
 
     With no hidden nodes, backpropagation is the delta rule. Targets of NaN are don't-cares. Nodes
@@ -338,11 +337,6 @@ class Network(Lesionable[_Lesson], IncrementalModel[_Lesson]):
     def weights_(self) -> Array:
         """(nodes, 1 + inputs + nodes): a read-only copy, with 0 where there is no link."""
         return frozen(self.pathway().toarray())
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = tags.target_tags.multi_output = True
-        return tags
 
     def _accept(
         self, X: Data, y: Data, first: bool, resets: Sequence[int] = (), n_sweeps: int | None = None
