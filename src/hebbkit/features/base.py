@@ -5,7 +5,6 @@ import math
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,13 +20,12 @@ from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.core.loop import LayerArrays, Recipe, Schedule, present, rehearse
 from hebbkit.core.matching import Match
-from hebbkit.core.model import IncrementalModel
 from hebbkit.core.progress import Step
 from hebbkit.data import parts
 from hebbkit.data.door import as_rows, by_parts
 from hebbkit.data.order import Shuffled, Strided
 from hebbkit.features.centring import of_centred
-from hebbkit.features.encoder import Encoder, Rows
+from hebbkit.features.encoder import OnlineEncoder, Rows
 
 INIT = OneOf("random", "sample") | ARRAY
 
@@ -35,7 +33,7 @@ _WATCHED_STEPS = 200
 _STEP_WORK = 2**24  # weights times patterns between checks for divergence and Ctrl-C
 
 
-class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
+class LayerBase(OnlineEncoder, Lesionable[Rows]):
     """A layer that learns by a `Recipe`. Subclasses choose it, the schedule and the start.
 
     The recipe and schedule are worked out from the settings at each call, so a change is honoured.
@@ -74,23 +72,6 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
     mean_square_: float = state(start=0.0)
     competition_state_: Array = state()
     rule_state_: Array = state()
-    n_samples_seen_: int = state(start=0)
-
-    def partial_fit(self, X: Data, y: Data = None) -> Self:
-        """Present each row once, in order. If this fails, the layer stays as it was.
-
-        Settings that have changed are honoured, or refused if what was learned depends on them.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, features), path or Dask collection
-        y : ignored
-
-        Returns
-        -------
-        self
-        """
-        return self._learn(X, y, None, afresh=False, in_order=True)
 
     @by_parts
     def net_input(self, X: Data) -> Array:
@@ -153,16 +134,13 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
     def _default_patterns(self, recipe: Recipe) -> int:
         return recipe.rule.n_patterns
 
-    def _accept(self, X: Data, y: Data, first: bool, in_order: bool = False) -> Rows:
-        return self._rows(X, first, in_order)
-
     def _start(self, given: Rows) -> None:
-        rows, _, rng = given
-        assert rng
+        assert given.rng
+        rows = given.held
         shape = self._n_units(), rows.shape[1]
         checks.weight_count(math.prod(shape))
         size = max(min(2**16 // shape[1], 4096), 128, shape[0])
-        sample = rows[Strided(len(rows), rng).next(min(size, len(rows)))].astype(np.float64)
+        sample = rows[given.scattered.next(min(size, len(rows)))].astype(np.float64)
         if not np.isfinite(sample).all():
             checks.require_finite(rows)
         self.mean_ = np.zeros(shape[1])
@@ -172,7 +150,8 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
         seed = self._seed() if compiling.may_draw(recipe) else 0
         with compiling.rehearsing(recipe, seed) if has_own else nullcontext():
             dtype = float_type(rows)
-            self.weights_ = np.array(self._initial_weights(sample, shape[0], rng), dtype, order="C")
+            start = self._initial_weights(sample, shape[0], given.rng)
+            self.weights_ = np.array(start, dtype, order="C")
             if self.weights_.shape != shape:
                 raise InputError(f"init must have shape {shape}; got {self.weights_.shape}.")
             checks.require_finite(self.weights_, "init")
@@ -189,10 +168,11 @@ class LayerBase(Encoder[Rows], Lesionable[Rows], IncrementalModel[Rows]):
     def _further_steps(self, given: Rows, watched: bool) -> Iterator[Step]:
         for name in ("weights_", "competition_state_", "rule_state_", "mean_"):
             setattr(self, name, getattr(self, name).copy())
-        for number, rows in enumerate(self._in_order(given), 1):
-            for _ in self._train(rows, 1, None, watched=False):
-                pass
-            yield Step(number, len(given.parts.sources))
+        return super()._further_steps(given, watched)
+
+    def _learn_part(self, rows: Array) -> None:
+        for _ in self._train(rows, 1, None, watched=False):
+            pass
 
     def _train(
         self, rows: Array, n_epochs: int | None, rng: np.random.Generator | None, watched: bool

@@ -1,7 +1,6 @@
 """Competitive learning: one winner, which moves towards the input."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,20 +14,18 @@ from hebbkit.core.competition import Conscience, TopK
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.loop import Recipe, Schedule
 from hebbkit.core.matching import Distance
-from hebbkit.core.model import Given, IncrementalModel
 from hebbkit.core.nearest import Winners, distance_table, nearest, unit_sums
 from hebbkit.core.progress import Step
 from hebbkit.core.rules import Competitive
 from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.data.door import as_rows, by_parts
-from hebbkit.data.order import Strided
 from hebbkit.features.base import INIT, LayerBase, chosen_schedule, chosen_weights
-from hebbkit.features.encoder import Encoder, Rows
+from hebbkit.features.encoder import OnlineEncoder, Rows
 
 _LEAST_SPLIT = 8  # rows of a batch that a unit must win before it can be split
 
 
-class _Prototypes(Encoder[Given]):
+class _Prototypes(OnlineEncoder):
     """A model whose units are points among the rows."""
 
     @by_parts
@@ -74,7 +71,7 @@ class _Prototypes(Encoder[Given]):
         return nearest(rows, self.components_, threads)
 
 
-class WinnerTakeAll(_Prototypes[Rows], LayerBase):
+class WinnerTakeAll(_Prototypes, LayerBase):
     """The nearest unit wins and moves towards the input, so units come to mark clusters.
 
     A conscience handicaps units that win often, so that none is left unused (DeSieno, 1988). It
@@ -134,18 +131,13 @@ class WinnerTakeAll(_Prototypes[Rows], LayerBase):
         return max(20_000, 1000 * self.n_components)
 
 
-class _Batches(NamedTuple):
-    rows: Rows
-    order: Strided
-    """The one order in which the held rows are drawn, for the start and then for the batches."""
-
-
-class MiniBatchCompetitive(_Prototypes[_Batches], IncrementalModel[_Batches]):
+class MiniBatchCompetitive(_Prototypes):
     """Competitive learning in mini-batches, for many rows such as image patches.
 
     Each unit keeps a running mean of the rows that it wins, in which older batches count for
     less. A unit that stops winning splits a crowded one. `transform` gives distances. Of a Dask
-    collection or a large file, `fit` learns from an even sample.
+    collection or a large file, `fit` learns from an even sample. `partial_fit` takes its rows as
+    one batch, or each part as one.
 
     Parameters
     ----------
@@ -174,21 +166,6 @@ class MiniBatchCompetitive(_Prototypes[_Batches], IncrementalModel[_Batches]):
 
     components_: Array = state()
     win_counts_: Array = state()
-    n_samples_seen_: int = state(start=0)
-
-    def partial_fit(self, X: Data, y: Data = None) -> Self:
-        """Learn from one batch, or from each part in turn. If this fails, nothing changes.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, features), path or Dask collection
-        y : ignored
-
-        Returns
-        -------
-        self
-        """
-        return self._learn(X, y, None, afresh=False, in_order=True)
 
     @by_parts
     def transform(self, X: Data) -> Array:
@@ -206,44 +183,38 @@ class MiniBatchCompetitive(_Prototypes[_Batches], IncrementalModel[_Batches]):
         checks.require_finite(rows := as_rows(self, X))
         return distance_table(rows, self.components_, thread_count(self.n_jobs))
 
-    def _accept(self, X: Data, y: Data, first: bool, in_order: bool = False) -> _Batches:
-        rows = self._rows(X, first, in_order)
-        return _Batches(rows, Strided(len(rows.held), rows.rng))
-
-    def _start(self, given: _Batches) -> None:
+    def _start(self, given: Rows) -> None:
         """Spread the units over a sample by k-means++, on its leading axes if it is wide."""
-        rows, _, rng = given.rows
-        assert rng
+        assert given.rng
+        rows = given.held
         count = self.n_components
         checks.require_finite(rows)
         checks.weight_count(count * rows.shape[1])
-        picks = given.order.next(min(len(rows), max(1024, 4 * count)))
+        picks = given.scattered.next(min(len(rows), max(1024, 4 * count)))
         sample = rows[picks].astype(float_type(rows))
         centred = sample - sample.mean(axis=0)
         centred *= unit_scale(np.abs(centred).max(), sample.dtype)
         with serial_blas():
             if min(centred.shape) > 64:
                 centred = centred @ principal_axes(centred, 32, passes=1)[0].T
-            seed = int(rng.integers(2**31))
+            seed = int(given.rng.integers(2**31))
             _, picks = kmeans_plusplus(centred, min(count, len(sample)), random_state=seed)
         self.components_ = sample[np.resize(picks, count)]
         self.win_counts_ = np.zeros(count)
 
-    def _steps(self, given: _Batches, watched: bool) -> Iterator[Step]:
-        rows = given.rows.held
+    def _steps(self, given: Rows, watched: bool) -> Iterator[Step]:
+        rows = given.held
         per_unit = np.geomspace(4, 100, self.n_steps)
         sizes = np.minimum(per_unit * max(self.n_components, 100), len(rows)).astype(int)
         shares = sizes.cumsum() / sizes.sum()
         for step, size in enumerate(sizes, 1):
-            batch = rows if size == len(rows) else rows[given.order.next(size)]
+            batch = rows if size == len(rows) else rows[given.scattered.next(size)]
             self._learn_batch(batch, keep=0.3, relocate=step < len(sizes) / 2)
             yield Step(step, len(sizes), shares[step - 1])
 
-    def _further_steps(self, given: _Batches, watched: bool) -> Iterator[Step]:
-        for number, batch in enumerate(self._in_order(given.rows), 1):
-            keep = max(0, 1 - 2 * len(batch) / (self.n_samples_seen_ + len(batch)))
-            self._learn_batch(batch, keep, relocate=True)
-            yield Step(number, len(given.rows.parts.sources))
+    def _learn_part(self, rows: Array) -> None:
+        keep = max(0, 1 - 2 * len(rows) / (self.n_samples_seen_ + len(rows)))
+        self._learn_batch(rows, keep, relocate=True)
 
     def _learn_batch(self, batch: Array, keep: float, relocate: bool) -> None:
         """Move each unit to the mean of its rows, where earlier rows `keep` a share of weight."""

@@ -1,8 +1,9 @@
 """What all feature detectors share: how they take rows, and that they are transformers."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -11,15 +12,17 @@ from sklearn.utils import Tags
 from hebbkit.core import checks
 from hebbkit.core.allowed import SEED
 from hebbkit.core.arrays import Array, Data
-from hebbkit.core.declarations import setting
-from hebbkit.core.model import Given, Model
+from hebbkit.core.declarations import setting, state
+from hebbkit.core.model import IncrementalModel, Model
+from hebbkit.core.progress import Step
 from hebbkit.data import parts
 from hebbkit.data.door import as_parts, as_rows
-from hebbkit.data.order import stratified
+from hebbkit.data.order import Strided, stratified
 from hebbkit.data.parts import Parts
 
 
-class Rows(NamedTuple):
+@dataclass
+class Rows:
     """What a detector is given to learn from."""
 
     held: Array
@@ -29,13 +32,18 @@ class Rows(NamedTuple):
     rng: np.random.Generator | None
     """The source of the start and of the order. There is none once learning has begun."""
 
+    @cached_property
+    def scattered(self) -> Strided:
+        """The held rows in an order that covers them evenly. Each use goes on from the last."""
+        return Strided(len(self.held), self.rng)
 
-class Encoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model[Given]):  # type: ignore[misc]
+
+class Encoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model[Rows]):  # type: ignore[misc]
     """A transformer with a row of `components_` per output."""
 
     random_state: checks.Seed = setting(SEED, default=None)
 
-    def _rows(self, X: Data, first: bool, in_order: bool = False) -> Rows:
+    def _accept(self, X: Data, y: Data, first: bool, in_order: bool = False) -> Rows:
         """Check the rows. Those not in memory are sampled, unless they are wanted `in_order`."""
         given = as_parts(X)
         held = as_rows(self, given.head(), reset=first)
@@ -54,12 +62,6 @@ class Encoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model[Given]): 
             list(given.map(checks.require_finite))
         return Rows(sample, given, rng)
 
-    def _in_order(self, given: Rows) -> Iterator[Array]:
-        """All the rows, a part at a time."""
-        if given.parts.in_memory:
-            return iter([given.held])
-        return (as_rows(self, part) for part in given.parts)
-
     def _current_weights(self) -> Array:
         return np.array(self.components_)
 
@@ -71,3 +73,37 @@ class Encoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model[Given]): 
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class OnlineEncoder(Encoder, IncrementalModel[Rows]):
+    """An encoder that can go on learning, from one part of the rows at a time."""
+
+    n_samples_seen_: int = state(start=0)
+
+    def partial_fit(self, X: Data, y: Data = None) -> Self:
+        """Present each row once, in order. If this fails, the model stays as it was.
+
+        Settings that have changed are honoured, or refused if what was learned depends on them.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features), path or Dask collection
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        return self._learn(X, y, None, afresh=False, in_order=True)
+
+    def _further_steps(self, given: Rows, watched: bool) -> Iterator[Step]:
+        if given.parts.in_memory:
+            self._learn_part(given.held)
+            yield Step(1, 1)
+            return
+        for number, part in enumerate(given.parts, 1):
+            self._learn_part(as_rows(self, part))
+            yield Step(number, len(given.parts.sources))
+
+    def _learn_part(self, rows: Array) -> None:
+        raise NotImplementedError

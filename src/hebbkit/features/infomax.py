@@ -15,10 +15,8 @@ from hebbkit.data.door import as_rows, by_parts
 from hebbkit.features.centring import of_centred
 from hebbkit.features.encoder import Encoder, Rows
 
-CONSTRAINTS = OneOf("orthonormal", "unit-length", "total")
 
-
-class InfoMax(Encoder[Rows]):
+class InfoMax(Encoder):
     """Linear units with noisy outputs, which carry as much information as they can (Linsker, 1988).
 
     For Gaussian input of covariance C, the information is ``log2 det(I + W C W^T / noise) / 2``.
@@ -57,7 +55,7 @@ class InfoMax(Encoder[Rows]):
 
     n_components: int = setting(Whole(), default=2, kw_only=False)
     noise: float | None = setting(POSITIVE, default=None)
-    constraint: str = setting(CONSTRAINTS, default="unit-length")
+    constraint: str = setting(OneOf("orthonormal", "unit-length", "total"), default="unit-length")
     learning_rate: float = setting(POSITIVE, default=0.1)
     max_steps: int = setting(Whole(), default=3000)
 
@@ -112,20 +110,16 @@ class InfoMax(Encoder[Rows]):
         outputs = np.asarray(self.transform(X))
         return self._bits(outputs, checks.sample_weights(sample_weight, len(outputs)))
 
-    def _accept(self, X: Data, y: Data, first: bool) -> Rows:
-        given = self._rows(X, first)
+    def _start(self, given: Rows) -> None:
+        assert given.rng
         checks.require_finite(given.held)
         count = self.n_components
         width = self.n_features_in_
         if self.constraint == "orthonormal" and count > width:
             raise InputError(f"{count} orthonormal units need as many features; X has {width}.")
         checks.weight_count(count * max(count, width))
-        return given
-
-    def _start(self, given: Rows) -> None:
-        assert given.rng
         self.mean_ = given.held.mean(axis=0, dtype=np.float64)
-        directions = given.rng.standard_normal((self.n_components, self.n_features_in_))
+        directions = given.rng.standard_normal((count, width))
         self.components_ = _constrained(directions, self.constraint)
 
     def _steps(self, given: Rows, watched: bool) -> Iterator[Step]:

@@ -233,7 +233,7 @@ class HebbianPCA(LayerBase):
         return _LEAST_ROWS
 
     def _accept(self, X: Data, y: Data, first: bool, in_order: bool = False) -> Rows:
-        return self._rows(X, first, in_order or self.forgetting is not None)
+        return super()._accept(X, y, first, in_order or self.forgetting is not None)
 
     def _start(self, given: Rows) -> None:
         super()._start(given)
