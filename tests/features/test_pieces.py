@@ -104,6 +104,8 @@ def test_random_pieces_leave_the_global_generators_alone():
 
     layer = hk.Layer(2, rule=Noisy(), n_epochs=1, random_state=0)
     assert draws(lambda: layer.fit(X).partial_fit(X)) == draws(lambda: None)
+    memory = hk.PatternAssociator(NoisyThroughAHelper(), learning_rate=1e-3, random_state=0)
+    assert draws(lambda: memory.fit(X, X)) == draws(lambda: None)
 
 
 def test_each_call_of_partial_fit_draws_new_numbers():
