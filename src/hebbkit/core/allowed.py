@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from numbers import Integral
 from numbers import Real as RealNumber
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,9 +17,11 @@ from hebbkit.core.pieces import Piece
 class Allowed:
     """A set of values. ``a | b`` allows those of either."""
 
+    _type: ClassVar[type] = object
+
     def concerns(self, value: object) -> bool:
         """Whether a value is of the type that this set holds, so that its message would help."""
-        return True
+        return isinstance(value, self._type)
 
     def check(self, name: str, value: Any) -> None:
         """Raise an `InputError` that names the setting, unless the value is allowed."""
@@ -35,9 +37,7 @@ class Whole(Allowed):
 
     at_least: int = 1
     at_most: float = math.inf
-
-    def concerns(self, value: object) -> bool:
-        return isinstance(value, Integral)
+    _type = Integral
 
     def check(self, name: str, value: Any) -> None:
         checks.whole(name, value, self.at_least, self.at_most)
@@ -53,9 +53,7 @@ class Real(Allowed):
     above: float = -math.inf
     at_least: float = -math.inf
     at_most: float = math.inf
-
-    def concerns(self, value: object) -> bool:
-        return isinstance(value, RealNumber)
+    _type = RealNumber
 
     def check(self, name: str, value: Any) -> None:
         checks.real(name, value, self.above, self.at_most, at_least=self.at_least)
@@ -67,11 +65,10 @@ class Real(Allowed):
 class OneOf(Allowed):
     """Some names."""
 
+    _type = str
+
     def __init__(self, *names: str) -> None:
         self.names = names
-
-    def concerns(self, value: object) -> bool:
-        return isinstance(value, str)
 
     def check(self, name: str, value: Any) -> None:
         checks.one_of(name, value, self.names)

@@ -22,9 +22,8 @@ def principal_axes(centred: Array, count: int, passes: int, spare: int = 0) -> t
     size = min(count + spare, *centred.shape)
     mixture = np.random.default_rng(0).random((len(centred), size), centred.dtype) - 0.5
     for _ in range(passes):
-        basis, _ = qr(
-            (mixture.T @ centred).T, overwrite_a=True, mode="economic", check_finite=False
-        )
+        directions = (mixture.T @ centred).T
+        basis, _ = qr(directions, overwrite_a=True, mode="economic", check_finite=False)
         mixture = centred @ basis
     variances, rotation = np.linalg.eigh(mixture.T @ mixture / len(centred))
     axes = (basis @ rotation).T[::-1][:count]

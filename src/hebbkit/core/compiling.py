@@ -63,15 +63,14 @@ def parameters(piece: Piece, dtype: np.dtype[Any]) -> np.void:
     if not vars(piece):
         return _NO_PARAMETERS
     values = {f.name: np.asarray(getattr(piece, f.name)) for f in dataclasses.fields(piece)}
+    layout = []
     for name, value in values.items():
         if value.dtype.kind not in "biuf":
             raise InputError(
                 f"{type(piece).__name__}.{name} must be a number; got {value.item()!r}."
             )
-    layout = tuple(
-        (n, dtype if v.dtype.kind == "f" else v.dtype, v.shape) for n, v in values.items()
-    )
-    record: Any = np.array((*values.values(), False), _record_type(layout))[()]
+        layout.append((name, dtype if value.dtype.kind == "f" else value.dtype, value.shape))
+    record: Any = np.array((*values.values(), False), _record_type(tuple(layout)))[()]
     return record  # type: ignore[no-any-return]
 
 

@@ -27,9 +27,8 @@ class Damage(Value, kind="damage"):
             weights[units, inputs] = weights[self.units] = weights[:, self.inputs] = 0
         elif sparse.issparse(weights):
             rows, columns = weights.tocoo().coords
-            cut = np.isin(
-                rows * np.int64(weights.shape[1]) + columns, units * weights.shape[1] + inputs
-            )
+            width = np.int64(weights.shape[1])
+            cut = np.isin(rows * width + columns, units * width + inputs)
             weights.data[cut | np.isin(rows, self.units) | np.isin(columns, self.inputs)] = 0
         else:
             weights.cut(self)

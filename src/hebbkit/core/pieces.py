@@ -30,7 +30,7 @@ class Piece:
         Piece._named += [(each, cls) for each in ([name] if isinstance(name, str) else name)]
         role = next(base for base in cls.__mro__ if "_shortcuts" in vars(base))
         for shortcut in cls._shortcuts:
-            if is_stale(cls, shortcut):
+            if is_stale(cls, shortcut):  # type: ignore[arg-type]
                 setattr(cls, shortcut, getattr(role, shortcut))
 
     @classmethod
