@@ -5,7 +5,7 @@ the rows are in cache.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,26 +39,18 @@ class Averages(NamedTuple):
         return Averages(self.yx * factor, self.x * factor, self.power * factor)
 
 
-def checked_averages(X: Array, rows: Array, *about: Any) -> Averages:
-    """`averages`, or an error that says why they are not finite."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        result = averages(X, rows, *about)
-    if not math.isfinite(result.power):
-        require_finite(X)
-        raise InputError("X holds values too large, beside the first rows, to learn from.")
-    return result
-
-
 def part_sums(origin: Array, scale: float, filters: Array, threads: int, X: Array) -> Averages:
     """Sums, rather than averages, over all the rows of one part."""
-    return checked_averages(X, np.arange(len(X)), origin, scale, filters, threads).times(len(X))
+    return averages(X, np.arange(len(X)), origin, scale, filters, threads).times(len(X))
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def averages(
     X: Array, rows: Array, origin: Array, scale: float, filters: Array, threads: int
 ) -> Averages:
-    """The averages over some rows of `X`."""
-    (count, width), dtype = filters.shape, filters.dtype
+    """The averages over some rows of `X`, or an error that says why they are not finite."""
+    count, width = filters.shape
+    dtype = filters.dtype
     centre, factor = frozen(origin, dtype), np.array([scale], dtype)
     # One more output is always 1, so its "Hebbian term" is the sum of the rows.
     shape = -(-(count + 1) // 4) * 4, padded(width)
@@ -67,25 +59,26 @@ def averages(
     direct = X.dtype == dtype and X.flags.c_contiguous
 
     def add(share: slice) -> tuple[Array, float]:
-        data, picks = (
-            (X, rows[share]) if direct else (X[rows[share]], np.arange(share.stop - share.start))
-        )
+        data = X if direct else X[rows[share]]
+        picks = rows[share] if direct else np.arange(len(data))
         yx, x = aligned_zeros(shape, dtype), aligned_zeros((_BLOCK, shape[1]), dtype)
         y = np.zeros((_BLOCK, shape[0]), dtype)
         return yx, _accumulate(frozen(data, dtype), picks, centre, factor, wide, count, x, y, yx)
 
     n_shares = max(min(len(rows) * width // _SHARE_VALUES // 2 * 2, 8), -(-len(rows) // _MOST_ROWS))
     shares = spans(len(rows), -(-len(rows) // n_shares))
-    parts, powers = zip(
-        *parallel_map(add, shares, threads if len(rows) * shape[1] > _SHARE_VALUES else 1),
-        strict=True,
-    )
+    threads = threads if len(rows) * shape[1] > _SHARE_VALUES else 1
+    parts, powers = zip(*parallel_map(add, shares, threads), strict=True)
     means = np.array(parts, np.float64).sum(axis=0)[:, :width] / len(rows)
     yx, x = means[:count], means[count]
     # The origin was rounded to the rows' type, so move to the exact one.
     shift = (centre - origin) * scale
     yx += np.outer(filters @ shift, x + shift) + np.outer(filters @ x, shift)
-    return Averages(yx, x + shift, sum(powers) / len(rows) + shift @ (2 * x + shift))
+    power = sum(powers) / len(rows) + shift @ (2 * x + shift)
+    if not math.isfinite(power):
+        require_finite(X)
+        raise InputError("X holds values too large, beside the first rows, to learn from.")
+    return Averages(yx, x + shift, power)
 
 
 @kernel
@@ -128,11 +121,9 @@ def _outputs(filters: Array, unit: int, x: Array, row: int, y: Array) -> None:
     width = x.shape[1]
     a = b = c = d = e = f = g = h = zeros(x)
     for j in range(0, width, LANES):
-        first, second, at = (
-            load(x, row * width + j),
-            load(x, (row + 1) * width + j),
-            unit * width + j,
-        )
+        first = load(x, row * width + j)
+        second = load(x, (row + 1) * width + j)
+        at = unit * width + j
         w = load(filters, at)
         a, e = fma(w, first, a), fma(w, second, e)
         w = load(filters, at + width)

@@ -187,9 +187,8 @@ class LayerBase(OnlineEncoder, Lesionable[Rows]):
             n_epochs = math.ceil(self._default_patterns(recipe) / len(X))
         drifting = schedule.memory < np.inf
         order = Strided(len(X)) if rng is None or drifting else Shuffled(len(X), rng)
-        most = min(
-            _STEP_WORK // self.weights_.size, 2**18 if whole else 2**20 // max(X.shape[1], 4)
-        )
+        most_rows = 2**18 if whole else 2**20 // max(X.shape[1], 4)
+        most = min(_STEP_WORK // self.weights_.size, most_rows)
         ends = _step_ends(len(X) * n_epochs, max(most, 1), watched)
         with compiling.runner(recipe, self._seed) as run:
             for step, (start, end) in enumerate(zip([0, *ends], ends, strict=False), 1):

@@ -119,9 +119,8 @@ class KWinners(LayerBase):
         checks.whole("n_winners", self.n_winners or 1, 1, self.n_components)
 
     def _recipe(self) -> Recipe:
-        competition = Conscience(
-            self._k(), self.conscience * self.input_range_, self.frequency_rate
-        )
+        strength = self.conscience * self.input_range_
+        competition = Conscience(self._k(), strength, self.frequency_rate)
         return Recipe(Competitive(), competition, match=Projection())
 
     def _schedule(self, recipe: Recipe) -> Schedule:
@@ -166,20 +165,15 @@ def shortest_code(
         The least description length of each size.
     """
     model = KWinners(**settings)
-    seeds = checks.generator(model.random_state).integers(
-        2**31, size=checks.whole("n_restarts", n_restarts)
-    )
+    checks.whole("n_restarts", n_restarts)
+    seeds = checks.generator(model.random_state).integers(2**31, size=n_restarts).tolist()
     sizes = [(units, k) for units, k in itertools.product(n_components, n_winners) if k <= units]
     if not sizes:
         raise InputError("No n_winners is within any n_components.")
 
     def best(size: tuple[int, int]) -> tuple[float, KWinners]:
-        tries = (
-            clone(model)
-            .set_params(n_components=size[0], n_winners=size[1], random_state=int(s))
-            .fit(X)
-            for s in seeds
-        )
+        sized = clone(model).set_params(n_components=size[0], n_winners=size[1])
+        tries = (clone(sized).set_params(random_state=seed).fit(X) for seed in seeds)
         return min(((net.description_length(X), net) for net in tries), key=lambda pair: pair[0])
 
     results = parallel_map(best, sizes, thread_count())

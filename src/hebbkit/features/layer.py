@@ -131,9 +131,8 @@ class Layer(_Composed):
 
     def _recipe_with(self, rule: str | Rule) -> Recipe:
         competition = Competition.of(self.started_with_["competition"])
-        return Recipe(
-            Rule.of(rule), competition, Constraint.of(self.constraint), Match.of(self.match)
-        )
+        constraint = Constraint.of(self.constraint)
+        return Recipe(Rule.of(rule), competition, constraint, Match.of(self.match))
 
 
 class _Conditional(Competitive):

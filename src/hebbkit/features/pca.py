@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 
@@ -21,7 +22,7 @@ from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.data.door import as_rows, by_parts
 from hebbkit.data.order import Strided
 from hebbkit.data.parts import Parts
-from hebbkit.features.averages import Averages, checked_averages, part_sums
+from hebbkit.features.averages import Averages, averages, part_sums
 from hebbkit.features.base import LayerBase, chosen_schedule
 from hebbkit.features.centring import of_centred
 from hebbkit.features.encoder import Rows
@@ -57,6 +58,7 @@ _LEAST_ROWS = 50_000
 _FREE_WORK = 1e9  # multiply-adds: about what a user does not notice
 _MOST_STEPS = 5000
 _SETTLED = 1e-5
+_NOT_CONVERGED = "The components have not converged. Standardise the columns, or use rule='sanger'."
 
 
 class HebbianPCA(LayerBase):
@@ -184,9 +186,9 @@ class HebbianPCA(LayerBase):
 
     def _filters(self) -> Array:
         """The map from input to output, lateral weights included, as (units, features)."""
-        rule, competition, *_ = self._recipe()
-        directions = rule.directions(self.weights_)
-        return competition(directions.T, self.competition_state_).T.copy()
+        recipe = self._recipe()
+        directions = recipe.rule.directions(self.weights_)
+        return recipe.competition(directions.T, self.competition_state_).T.copy()
 
     def _n_units(self) -> int:
         width = self.n_features_in_
@@ -262,11 +264,8 @@ class HebbianPCA(LayerBase):
         self, rows: Array, n_epochs: int | None, rng: np.random.Generator | None, watched: bool
     ) -> Iterator[Step]:
         if self._goes_singly(small_table=len(rows) <= 2000 and rng is not None):
-            try:
+            with suppress(GeneratorExit):  # The variances are wanted after an early stop too.
                 yield from super()._train(rows, n_epochs, rng, watched)
-            except GeneratorExit:  # The caller has stopped early.
-                self._measure_variances(rows, streaming=False)
-                raise
             self._measure_variances(rows, streaming=rng is None)
             return
         steps = self._train_in_batches(rows, n_epochs, rng)
@@ -289,8 +288,7 @@ class HebbianPCA(LayerBase):
         return bool(self.learning_rate) or not (rule.takes_large_steps or affordable)
 
     def _averages(self, X: Array, rows: Array, filters: Array) -> Averages:
-        threads = thread_count(self.n_jobs)
-        return checked_averages(X, rows, self.mean_, self.scale_, filters, threads)
+        return averages(X, rows, self.mean_, self.scale_, filters, thread_count(self.n_jobs))
 
     def _learn_from_all(self, parts: Parts) -> None:
         """Take one exact step on all the rows, whose sums are taken where the parts are."""
@@ -378,10 +376,7 @@ class HebbianPCA(LayerBase):
             self._sort_components()
         finds_components = not self._recipe().constraint.non_negative
         if should_settle and finds_components and _unexplained(filters, yx) > 0.05:
-            advice = "Standardise the columns, or use rule='sanger'."
-            warnings.warn(
-                f"The components have not converged. {advice}", ConvergenceWarning, stacklevel=8
-            )
+            warnings.warn(_NOT_CONVERGED, ConvergenceWarning, stacklevel=8)
 
     def _step_on_batch(self, yx: Array, yy: Array, share: float, count: int) -> None:
         recipe = self._recipe()
