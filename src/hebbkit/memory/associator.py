@@ -18,16 +18,8 @@ from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.core.model import PairModel
 from hebbkit.core.progress import Step
-from hebbkit.core.rules import Rule
-from hebbkit.core.rules.batch import (
-    MEANS,
-    STATISTICS,
-    TARGETS,
-    BatchRule,
-    Learned,
-    PairMoments,
-    Patterns,
-)
+from hebbkit.core.rules import Rule, batch
+from hebbkit.core.rules.batch import BatchRule, Learned, PairMoments, Patterns
 from hebbkit.core.threads import parallel_map, spans, thread_count
 from hebbkit.data import parts
 from hebbkit.data.door import as_pairs, as_parts, as_rows, by_parts
@@ -37,7 +29,8 @@ from hebbkit.memory.pairwise import RunningState, batch_form
 from hebbkit.memory.scoring import recall_score
 from hebbkit.memory.wiring import Diluted, Full, Packed, wiring_of
 
-OUTPUTS = ("auto", "linear", "threshold", "sign", "logistic", "k-winners")
+_OFFERS = batch.TARGETS, batch.MEANS, batch.STATISTICS
+_OUTPUTS = OneOf("auto", "linear", "threshold", "sign", "logistic", "k-winners")
 _NAMED: dict[str, Any] = Competition.registered()
 
 
@@ -121,13 +114,11 @@ class PatternAssociator(Lesionable[_Task], PairModel[_Task]):
     array([[0., 1., 0., 1.]])
     """
 
-    rule: str | Rule = setting(
-        PieceOf(Rule, offers=(TARGETS, MEANS, STATISTICS)), default="hebb", kw_only=False
-    )
+    rule: str | Rule = setting(PieceOf(Rule, _OFFERS), default="hebb", kw_only=False)
     learning_rate: float | None = setting(POSITIVE, default=None)
     threshold: float | None = setting(Real(), default=None)
     output: str | Competition = setting(
-        OneOf(*OUTPUTS) | Instance(Competition, "a Competition"), default="auto"
+        _OUTPUTS | Instance(Competition, "a Competition"), default="auto"
     )
     n_winners: int | None = setting(Whole(), default=None)
     fan_in: int | None = setting(Whole(), default=None, fixed=True)
@@ -226,11 +217,8 @@ class PatternAssociator(Lesionable[_Task], PairModel[_Task]):
         self.target_coding_ = head.coding if first else head.coding.merge(self.target_coding_)
         if pairs is None:  # Refuse an impossible output now, as bits change in place.
             self._competition(n_units)
-        return _Task(
-            head,
-            pairs and pairs.then(copy.copy(self)._checked_part),
-            self._new_wiring(n_units) if first else wiring_of(self.weights_),
-        )
+        wiring = self._new_wiring(n_units) if first else wiring_of(self.weights_)
+        return _Task(head, pairs and pairs.then(copy.copy(self)._checked_part), wiring)
 
     def _start(self, given: _Task) -> None:
         self.rule_state_ = self._form().shared_state(given.wiring, *given.head[:2])
@@ -265,9 +253,8 @@ class PatternAssociator(Lesionable[_Task], PairModel[_Task]):
         n_inputs = self.n_features_in_
         if self.fan_in is not None:
             checks.weight_count(n_units * checks.whole("fan_in", self.fan_in, at_most=n_inputs))
-            return Diluted.random(
-                n_units, n_inputs, self.fan_in, checks.generator(self.random_state)
-            )
+            rng = checks.generator(self.random_state)
+            return Diluted.random(n_units, n_inputs, self.fan_in, rng)
         is_packed = self._form().binary
         checks.weight_count(n_units * n_inputs // (32 if is_packed else 1))
         return (Packed if is_packed else Full)(n_units, n_inputs)

@@ -1,7 +1,7 @@
 """What all auto-associative memories share: storing patterns, and settling from a cue."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -275,16 +275,11 @@ class Autoassociator(Lesionable[Array], IncrementalModel[Array]):
         states[:, silent] = free[:, silent] = 0
         result = self._settle(states, free, record)
         checks.require_no_overflow(result.states)
-        path = result.trajectory
-        return Settling(
-            self._decode(result.states.astype(states.dtype, copy=False)),
-            result.converged,
-            result.cycled,
-            result.n_sweeps,
-            None if path is None else self._decode(path.astype(states.dtype)),
-            None if path is None else np.stack([self._energy(step) for step in path]),
-            result.orders,
-        )
+        if (path := result.trajectory) is not None:
+            energy = np.stack([self._energy(step) for step in path])
+            path = self._decode(path.astype(states.dtype))
+            result = replace(result, trajectory=path, energy=energy)
+        return replace(result, states=self._decode(result.states.astype(states.dtype, copy=False)))
 
 
 class BipolarAutoassociator(Autoassociator):

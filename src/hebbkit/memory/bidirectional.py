@@ -143,9 +143,8 @@ class BidirectionalMemory(Lesionable[tuple[Array, Array]], PairModel[tuple[Array
                 now[:, sides[target]] = sign_or_keep(fields, now[:, sides[target]], 0)
             return np.asarray(now)
 
-        result = settle(
-            states, in_step(states, free, there_and_back), self.max_sweeps, record=record
-        )
+        sweep = in_step(states, free, there_and_back)
+        result = settle(states, sweep, self.max_sweeps, record=record)
         if (path := result.trajectory) is not None:
             energy = -np.vecdot(path[..., sides[0]] @ weights.T, path[..., sides[1]])
             result = dataclasses.replace(result, energy=energy)

@@ -281,13 +281,7 @@ class Hippocampus(Lesionable[Array], IncrementalModel[Array]):
 
 @kernel
 def _compete_and_learn(
-    links: tuple[Array, ...],
-    X: Array,
-    k: int,
-    rate: Any,
-    values: Array,
-    net: Array,
-    Y: Array,
+    links: tuple[Array, ...], X: Array, k: int, rate: Any, values: Array, net: Array, Y: Array
 ) -> None:
     """For each row in turn, k winners add ``rate * x`` to their weights and renormalise.
 

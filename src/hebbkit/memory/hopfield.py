@@ -18,14 +18,12 @@ from hebbkit.memory.attractor import (
     BipolarAutoassociator,
     RuleAutoassociator,
     Settling,
-    Sweep,
     in_step,
     settle,
 )
 from hebbkit.memory.wiring import FullByInput
 
 _OFFERS = batch.TARGETS, batch.MEANS, batch.STATISTICS, batch.RECURRENCE, batch.BIPOLAR_RECURRENCE
-UPDATES = ("asynchronous", "synchronous")
 
 
 class Hopfield(BipolarAutoassociator, RuleAutoassociator):
@@ -78,7 +76,7 @@ class Hopfield(BipolarAutoassociator, RuleAutoassociator):
     """
 
     rule: str | Rule = setting(PieceOf(Rule, _OFFERS), default="hebb", kw_only=False)
-    update: str = setting(OneOf(*UPDATES), default="asynchronous")
+    update: str = setting(OneOf("asynchronous", "synchronous"), default="asynchronous")
     temperature: float = setting(Real(at_least=0), default=0.0)
     max_sweeps: int = setting(Whole(), default=60)
     random_state: checks.Seed = setting(SEED, default=None)
@@ -125,7 +123,7 @@ class Hopfield(BipolarAutoassociator, RuleAutoassociator):
         # Only the fields' signs matter, so float32 will do. Within its rounding, a field is zero.
         outgoing = frozen(self.weights_.T, np.float32)
         states = states.astype(np.float32)
-        tie = zero_field(outgoing)
+        tie = 8 * float(np.finfo(np.float32).eps * np.linalg.norm(outgoing))
         orders = []
 
         def noise(rows: Array) -> Array:
@@ -136,35 +134,29 @@ class Hopfield(BipolarAutoassociator, RuleAutoassociator):
             fields = states[rows] @ outgoing
             return sign_or_keep(fields + noise(rows) if temperature else fields, states[rows], tie)
 
-        def in_turn() -> Sweep:
-            fields = states @ outgoing
+        def in_turn(rows: Array) -> Array:
+            order = rng.permutation(len(outgoing))
+            jitter = noise(rows)
+            flips = np.empty_like(rows)
 
-            def sweep(rows: Array) -> Array:
-                order = rng.permutation(len(outgoing))
-                jitter = noise(rows)
-                flips = np.empty_like(rows)
+            def part(s: slice) -> None:
+                _sweep(outgoing, tie, order, free, rows[s], jitter[s], states, fields, flips[s])
 
-                def part(s: slice) -> None:
-                    _sweep(outgoing, tie, order, free, rows[s], jitter[s], states, fields, flips[s])
+            parallel_map(part, spans(len(rows), 1 + 2**17 // len(order)), thread_count())
+            if record and flips.any():
+                orders.append(order)
+            return flips > 0
 
-                parallel_map(part, spans(len(rows), 1 + 2**17 // len(order)), thread_count())
-                if record and flips.any():
-                    orders.append(order)
-                return flips > 0
-
-            return sweep
-
-        sweep = in_step(states, free, together) if synchronous else in_turn()
+        if synchronous:
+            sweep = in_step(states, free, together)
+        else:
+            fields = states @ outgoing  # The kernel keeps them up to date.
+            sweep = in_turn
         exact = not temperature
         result = settle(
             states, sweep, self.max_sweeps, cycles=synchronous and exact, stops=exact, record=record
         )
         return replace(result, orders=np.array(orders)) if orders else result
-
-
-def zero_field(weights: Array) -> float:
-    """The size below which a field, summed from these weights, is only rounding."""
-    return 8 * float(np.finfo(weights.dtype).eps * np.linalg.norm(weights))
 
 
 def sign_or_keep(fields: Array, states: Array, tie: float) -> Array:

@@ -140,6 +140,5 @@ class SparseAutoassociator(Autoassociator):
             fields = np.where(free[rows], now @ self.weights_.T, clamped)
             return np.asarray(compete(fields) * now.any(axis=1, keepdims=True))
 
-        return settle(
-            states, in_step(states, free, winners), self.max_sweeps, cycles=True, record=record
-        )
+        sweep = in_step(states, free, winners)
+        return settle(states, sweep, self.max_sweeps, cycles=True, record=record)
