@@ -91,10 +91,8 @@ def orthogonal(n: int, size: int, coding: str = "real", random_state: Seed = Non
     if size & (size - 1):
         raise InputError(f"Orthogonal bipolar patterns need a power of two as size; got {size}.")
     checks.weight_count(size * size)
-    return np.asarray(
-        hadamard(size, np.int8)[rng.choice(size, n, replace=False)]
-        * random(1, size, "bipolar", rng)
-    )
+    rows = hadamard(size, np.int8)[rng.choice(size, n, replace=False)]
+    return np.asarray(rows * random(1, size, "bipolar", rng))
 
 
 def exemplars(prototype: ArrayLike, n: int, noise: float, random_state: Seed = None) -> Array:
@@ -231,9 +229,8 @@ def noisy(patterns: ArrayLike, amount: float, random_state: Seed = None) -> Arra
     rng = checks.generator(random_state)
     if np.isin(rows, (0, 1)).all() and not rows.all():
         on = rows == 1
-        moved = np.minimum(
-            np.rint(checks.share("noise", amount) * on.sum(axis=1)), (~on).sum(axis=1)
-        )
+        wanted = np.rint(checks.share("noise", amount) * on.sum(axis=1))
+        moved = np.minimum(wanted, (~on).sum(axis=1))
         rows[_choose(on, moved, rng)], rows[_choose(~on, moved, rng)] = 0, 1
     elif (np.abs(rows) == 1).all():
         count = round(checks.share("noise", amount) * rows.shape[1])

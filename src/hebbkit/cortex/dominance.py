@@ -38,9 +38,8 @@ class Bell(Piece):
     height: float = 1.0
 
     def __call__(self, distance: Array) -> Array:
-        return np.asarray(
-            self.height * np.exp(-((distance / checks.real("width", self.width, above=0)) ** 2))
-        )
+        width = checks.real("width", self.width, above=0)
+        return np.asarray(self.height * np.exp(-((distance / width) ** 2)))
 
 
 class MexicanHat(Piece):
@@ -185,11 +184,11 @@ def _operators_for(
     within = _terms(cortical, same, arbor)
     between = _terms(cortical, other, arbor)
     size = arbor * side
-    growth = LinearOperator(
-        (size**2,) * 2,
-        lambda v: _apply(within, v.reshape(size, size).astype("f")).ravel(),
-        dtype=float,
-    )
+
+    def grown(weights: Array) -> Array:
+        return _apply(within, weights.reshape(size, size).astype("f")).ravel()
+
+    growth = LinearOperator((size**2,) * 2, grown, dtype=float)
     start = np.random.default_rng(0).standard_normal(size**2)
     fastest = eigsh(growth, 1, which="LA", tol=0.01, ncv=8, v0=start)[0][0] if within else 0
     if not fastest > 0:

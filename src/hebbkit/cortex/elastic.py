@@ -115,9 +115,8 @@ class ElasticNet(FeatureMap):
         parallel_map(attract, bands, threads)
         self.weights_ = np.empty_like(weights)
         rate = float(self.learning_rate)
-        _relax(
-            weights, pull, rate * _SPACING**2 / len(features), rate * self.tension, self.weights_
-        )
+        gain = rate * _SPACING**2 / len(features)
+        _relax(weights, pull, gain, rate * self.tension, self.weights_)
 
 
 @inline
@@ -127,13 +126,14 @@ def _first_place(position: float, window: int) -> int:
 
 
 @inline
-def _add_scaled(a: Array, i: int, factor: float, b: Array, j: int, length: int) -> None:
-    """``a[i:] += factor * b[j:]``, for `length` numbers."""
-    whole, scale = length - length % LANES, splat(factor)
+def _add_scaled(a: Array, at: int, factor: float, b: Array) -> None:
+    """``a[at : at + len(b)] += factor * b``, where `at` is a flat index."""
+    rest = len(b) % LANES
+    whole, scale = len(b) - rest, splat(factor)
     for k in range(0, whole, LANES):
-        store(a, i + k, fma(scale, load(b, j + k), load(a, i + k)))
-    i, j, rest = i + whole, j + whole, length - whole
-    store_first(a, i, fma(scale, load_first(b, j, rest), load_first(a, i, rest)), rest)
+        store(a, at + k, fma(scale, load(b, k), load(a, at + k)))
+    last = fma(scale, load_first(b, whole, rest), load_first(a, at + whole, rest))
+    store_first(a, at + whole, last, rest)
 
 
 @kernel
@@ -170,14 +170,8 @@ def _cover(
             left = _first_place(column + w[0], window) % places
             line = _first_place(row + w[1], window) % places
             for k in range(window):
-                _add_scaled(
-                    sums,
-                    (line * sums.shape[1] + left) * count,
-                    own[window + k],
-                    row_pull,
-                    0,
-                    len(row_pull),
-                )
+                at = (line * sums.shape[1] + left) * count
+                _add_scaled(sums, at, own[window + k], row_pull)
                 line = line + 1 if line + 1 < places else 0
 
 
@@ -202,11 +196,8 @@ def _attract(
             for j in range(0, window * count, LANES):  # Down the columns, plain and times the step.
                 plain, stepped, line = zeros(shares), zeros(shares), first % places
                 for k in range(window):
-                    values = load_first(
-                        shares,
-                        (line * shares.shape[1] + left % places) * count + j,
-                        window * count - j,
-                    )
+                    at = (line * shares.shape[1] + left % places) * count + j
+                    values = load_first(shares, at, window * count - j)
                     plain = fma(splat(own[window + k]), values, plain)
                     stepped = fma(splat(own[window + k] * np.float32(k)), values, stepped)
                     line = line + 1 if line + 1 < places else 0
@@ -239,10 +230,6 @@ def _relax(weights: Array, pull: Array, gain: float, tension: float, out: Array)
             below, right = (row + 1) % side, (column + 1) % side
             for k in range(weights.shape[2]):
                 w = weights[row, column, k]
-                around = (
-                    weights[row - 1, column, k]
-                    + weights[below, column, k]
-                    + weights[row, column - 1, k]
-                    + weights[row, right, k]
-                )
+                vertical = weights[row - 1, column, k] + weights[below, column, k]
+                around = vertical + weights[row, column - 1, k] + weights[row, right, k]
                 out[row, column, k] = w + gain * pull[row, column, k] + tension * (around - 4 * w)

@@ -31,9 +31,8 @@ def settled_chain(
     borders, chain = np.linspace(0, 1, n_units + 1), (units + 0.5) / n_units
     for _ in range(checks.whole("n_steps", n_steps, 0)):
         borders[1:-1] = (chain[1:] + chain[:-1]) / 2
-        chain = (pull @ np.diff(np.interp(borders, x, moment))) / (
-            pull @ np.diff(np.interp(borders, x, mass))
-        )
+        masses = pull @ np.diff(np.interp(borders, x, mass))
+        chain = pull @ np.diff(np.interp(borders, x, moment)) / masses
     return np.asarray(chain)
 
 
@@ -42,9 +41,8 @@ def measured_exponent(chain: ArrayLike, density: Callable[[Array], Array], trim:
     inner = np.sort(np.ravel(chain))[trim : -trim or None]
     if len(inner) < 3:
         raise InputError(f"The chain is too short to drop {trim} units at each end.")
-    return float(
-        np.polyfit(np.log(density((inner[1:] + inner[:-1]) / 2)), -np.log(np.diff(inner)), 1)[0]
-    )
+    midpoints = (inner[1:] + inner[:-1]) / 2
+    return float(np.polyfit(np.log(density(midpoints)), -np.log(np.diff(inner)), 1)[0])
 
 
 def predicted_exponent(

@@ -6,7 +6,7 @@ import numpy as np
 
 from hebbkit.core import checks
 from hebbkit.core.allowed import POSITIVE, Real, Whole
-from hebbkit.core.arrays import Array, Data
+from hebbkit.core.arrays import Array
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
@@ -48,12 +48,12 @@ class FeatureMap(Developing):
         """(side, side, 2): the x and y of each receptive field."""
         return np.asarray(np.indices(self.weights_.shape[:2]).T + self.weights_[..., :2])
 
-    def _accept(self, X: Data, y: Data, first: bool, count: int | None = None) -> int:
-        if not first and self.eye and self.weights_.shape[2] < 5:
+    def _require_fixed_settings(self) -> None:
+        super()._require_fixed_settings()
+        if self.eye and self.weights_.shape[2] < 5:
             raise InputError(
                 "This map began with one eye. Set eye to 0, or call fit to start again."
             )
-        return super()._accept(X, y, first, count)
 
     def _shape(self) -> tuple[int, int, int]:
         return self.side, self.side, 5 if self.eye else 4

@@ -28,9 +28,8 @@ class RingBubble(Competition):
 
     def initial_state(self, n_units: int) -> Array:
         angles = 2 * np.pi * np.arange(n_units) / n_units
-        return np.asarray(
-            (self.tuning * np.cos(angles[:, None] - angles) - self.inhibition) * 40 / n_units
-        )
+        lateral = self.tuning * np.cos(angles[:, None] - angles) - self.inhibition
+        return np.asarray(lateral * 40 / n_units)
 
     def compete(self, net: Array, y: Array, state: Array) -> None:
         y[:] = 0

@@ -5,7 +5,7 @@ import numpy as np
 from hebbkit import patterns
 from hebbkit.core import checks
 from hebbkit.core.allowed import POSITIVE, Checked, OneOf, PieceOf, Whole
-from hebbkit.core.arrays import Array, Data
+from hebbkit.core.arrays import Array
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.cortex.development import RATE, Developing
@@ -83,10 +83,10 @@ class KohonenSheet(Developing):
     shares_: Array = state()
     generator_: np.random.Generator = state()
 
-    def _accept(self, X: Data, y: Data, first: bool, count: int | None = None) -> int:
-        if not first and (self.stimuli == "colours") != (self.weights_.shape[1] == 3):
+    def _require_fixed_settings(self) -> None:
+        super()._require_fixed_settings()
+        if (self.stimuli == "colours") != (self.weights_.shape[1] == 3):
             raise InputError("A sheet cannot change between colours and shapes. Call fit again.")
-        return super()._accept(X, y, first, count)
 
     def _start(self, given: int) -> None:
         self.grid_ = Grid(self.shape, self.lattice)

@@ -63,11 +63,9 @@ def recall_curve(
     >>> recall_curve(hk.Hopfield(), stored, noise=[0.0, 0.2], random_state=0)["exact"].to_list()
     [1.0, 1.0]
     """
-    varied = [
-        name
-        for name in conditions
-        if np.ndim(conditions[checks.one_of("A condition", name, CONDITIONS)])
-    ]
+    for condition in conditions:
+        checks.one_of("A condition", condition, CONDITIONS)
+    varied = [name for name, values in conditions.items() if np.ndim(values)]
     if len(varied) != 1 or not np.size(conditions[varied[0]]):
         raise InputError(f"Give a list of values for exactly one of {', '.join(CONDITIONS)}.")
     name = varied[0]
@@ -87,9 +85,8 @@ def recall_curve(
 
     with serial_blas():
         jobs = [(model, int(seed)) for model in named.values() for seed in seeds]
-        scores = np.reshape(
-            parallel_map(run, jobs, thread_count(n_jobs)), (len(named), n_seeds, -1, 2)
-        )
+        results = parallel_map(run, jobs, thread_count(n_jobs))
+    scores = np.reshape(results, (len(named), n_seeds, -1, 2))
     return pl.DataFrame(
         {
             "model": [str(label) for label in named for _ in values],

@@ -98,11 +98,9 @@ def _synapses(choice: Choice, weights: Any, rng: np.random.Generator) -> Array:
         if np.size(choice) and np.shape(choice)[-1] != 2:
             raise InputError("Name each synapse as a pair: (unit, input).")
         units, inputs = np.reshape(choice, (-1, 2)).T
-        return np.column_stack(
-            [_pick("units", units, n_units, rng), _pick("inputs", inputs, n_inputs, rng)]
-        )
+        units = _pick("units", units, n_units, rng)
+        return np.column_stack([units, _pick("inputs", inputs, n_inputs, rng)])
     if sparse.issparse(weights):  # A share of the connections that exist.
-        return np.column_stack(weights.tocoo().coords)[
-            _pick("synapses", choice, weights.nnz, rng)
-        ].astype(np.intp)
+        existing = np.column_stack(weights.tocoo().coords)
+        return existing[_pick("synapses", choice, weights.nnz, rng)].astype(np.intp)
     return np.column_stack(np.divmod(_pick("synapses", choice, n_units * n_inputs, rng), n_inputs))

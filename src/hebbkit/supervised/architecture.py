@@ -106,9 +106,8 @@ class Architecture(Value, kind="architecture", frozen=False):
         for below, above in itertools.pairwise(layers):
             self.connect(above, nodes=below, bias=True)
         if context:
-            self.set_kind(copies, "linear").connect(
-                copies, nodes=layers[0], one_to_one=True, fixed=True, bounds=(1, 1)
-            )
+            self.set_kind(copies, "linear")
+            self.connect(copies, nodes=layers[0], one_to_one=True, fixed=True, bounds=(1, 1))
         return self
 
     def set_kind(self, nodes: Iterable[int], kind: str) -> Self:
@@ -167,13 +166,9 @@ class Architecture(Value, kind="architecture", frozen=False):
         self
         """
         to = _numbers("receivers", receivers, self.n_nodes)
-        sources = np.concatenate(
-            [
-                np.zeros(int(bias), np.int64),
-                1 + _numbers("inputs", inputs, self.n_inputs),
-                1 + self.n_inputs + _numbers("nodes", nodes, self.n_nodes),
-            ]
-        )
+        from_inputs = 1 + _numbers("inputs", inputs, self.n_inputs)
+        from_nodes = 1 + self.n_inputs + _numbers("nodes", nodes, self.n_nodes)
+        sources = np.concatenate([np.zeros(int(bias), np.int64), from_inputs, from_nodes])
         if one_to_one and len(to) != len(sources):
             raise InputError(
                 f"One-to-one needs as many sources as receivers; got {len(sources)} and {len(to)}."
@@ -182,12 +177,8 @@ class Architecture(Value, kind="architecture", frozen=False):
         checks.weight_count(self._declared + count, MAX_LINKS)
         if not one_to_one:
             to, sources = to.repeat(len(sources)), np.tile(sources, len(to))
-        properties = (
-            bool(fixed),
-            bool(recurrent),
-            checks.whole("group", group, 0, 2**31),
-            *_bounds(bounds),
-        )
+        group = checks.whole("group", group, 0, 2**31)
+        properties = bool(fixed), bool(recurrent), group, *_bounds(bounds)
         self.batches.append(Links(to, sources, *(np.full(count, value) for value in properties)))
         self._declared += count
         self._merged = False

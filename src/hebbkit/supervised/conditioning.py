@@ -39,12 +39,9 @@ def parse_design(design: str) -> list[Trial]:
                 f"{text.strip()!r} is not a phase. Write a count, capital letters for the cues, "
                 f"and + or -, such as '10 A+, 50 AB+' or '100 A+/AB-'."
             )
-        checks.whole(
-            "The number of trials", len(trials) + int(count or 1) * len(matches), 0, MAX_TRIALS
-        )
-        trials += [(phase, m[1], float(m[3] or 1) if m[2] else 0.0) for m in matches if m] * int(
-            count or 1
-        )
+        repeats = int(count or 1)
+        checks.whole("The number of trials", len(trials) + repeats * len(matches), 0, MAX_TRIALS)
+        trials += repeats * [(phase, m[1], float(m[3] or 1) if m[2] else 0.0) for m in matches if m]
     if not trials:
         raise InputError("The design has no trials.")
     return trials
@@ -147,10 +144,9 @@ class RescorlaWagner(IncrementalModel[list[Trial]]):
         """A row per trial, with its phase, cues, outcome and prediction, and the strengths."""
         *columns, strengths = zip(*self.trials_, strict=True)
         table = dict(zip(("phase", "cues", "outcome", "prediction"), columns, strict=True))
-        by_cue = {
-            cue: [after.get(cue, 0.0) for after in strengths] for cue in sorted(self.strengths_)
-        }
-        return pl.DataFrame({"trial": np.arange(1, len(strengths) + 1), **table, **by_cue})
+        for cue in sorted(self.strengths_):
+            table[cue] = tuple(after.get(cue, 0.0) for after in strengths)
+        return pl.DataFrame({"trial": np.arange(1, len(strengths) + 1), **table})
 
     def _accept(self, X: str, y: None, first: bool) -> list[Trial]:
         if not isinstance(X, str):
@@ -177,9 +173,8 @@ class RescorlaWagner(IncrementalModel[list[Trial]]):
             error = outcome - prediction
             changed = {cue: old + self._rate(cue) * error for cue, old in present.items()}
             self.strengths_ = self.strengths_ | changed
-            self.trials_.append(
-                (earlier_phases + phase, cues, outcome, prediction, self.strengths_)
-            )
+            record = earlier_phases + phase, cues, outcome, prediction, self.strengths_
+            self.trials_.append(record)
             if watched:
                 yield Step(number, len(given))
 

@@ -82,9 +82,8 @@ def inhibition(excitation: Array, k: int, average: bool) -> float:
     else:
         low = bar if reaching > k else below
         level = low + 0.25 * (bar - low)
-    return max(
-        0.0, (level * (EXCITATORY - THRESHOLD) + LEAK * (REST - THRESHOLD)) / (THRESHOLD - REST)
-    )
+    current = level * (EXCITATORY - THRESHOLD) + LEAK * (REST - THRESHOLD)
+    return max(0.0, current / (THRESHOLD - REST))
 
 
 @inline
@@ -98,12 +97,10 @@ def _send(net: Net, projection: int, activity: Array, out: Array) -> None:
     for j in range(0, size, LANES):
         sums = zeros(out)
         for i in range(len(senders)):
-            sums = fma(
-                splat(senders[i]), load_first(net.effective, at + i * size + j, size - j), sums
-            )
-        store_first(
-            out, first + j, fma(sums, scale, load_first(out, first + j, size - j)), size - j
-        )
+            weights = load_first(net.effective, at + i * size + j, size - j)
+            sums = fma(splat(senders[i]), weights, sums)
+        earlier = load_first(out, first + j, size - j)
+        store_first(out, first + j, fma(sums, scale, earlier), size - j)
 
 
 @kernel
@@ -139,10 +136,9 @@ def settle(net: Net, units: Units, x: Array, target: Array, n_cycles: int, recor
             inhibit = inhibition(g, net.winners[layer], hidden)
             share = 1 / (first - starts[layer - 1] + (starts[layer + 2] - stop if hidden else 0))
             for j in range(len(g)):
-                pull = (g[j] + biases[j] * share) * (EXCITATORY - v[j]) + (LEAK + inhibit) * (
-                    REST - v[j]
-                )
-                v[j] += VOLTAGE_STEP * pull
+                up = (g[j] + biases[j] * share) * (EXCITATORY - v[j])
+                down = (LEAK + inhibit) * (REST - v[j])
+                v[j] += VOLTAGE_STEP * (up + down)
             for j in range(len(g)):
                 y[first + j] = activation(net.table, v[j] - THRESHOLD)
             for unit in range(first, stop if len(record) else first):

@@ -54,10 +54,9 @@ def make_plan(architecture: Architecture, cut: Array, dead: Array, unrolled: boo
     blocks, rows, places = [], [], np.empty(len(order), np.intp)
     node = n_rows = size = 0
     while node < n_nodes:
-        count = next(
-            (n - node for n in range(node + 1, n_nodes) if not joins(node, n)), n_nodes - node
-        )
-        count, height = count if count >= _SMALLEST_LAYER else 1, starts[node + 1] - starts[node]
+        end = next((n for n in range(node + 1, n_nodes) if not joins(node, n)), n_nodes)
+        count = end - node if end - node >= _SMALLEST_LAYER else 1
+        height = starts[node + 1] - starts[node]
         length = 1 if count == 1 else -(-count // 8) * 8  # whole cache lines
         size = size if count == 1 else -(-size // 8) * 8
         blocks.append((node, count, n_rows, height, size, length))

@@ -125,9 +125,8 @@ def _forward(
             forced[slot] = values[slot]
         for node, column in enumerate(plan.columns):
             if column >= 0 and not math.isnan(_target(Y, row, column)):
-                forced[now + n_nodes + node] = forced[now + 2 * n_nodes + node] = _target(
-                    Y, row, column
-                )
+                target = _target(Y, row, column)
+                forced[now + n_nodes + node] = forced[now + 2 * n_nodes + node] = target
     for block in range(len(plan.blocks)):
         first, count = plan.blocks[block, 0], plan.blocks[block, 1]
         _net_inputs(plan, plan.blocks[block], weights, seen, values)
@@ -196,15 +195,13 @@ def _score(
         a = values[1 + plan.n_inputs + node]
         target = _target(Y, row, column)
         loss[0] += (target - a) ** 2
-        plain = settings.cross_entropy or kind == BINARY
-        deltas[node] = (
-            target if settings.hebbian else (target - a) * (1 if plain else _slope(kind, a))
-        )
+        slope = 1 if settings.cross_entropy or kind == BINARY else _slope(kind, a)
+        deltas[node] = target if settings.hebbian else (target - a) * slope
         if settings.cross_entropy and kind <= BIPOLAR:
             p, q = (a, target) if kind == LOGISTIC else ((1 + a) / 2, (1 + target) / 2)
-            loss[1] -= (q * math.log2(p) if q else 0) + (
-                (1 - q) * math.log2(1 - p) if q != 1 else 0
-            )
+            if_on = q * math.log2(p) if q else 0
+            if_off = (1 - q) * math.log2(1 - p) if q != 1 else 0
+            loss[1] -= if_on + if_off
 
 
 @inline
