@@ -56,12 +56,11 @@ class DaskParts(Parts):
         lengths: Any = self.lengths or [np.nan] * len(self.sources)
         whole = DaskParts(self.sources, partial(_boxed, self.load), self.lengths)
         tasks = whole._tasks(partial(_or_no_rows, function, none))
-        return arrays.concatenate(
-            [
-                arrays.from_delayed(task, (count, *none.shape[1:]), meta=none)
-                for task, count in zip(tasks, lengths, strict=True)
-            ]
-        )
+        blocks = [
+            arrays.from_delayed(task, (count, *none.shape[1:]), meta=none)
+            for task, count in zip(tasks, lengths, strict=True)
+        ]
+        return arrays.concatenate(blocks)
 
     def _lengths(self) -> Sequence[int]:
         if self.lengths:
@@ -83,16 +82,15 @@ def connected(address: str) -> Iterator[Any]:
     with contextlib.ExitStack() as stack:
         where: Any = address
         if address == "local":
-            where = stack.enter_context(
-                distributed.LocalCluster(
-                    host="127.0.0.1",
-                    n_workers=thread_count(),
-                    threads_per_worker=1,
-                    dashboard_address=None,
-                    scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                    silence_logs=logging.CRITICAL,
-                )
+            cluster = distributed.LocalCluster(
+                host="127.0.0.1",
+                n_workers=thread_count(),
+                threads_per_worker=1,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
             )
+            where = stack.enter_context(cluster)
         try:
             client = stack.enter_context(distributed.Client(where, timeout=_CONNECT_SECONDS))
             client.wait_for_workers(1, timeout=6 * _CONNECT_SECONDS)

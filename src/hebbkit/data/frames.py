@@ -36,10 +36,8 @@ def table_of(X: Any) -> Table:
         items = list(X.items())
         names = unique_names(name for name, _ in items)
         columns = dict(zip(names, (cells for _, cells in items), strict=True))
-        roles = {
-            name: "category" for name, cells in columns.items() if _are_numbered_categories(cells)
-        }
-        return of_columns(columns, roles=roles)
+        numbered = [name for name in names if _are_numbered_categories(columns[name])]
+        return of_columns(columns, roles=dict.fromkeys(numbered, "category"))
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "rename_columns"):
         cells = pl.DataFrame(X.rename_columns(unique_names(X.schema.names)))
         return Table(cells, roles=pandas_roles(X.schema, cells))
@@ -53,11 +51,8 @@ def of_columns(columns: Mapping[str, Any], **facts: Any) -> Table:
     if len({len(cells) for cells, _ in typed.values()}) > 1:
         raise InputError("The columns of the table are not all of the same length.")
     stored = {name: values for name, (_, values) in typed.items() if values is not None}
-    return Table(
-        pl.DataFrame({name: cells for name, (cells, _) in typed.items()}),
-        stored=pl.DataFrame(stored) if stored else None,
-        **facts,
-    )
+    frame = pl.DataFrame({name: cells for name, (cells, _) in typed.items()})
+    return Table(frame, stored=pl.DataFrame(stored) if stored else None, **facts)
 
 
 def pandas_roles(schema: Any, cells: pl.DataFrame) -> dict[str, str]:

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from hebbkit.core.arrays import Array
+
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
 MISSING = (
     *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "?", "-", "--", "."),
@@ -33,6 +35,7 @@ _PARTS = (
     rf"(?<digits>[+-]?(?:[.,]?\d[\d.,{_GROUP_MARKS}]*?(?:e[+-]?\d+)?|inf))"
     r"(?<after>\s*[\p{Sc}%]|\s+[^\d\s+-]\S{0,8})?$"
 )
+_ACCOUNTANTS_NEGATIVE = r"^(\p{Sc}?)\s*\((.*\d.*)\)$|^(.*\d)-$"  # (12) or 12-
 _PLURAL = r"^(lb|kg|hr|yr|\p{L}{3,})s$"
 _DOUBTFUL = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
@@ -123,11 +126,6 @@ class WrittenNumbers:
         if units.str.len_bytes().sum():
             self.units = pl.repeat("", len(cells), eager=True).scatter(odd, units)
 
-    @classmethod
-    def of(cls, cells: list[str]) -> "WrittenNumbers":
-        """The same, from a list."""
-        return cls(pl.Series(cells, dtype=pl.String))
-
     def either(self) -> pl.Series:
         """The numbers under a decimal point, or failing that under a comma."""
         values = self.values(".")
@@ -189,9 +187,15 @@ def described(unit: str) -> str:
 
 def kinds(cells: list[str]) -> list[str]:
     """For each cell, "missing", "text" or "number". A unit's word follows, as in "number kg"."""
-    written = WrittenNumbers.of(cells)
+    written = WrittenNumbers(pl.Series(cells, dtype=pl.String))
     units = [""] * len(cells) if written.units is None else written.units
     return [_kind(*cell) for cell in zip(written.filled, written.either(), units, strict=True)]
+
+
+def numbers_in(cells: Array) -> Array:
+    """An array of texts as numbers under either mark, with NaN for a cell that is none."""
+    written = WrittenNumbers(pl.Series(cells.ravel().tolist(), dtype=pl.String))
+    return written.either().to_numpy().reshape(cells.shape)
 
 
 def units_named(cells: list[str]) -> list[str]:
@@ -230,9 +234,7 @@ def _taken_apart(cells: pl.Series) -> pl.DataFrame:
         pl.first()
         .replace({"true": "1", "false": "0"})
         .str.replace_all("\N{MINUS SIGN}", "-", literal=True)
-        .str.replace(
-            r"^(\p{Sc}?)\s*\((.*\d.*)\)$|^(.*\d)-$", "-$1$2$3"
-        )  # Accountants write negatives so.
+        .str.replace(_ACCOUNTANTS_NEGATIVE, "-$1$2$3")
         .str.extract_groups(_PARTS)
     )
     unit = pl.col("before") + pl.col("after").fill_null("").str.strip_chars()

@@ -241,9 +241,9 @@ def joined(parts: Sequence[T]) -> T:
     """Dense or sparse matrices, one below another."""
     if len(parts) == 1:
         return parts[0]
-    stack: Any = (
-        partial(sparse.vstack, format="csr") if sparse.issparse(parts[0]) else np.concatenate
-    )
+    stack: Any = np.concatenate
+    if sparse.issparse(parts[0]):
+        stack = partial(sparse.vstack, format="csr")
     return cast(T, stack(parts))
 
 

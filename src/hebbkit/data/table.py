@@ -196,10 +196,9 @@ class Table:
         if self.usages is not None and name in self.usages:
             return self.usages[name]
         usage = self._written_numbers(name).usage
-        stored = self._stored_numbers(name)
-        return (
-            Usage(units=("",)).plus(usage) if stored is not None and stored.ne(0).any() else usage
-        )
+        if (stored := self._stored_numbers(name)) is not None and stored.ne(0).any():
+            return Usage(units=("",)).plus(usage)
+        return usage
 
     def _stored_numbers(self, name: str) -> pl.Series | None:
         if self.stored is None or name not in self.stored.columns:

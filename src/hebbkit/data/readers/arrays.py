@@ -15,6 +15,7 @@ from hebbkit.data.readers.options import (
     File,
     Options,
     Part,
+    reading_as,
     require_few_columns,
     rows_per_part,
     size_of,
@@ -37,10 +38,8 @@ def open_array(file: File, options: Options) -> Contents:
 
 
 def _mapped(file: File) -> Array:
-    try:
+    with reading_as("NumPy array", file.name, Exception):  # A damaged header fails in many ways.
         array: Array = np.lib.format.open_memmap(Path(file.path), mode="r")
-    except Exception as error:  # A damaged header fails in many ways.
-        raise InputError(f"{file.name} is not a readable NumPy array: {error}") from None
     if not array.size or not array.ndim:
         raise InputError(f"{file.name} has no rows.")
     return array
@@ -48,9 +47,8 @@ def _mapped(file: File) -> Array:
 
 def _read(file: File, options: Options, rows: slice) -> Table:
     array = _mapped(file)[rows]
-    table = table_of(
-        array if array.dtype.names else np.array(array.reshape(len(array), -1), order="F")
-    )
+    cells = array if array.dtype.names else np.array(array.reshape(len(array), -1), order="F")
+    table = table_of(cells)
     image = array.shape[1:] if array.ndim == 3 else None
     return replace(
         table, source=file.name, image=image, decimal=options.decimal, first_row=rows.start

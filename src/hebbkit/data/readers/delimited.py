@@ -45,7 +45,7 @@ _BYTES_PER_VALUE = 8  # A part holds at most this much text for each value that 
 def open_delimited(file: File, options: Options) -> Contents:
     """Find a text file's table, and cut it into parts between its rows."""
     text = _Text.of(file, options)
-    head = text.head()
+    head = list(text.head())
     layout = find_layout(head, file.name, options)
     first, width = head[layout.skip], len(layout.names)
     if text.separator == "," and layout.skip and _could_be_decimals(head, layout.skip):
@@ -87,9 +87,9 @@ def _cuts_and_tail(
     last_places: collections.deque[list[int]] = collections.deque(maxlen=tail_length)
     n_rows = 0
     most_rows = rows_per_part(width, copies=2)
-    for rows in text.scan(
-        first.start, first.line, most_rows, hebbkit.data.parts.PART_VALUES * _BYTES_PER_VALUE
-    ):
+    most_bytes = hebbkit.data.parts.PART_VALUES * _BYTES_PER_VALUE
+    scan = records.scan(text.file, text.separator, first.start, first.line, most_rows, most_bytes)
+    for rows in scan:
         places = np.column_stack([rows.starts, rows.lines])[:-1]
         cuts += [_Cut(byte, line, n_rows) for byte, line in places[:1].tolist()]
         last_places.extend(places[-tail_length:].tolist())
@@ -110,7 +110,7 @@ class _Text:
     @classmethod
     def of(cls, file: File, options: Options) -> "_Text":
         """Settle the encoding and the separator."""
-        opening = _opening(file)
+        opening = file.opening(_HEAD_BYTES)
         self = cls(file, options, start=3 * opening.startswith(codecs.BOM_UTF8))
         if _has_many_zeros(opening) or opening.startswith(_UTF16_MARKS):
             return cls._of_wide_characters(file, options)
@@ -126,40 +126,29 @@ class _Text:
             f"kind of file that hebbkit reads. Check its kind, or name its encoding (--encoding)."
         )
         try:
-            with Path(file.path).open("rb") as content:
+            with file.open() as content:
                 recoded: Any = codecs.EncodedFile(content, "utf-8", encoding)
                 copy = File(Temporary(recoded), file.name)
         except (UnicodeError, LookupError):
             raise unreadable from None
-        if _has_many_zeros(_opening(copy)):
+        if _has_many_zeros(copy.opening(_HEAD_BYTES)):
             raise unreadable
         text = cls.of(copy, replace(options, encoding="utf-8"))
         return replace(text, notes=(f"Read as {encoding}.",))
 
-    def scan(
-        self, start: int, line: int, most_rows: int, most_bytes: int
-    ) -> Iterator[records.Rows]:
-        """The rows from a given byte and line, some at a time."""
-        return records.scan(self.file, self.separator, start, line, most_rows, most_bytes)
-
     def records(self, start: int, line: int) -> Iterator[Record]:
-        """The same rows one by one, for judging the layout."""
-        for rows in self.scan(start, line, HEAD, _HEAD_BYTES):
+        """The rows from a given byte and line, one by one."""
+        for rows in records.scan(self.file, self.separator, start, line, HEAD, _HEAD_BYTES):
             require_few_columns(int(rows.widths.max(initial=0)), self.file.name)
             plain, _ = self._as_utf8(rows.plain[: rows.places[-1]].tobytes())
             cell_end, row_end = (end.decode() for end in rows.ends)
-            for row, at, number in zip(
-                plain.decode().split(row_end)[:-1], rows.starts, rows.lines, strict=False
-            ):
+            texts = plain.decode().split(row_end)[:-1]
+            for row, at, number in zip(texts, rows.starts, rows.lines, strict=False):
                 yield Record(int(number), row.split(cell_end)[:-1], int(at))
-
-    def head(self) -> list[Record]:
-        """The records that the layout is judged from."""
-        return list(self._first_records())
 
     def table(self, layout: Layout, start: int, stop: int, line: int, length: int) -> Table:
         """The `length` rows between two bytes."""
-        with Path(self.file.path).open("rb") as content:
+        with self.file.open() as content:
             content.seek(start)
             text, notes = self._as_utf8(content.read(stop - start))
         rows = records.split(text + b"\n", self.separator, length, self.file.name)
@@ -183,7 +172,8 @@ class _Text:
         text, encoding = characters(data, self.options.encoding, self.file.name)
         return text.encode(), (f"Read as {encoding}.",) * (encoding != "utf-8")
 
-    def _first_records(self) -> Iterator[Record]:
+    def head(self) -> Iterator[Record]:
+        """The records that the layout is judged from."""
         skip = self.options.skip or 0
         wanted = (record for record in self.records(self.start, 1) if record.line > skip)
         count = size = 0
@@ -200,7 +190,7 @@ class _Text:
         def head_with(separator: str) -> list[Record]:
             head: list[Record] = []
             with contextlib.suppress(InputError):  # A wrong one may misplace quotation marks.
-                head.extend(replace(self, separator=separator)._first_records())
+                head.extend(replace(self, separator=separator).head())
             return head
 
         *usual, space = SEPARATORS
@@ -217,11 +207,6 @@ class _Text:
         if best[0]:
             return max(scores, key=lambda separator: scores[separator])
         return "\t" if self.options.decimal == "," else ","
-
-
-def _opening(file: File) -> bytes:
-    with Path(file.path).open("rb") as content:
-        return content.read(_HEAD_BYTES)
 
 
 def _has_many_zeros(data: bytes) -> bool:

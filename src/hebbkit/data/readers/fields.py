@@ -1,12 +1,12 @@
 """Formats that their own libraries read: cytometry's FCS, NetCDF, and libsvm."""
 
-import dataclasses
 import io
 import re
 import subprocess
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from hebbkit.core import checks
 from hebbkit.core.errors import InputError
 from hebbkit.data.frames import table_of
 from hebbkit.data.names import unique_names
-from hebbkit.data.readers.options import MAX_COLUMNS, File, Options
+from hebbkit.data.readers.options import MAX_COLUMNS, File, Options, reading_as
 from hebbkit.data.table import Table
 
 MAX_CELLS = 1_000_000_000
@@ -36,7 +36,7 @@ def read_fcs(file: File, options: Options) -> Table:
     """Events on their linear scale, under each channel's marker if it has one. No compensation."""
     flowio = checks.extra("flowio", "fcs")
     path, which = Path(file.path), options.sheet
-    try:
+    with reading_as("FCS file", file.name, Exception):  # A damaged file fails in many ways.
         # The offset that this forgives is one byte too far, as some instruments write it.
         with warnings.catch_warnings(action="ignore"):
             sets = flowio.read_multiple_data_sets(str(path), ignore_offset_error=True)
@@ -44,8 +44,6 @@ def read_fcs(file: File, options: Options) -> Table:
         events, channels = data.as_array(), list(zip(data.pnn_labels, data.pns_labels, strict=True))
         if len(channels) != events.shape[1]:
             raise ValueError("its channels do not match its events.")
-    except Exception as error:  # A damaged file fails in many ways.
-        raise InputError(f"{file.name} is not a readable FCS file: {error}") from None
     names = unique_names(marker.strip() or channel for channel, marker in channels)
     cells = pl.DataFrame(events, names, orient="row")
     roles = {}
@@ -62,43 +60,23 @@ def read_fcs(file: File, options: Options) -> Table:
 def read_netcdf(file: File, options: Options) -> Table:
     """A row for each step along a variable's first dimension, and a column for each grid point."""
     netcdf = checks.extra("netCDF4", "netcdf")
-    path, variable = Path(file.path), options.sheet
+    path = Path(file.path)
     # A damaged header can crash the C library, so another process opens the file first.
     probe = [sys.executable, "-P", "-c", _OPEN_NETCDF, str(path)]
     if subprocess.run(probe, capture_output=True).returncode not in (0, 1):
         raise InputError(f"{file.name} is not a readable NetCDF file: its header is damaged.")
-    try:
-        with netcdf.Dataset(path) as data:
-            fields = {
-                name: v
-                for name, v in data.variables.items()
-                if v.ndim > 1 and "bounds" not in name and "bnds" not in name
-            }
-            if not fields or (variable is None and len(fields) > 1):
-                raise InputError(
-                    f"Choose a gridded variable of {file.name} with --sheet; it has {list(fields)}."
-                )
-            field = fields[checks.one_of("variable", variable or next(iter(fields)), fields)]
-            checks.whole("The number of values", int(field.size), 1, MAX_CELLS)
-            values = np.ma.filled(field[:].astype(np.result_type(field.dtype, np.float32)), np.nan)
-            first, *grid = (
-                np.asarray(data[d][:]) if d in data.variables else np.arange(n)
-                for d, n in zip(field.dimensions, field.shape, strict=True)
-            )
-            axis, name = field.dimensions[0], field.name
-            if "since" in getattr(clock := data.variables.get(axis), "units", ""):
-                first = np.array(
-                    [
-                        str(t)
-                        for t in netcdf.num2date(
-                            first, clock.units, getattr(clock, "calendar", "standard")
-                        )
-                    ]
-                )
-    except InputError:
-        raise
-    except Exception as error:  # A damaged file fails in many ways.
-        raise InputError(f"{file.name} is not a readable NetCDF file: {error}") from None
+    with reading_as("NetCDF file", file.name, Exception), netcdf.Dataset(path) as data:
+        field = _gridded_variable(data, options.sheet, file.name)
+        checks.whole("The number of values", int(field.size), 1, MAX_CELLS)
+        values = np.ma.filled(field[:].astype(np.result_type(field.dtype, np.float32)), np.nan)
+        first, *grid = (
+            np.asarray(data[d][:]) if d in data.variables else np.arange(n)
+            for d, n in zip(field.dimensions, field.shape, strict=True)
+        )
+        axis, name = field.dimensions[0], field.name
+        if "since" in getattr(clock := data.variables.get(axis), "units", ""):
+            times = netcdf.num2date(first, clock.units, getattr(clock, "calendar", "standard"))
+            first = np.array([str(time) for time in times])
     if values.ndim > 2 and grid[-2][0] < grid[-2][-1]:  # North at the top.
         values, grid[-2] = values[..., ::-1, :], grid[-2][::-1]
     grid = [points for points in grid if len(points) > 1]
@@ -106,20 +84,25 @@ def read_netcdf(file: File, options: Options) -> Table:
         " ".join([name, *(str(points[i]) for points, i in zip(grid, place, strict=True))])
         for place in np.ndindex(*map(len, grid))
     ]
-    cells = table_of(
-        {
-            axis: first,
-            **dict(zip(unique_names(names), values.reshape(len(values), -1).T, strict=True)),
-        }
-    ).cells
+    columns = dict(zip(unique_names(names), values.reshape(len(values), -1).T, strict=True))
+    cells = table_of({axis: first, **columns}).cells
     image = (len(grid[0]), len(grid[1])) if len(grid) == 2 else None
-    return Table(
-        cells,
-        file.name,
-        notes=(f"Read variable {name!r}.",),
-        image=image,
-        roles={axis: "coordinate"},
-    )
+    notes = (f"Read variable {name!r}.",)
+    return Table(cells, file.name, notes=notes, image=image, roles={axis: "coordinate"})
+
+
+def _gridded_variable(data: Any, wanted: str | None, source: str) -> Any:
+    """The NetCDF variable that is `wanted`, or else the only one on a grid."""
+    fields = {
+        name: v
+        for name, v in data.variables.items()
+        if v.ndim > 1 and "bounds" not in name and "bnds" not in name
+    }
+    if not fields or (wanted is None and len(fields) > 1):
+        raise InputError(
+            f"Choose a gridded variable of {source} with --sheet; it has {list(fields)}."
+        )
+    return fields[checks.one_of("variable", wanted or next(iter(fields)), fields)]
 
 
 def read_libsvm(file: File, options: Options) -> Table:
@@ -127,14 +110,11 @@ def read_libsvm(file: File, options: Options) -> Table:
     text = Path(file.path).read_bytes()
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith(b"#")]
     labelled = bool(lines) and b":" not in lines[0].split()[0]
-    try:
-        X, y = load_svmlight_file(
-            io.BytesIO(b"\n".join(line if labelled else b"0 " + line for line in lines))
-        )
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{file.name} is not a readable libsvm file: {error}") from None
+    content = b"\n".join(line if labelled else b"0 " + line for line in lines)
+    with reading_as("libsvm file", file.name, ValueError, OverflowError):
+        X, y = load_svmlight_file(io.BytesIO(content))
     checks.whole("The number of columns", X.shape[1], 1, MAX_COLUMNS)
     checks.whole("The number of cells", X.shape[0] * X.shape[1], 1, MAX_CELLS)
-    table = dataclasses.replace(table_of(X.toarray()), source=file.name)
-    cells = table.cells.with_columns(label=y) if labelled else table.cells
-    return dataclasses.replace(table, cells=cells, roles={"label": "label"})
+    cells = table_of(X.toarray()).cells
+    cells = cells.with_columns(label=y) if labelled else cells
+    return Table(cells, file.name, named=False, roles={"label": "label"})

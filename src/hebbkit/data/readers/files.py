@@ -4,6 +4,7 @@ Both ways give the same table. Each format cuts its file into parts, and what no
 alone, such as a column's decimal mark, is first gathered from all of them.
 """
 
+import operator
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -28,7 +29,7 @@ from hebbkit.data.readers.arrays import open_array
 from hebbkit.data.readers.delimited import open_delimited
 from hebbkit.data.readers.footers import column_sums, require_no_sums
 from hebbkit.data.readers.formats import identified
-from hebbkit.data.readers.options import Contents, File, Options, Part
+from hebbkit.data.readers.options import Contents, File, Options, Part, version_of
 from hebbkit.data.readers.text import require_file
 from hebbkit.data.readers.workbooks import read_workbook
 from hebbkit.data.table import Table
@@ -101,13 +102,12 @@ def scan_table(
     """
     options = Options(**given)
     groups = [(Path(path), _files_of(Path(path))) for path in paths]
-    versions = {file.absolute(): _version(file) for _, files in groups for file in files}
+    versions = {file.absolute(): version_of(file) for _, files in groups for file in files}
     opened = [[_opened(file, options, path) for file in files] for path, files in groups]
     every = [contents for group in opened for contents in group]
     has_parts = len(every) > 1 or len(every[0].parts) > 1
-    if not in_parts and not (
-        has_parts and sum(c.size for c in every) > room * hebbkit.data.parts.MOST_HELD
-    ):
+    is_large = sum(contents.size for contents in every) > room * hebbkit.data.parts.MOST_HELD
+    if not in_parts and not (has_parts and is_large):
         tables = [_as_one(path, c, options) for (path, _), c in zip(groups, opened, strict=True)]
         return Parts.of(tables[0] if len(tables) == 1 else Joined.of(tables))
 
@@ -200,7 +200,7 @@ def _settled(
 ) -> tuple[list[Part], tuple[str, ...]]:
     """The files' parts, measured, and each told how its file writes numbers; and all notes."""
     readers = [part.read_text for contents in files for part in contents.parts if part.read_text]
-    surveys = kind(readers, _called).map(_Survey.of)
+    surveys = kind(readers, operator.call).map(_Survey.of)
     settled = []
     notes: list[str] = []
     for contents in files:
@@ -221,10 +221,6 @@ def _settled(
 
 def _in_the_light_of(survey: _Survey, read: Callable[[], Table]) -> Table:
     return replace(read(), usages=survey.usages, notes=survey.notes)
-
-
-def _called(read: Callable[[], Table]) -> Table:
-    return read()
 
 
 def _read(read: Callable[[], Table]) -> Table | None:
@@ -263,11 +259,7 @@ def _natural_order(path: Path) -> list[int | str]:
     return [int(word) if word.isdecimal() else word for word in re.split(r"(\d+)", str(path))]
 
 
-def _version(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_size, file.stat().st_mtime_ns) if file.exists() else None
-
-
 def _require_unchanged(versions: Mapping[Path, tuple[int, int] | None]) -> None:
     for file, version in versions.items():
-        if _version(file) != version:
+        if version_of(file) != version:
             raise InputError(f"{file} has changed since it was opened, so these rows are gone.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.data.numbers import WrittenNumbers, kinds
+from hebbkit.data.numbers import kinds, numbers_in
 from hebbkit.data.readers.layout import Record, is_set_apart
 from hebbkit.data.table import Table
 
@@ -31,11 +31,8 @@ def find_footer(
     if count >= len(tail):
         raise InputError(f"{source} has no rows above its last {count}.")
     if given is None:
-        rows = [
-            row._replace(cells=row.cells[:width])
-            for row in tail[: len(tail) - count]
-            if row.fits(width)
-        ]
+        above = tail[: len(tail) - count]
+        rows = [row._replace(cells=row.cells[:width]) for row in above if row.fits(width)]
         _require_no_summary(rows, width, source, count)
     if not count:
         return 0, ()
@@ -94,12 +91,11 @@ def _require_no_summary(rows: Sequence[Record], width: int, source: str, skipped
     if width == 1 or len(rows) < 3:
         return
     cells = np.array([[c.strip() for c in row.cells[:_SUMMED_COLUMNS]] for row in rows], object)
-    is_labelled = np.vectorize(lambda cell: bool(_SUMMARY.fullmatch(cell)), [bool])(
-        cells[:, :_LABEL_COLUMNS]
-    )
+    is_summary = np.vectorize(lambda cell: bool(_SUMMARY.fullmatch(cell)), [bool])
+    is_labelled = is_summary(cells[:, :_LABEL_COLUMNS])
     if not is_labelled.any():
         return
-    values = WrittenNumbers.of(cells.ravel().tolist()).either().to_numpy().reshape(cells.shape)
+    values = numbers_in(cells)
     places = np.flatnonzero(is_labelled.any(axis=1)).tolist()
     for before, place, after in zip([-1, *places], places, [*places[1:], None], strict=False):
         label = cells[place, is_labelled[place].argmax()]

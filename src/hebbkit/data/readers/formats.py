@@ -14,7 +14,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from hebbkit.core.errors import InputError
-from hebbkit.data.readers.options import File
+from hebbkit.data.readers.options import File, reading_as
 
 _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x08\x10-\x1f]",
@@ -50,6 +50,8 @@ _PROMISES = {
 _DECOMPRESSORS: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _MOST_NESTED = 3
+_BAD_PACKING = (zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_DAMAGE = (*_BAD_PACKING, OSError, EOFError, RuntimeError, ValueError)
 
 
 class Temporary(os.PathLike[str]):
@@ -72,34 +74,25 @@ def identified(file: File, member: str | None) -> tuple[str, File]:
     """
     for _ in range(_MOST_NESTED):
         kind = _kind(file)
-        try:
+        if kind != "zip" and kind not in _DECOMPRESSORS:
+            return kind, file
+        path = Path(file.path)
+        with reading_as(_PROMISES.get(path.suffix.lower(), f"{kind} file"), file.name, *_DAMAGE):
             if kind == "zip":
-                with zipfile.ZipFile(Path(file.path)) as archive:
+                with zipfile.ZipFile(path) as archive:
                     if _WORKBOOK_MEMBERS & set(archive.namelist()):
                         return "workbook", file
                     chosen = _chosen(archive, member, file.name)
                     with archive.open(chosen) as content:
                         file = File(Temporary(content, PurePath(chosen).suffix), file.name)
-            elif kind in _DECOMPRESSORS:
-                with _DECOMPRESSORS[kind](file.path) as content:
-                    inner_suffix = Path(file.path).with_suffix("").suffix
-                    file = File(Temporary(content, inner_suffix), file.name)
             else:
-                return kind, file
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, *_OTHER_DAMAGE) as error:
-            what = _PROMISES.get(Path(file.path).suffix.lower(), f"{kind} file")
-            raise InputError(f"{file.name} is not a readable {what}: {error}") from None
+                with _DECOMPRESSORS[kind](path) as content:
+                    file = File(Temporary(content, path.with_suffix("").suffix), file.name)
     raise InputError(f"{file.name} is packed several times over. Unpack it first.")
 
 
-_OTHER_DAMAGE = (OSError, EOFError, RuntimeError, ValueError)
-
-
 def _kind(file: File) -> str:
-    with Path(file.path).open("rb") as content:
-        start = content.read(4096)
+    start = file.opening(4096)
     for kind, signature in _SIGNATURES.items():
         if re.match(signature, start):
             return kind

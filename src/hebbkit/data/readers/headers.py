@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hebbkit.core.arrays import Array
-from hebbkit.data.numbers import WrittenNumbers, kinds
+from hebbkit.data.numbers import kinds, numbers_in
 
 _JUDGED_COLUMNS = 200
 _VALUE = re.compile(r"\s*([<>~≤≥]|[a-z]+ )?\s*[-+]?[\d.,]++(?![/^])")
@@ -64,7 +64,7 @@ class TopRow:
     def _numbers_are_names(self) -> bool | None:
         """Numbers can name columns too, as years, wavelengths and pandas' column numbers do."""
         cells = self._cells[:, self.figures]
-        values = WrittenNumbers.of(cells.ravel().tolist()).either().to_numpy().reshape(cells.shape)
+        values = numbers_in(cells)
         values = np.where(np.abs(values) < 1e100, values, np.nan)
         top = values[0]
         count = len(top)

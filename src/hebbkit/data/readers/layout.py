@@ -121,12 +121,8 @@ def ragged(source: str, line: int, count: int, width: int) -> InputError:
 
 
 def _top_row(top: Record, rest: Sequence[Record], width: int) -> TopRow:
-    rows = (
-        record
-        for record in [top, *rest[: max(_JUDGED_ROWS, _JUDGED_CELLS // width)]]
-        if record.fits(width)
-    )
-    return TopRow([record.cells[:width] for record in rows])
+    rows = [top, *rest[: max(_JUDGED_ROWS, _JUDGED_CELLS // width)]]
+    return TopRow([record.cells[:width] for record in rows if record.fits(width)])
 
 
 def _unit_row_count(top: Record, rest: Sequence[Record], width: int) -> int | None:

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError
@@ -52,6 +54,31 @@ class File(NamedTuple):
 
     path: os.PathLike[str]
     name: str
+
+    def open(self) -> BinaryIO:
+        """The content, as bytes."""
+        return Path(self.path).open("rb")
+
+    def opening(self, size: int) -> bytes:
+        """The first bytes."""
+        with self.open() as content:
+            return content.read(size)
+
+
+@contextmanager
+def reading_as(kind: str, source: object, *damage: type[BaseException]) -> Iterator[None]:
+    """A context in which the errors that show `damage` become one that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except damage as error:
+        raise InputError(f"{source} is not a readable {kind}: {error}") from None
+
+
+def version_of(path: Path) -> tuple[int, int] | None:
+    """What changes when a file does. It is None once the file has gone."""
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
 
 
 class Part(NamedTuple):

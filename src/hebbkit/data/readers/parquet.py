@@ -5,7 +5,6 @@ read with PyArrow, a page at a time.
 """
 
 import collections
-import contextlib
 import functools
 import json
 import threading
@@ -21,12 +20,23 @@ import pyarrow.parquet as pq
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans
 from hebbkit.data.frames import pandas_roles
-from hebbkit.data.readers.options import Contents, File, Options, Part, rows_per_part, size_of
+from hebbkit.data.readers.options import (
+    Contents,
+    File,
+    Options,
+    Part,
+    reading_as,
+    rows_per_part,
+    size_of,
+    version_of,
+)
 from hebbkit.data.table import TEXT_TYPES, Table
 
 SUFFIXES = (".parquet", ".pq")
 
 _A_PAGE_AT_A_TIME = {"buffer_size": 2**16, "pre_buffer": False}
+_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_DAMAGE = (*_POLARS_ERRORS, pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError)
 _MEASURED_ROWS = 256
 _KEPT = 4  # parts passed over, for the threads that are about to ask for them
 
@@ -34,8 +44,8 @@ _KEPT = 4  # parts passed over, for the threads that are about to ask for them
 def open_parquet(file: File, options: Options) -> Contents:
     """A Parquet file in parts: small row groups together, and large ones in stretches."""
     path = Path(file.path)
-    with _errors(file.name):
-        about = _metadata(path, _version(path))
+    with reading_as("Parquet file", file.name, *_DAMAGE):
+        about = _metadata(path, version_of(path))
         types = pl.DataFrame(about.schema.to_arrow_schema().empty_table()).schema
         row_bytes = _bytes_beyond_cells(path, about, types)
     text = tuple(name for name, dtype in types.items() if dtype in TEXT_TYPES)
@@ -49,9 +59,8 @@ def open_parquet(file: File, options: Options) -> Contents:
             last, count = last + 1, count + counts[last]
         for rows in spans(count, step):
             groups = tuple(range(first, last))
-            read = _Stretch(
-                file, options.decimal, groups, step, rows, first_row, rows.stop == count
-            )
+            is_last = rows.stop == count
+            read = _Stretch(file, options.decimal, groups, step, rows, first_row, is_last)
             read_text = replace(read, columns=text) if text else None
             parts.append(Part(read, rows.stop - rows.start, read_text))
         first, first_row = last, first_row + count
@@ -74,9 +83,9 @@ class _Stretch:
 
     def __call__(self) -> Table:
         path = Path(self.file.path)
-        with _errors(self.file.name):
+        with reading_as("Parquet file", self.file.name, *_DAMAGE):
             with _lock:
-                cursor = _cursor(path, _version(path), self.groups, self.step, self.columns)
+                cursor = _cursor(path, version_of(path), self.groups, self.step, self.columns)
             cells = pl.DataFrame(cursor.read(self.rows.start, self.ends_groups))
             if len(cells) != self.rows.stop - self.rows.start:
                 raise InputError(f"{self.file.name} has changed since it was opened.")
@@ -84,22 +93,20 @@ class _Stretch:
 
 
 def _read_whole(file: File, decimal: str | None) -> Table:
-    with _errors(file.name):
+    with reading_as("Parquet file", file.name, *_DAMAGE):
         cells = pl.read_parquet(Path(file.path), glob=False, hive_partitioning=False)
         return _table(file, cells, decimal, 0)
 
 
 def _table(file: File, cells: pl.DataFrame, decimal: str | None, first_row: int) -> Table:
     path = Path(file.path)
-    roles = pandas_roles(_metadata(path, _version(path)).schema.to_arrow_schema(), cells)
+    roles = pandas_roles(_metadata(path, version_of(path)).schema.to_arrow_schema(), cells)
     return Table(cells, file.name, roles=roles, decimal=decimal, first_row=first_row)
 
 
 def _bytes_beyond_cells(path: Path, about: Any, types: pl.Schema) -> int:
     """About how many bytes a row's texts and lists take in memory, at most."""
-    long = [
-        name for name, dtype in types.items() if not (dtype.is_numeric() or dtype.is_temporal())
-    ]
+    long = [name for name, kind in types.items() if not (kind.is_numeric() or kind.is_temporal())]
     if not long or not about.num_rows:
         return 0
     # The file records sizes with repeated values stored once, so some rows are measured too.
@@ -153,28 +160,9 @@ def _tables(
             yield start, waiting
 
 
-def _version(path: Path) -> tuple[int, int]:
-    return (status := path.stat()).st_size, status.st_mtime_ns
-
-
 @functools.lru_cache(4)
 def _metadata(path: Path, version: Any) -> Any:
     return pq.read_metadata(path)
 
 
 _cursor, _lock = functools.lru_cache(4)(_Cursor), threading.Lock()
-
-
-@contextlib.contextmanager
-def _errors(source: object) -> Iterator[None]:
-    try:
-        yield
-    except (
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-        pa.ArrowException,
-        OSError,
-        UnicodeError,
-        json.JSONDecodeError,
-    ) as error:
-        raise InputError(f"{source} is not a readable Parquet file: {error}") from None

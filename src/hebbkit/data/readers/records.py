@@ -6,7 +6,6 @@ may be cut, and it rewrites each piece in a plain form that Polars can read in o
 
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -40,11 +39,6 @@ class Rows(NamedTuple):
     """The cells without their quotation marks. Each is followed by the first of `ends`."""
     ends: tuple[bytes, bytes]
     """Two bytes that the text lacks, which end a cell and a row."""
-
-    def cells(self, row: int) -> list[bytes]:
-        """The cells of one row."""
-        plain = self.plain[self.places[row] : self.places[row + 1]].tobytes()
-        return plain.split(self.ends[0])[:-1]
 
     def frame(self, names: list[str]) -> pl.DataFrame:
         """The first cells of each row as text, with null for an empty one."""
@@ -85,7 +79,7 @@ def scan(
 ) -> Iterator[Rows]:
     """A file's rows from a given byte and line, some at a time, with their places in the file."""
     size = most_bytes
-    with Path(file.path).open("rb") as content:
+    with file.open() as content:
         while True:
             content.seek(start)
             text = content.read(size)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.data.names import default_names, unique_names
 from hebbkit.data.readers.layout import Record, ragged
@@ -20,6 +21,7 @@ from hebbkit.data.table import Table
 _SOM_PAK_HEADER = re.compile(
     r"(?i)([0-9]{1,6})(?: (hexa|rect) ([0-9]{1,6}) ([0-9]{1,6})(?: (bubble|gaussian))?)?"
 )
+_TAGS = ("weight=", "fixed=")
 
 MAX_CELLS = 5_000_000
 """The most cells in a file. These formats are read whole, and cell by cell."""
@@ -28,8 +30,7 @@ MAX_CELLS = 5_000_000
 def text_kind(file: File) -> str | None:
     """The kind of a text file that starts as SOM_PAK's or ESOM's data do, or else None."""
     path = Path(file.path)
-    with path.open("rb") as content:
-        opening = content.read(2**20).removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    opening = file.opening(2**20).removeprefix(codecs.BOM_UTF8).decode("latin-1")
     lines = [line.split() for line in opening.splitlines() if line.strip() and line[0] != "#"]
     if path.suffix.lower() == ".lrn" or re.match(r"%\d+ %\d+ %[\d ]+", _joined(lines[:3])):
         return "lrn"
@@ -70,9 +71,8 @@ class SomText:
         if path.stat().st_size > 25 * MAX_CELLS:
             raise too_large
         count = 0
-        for number, line in enumerate(
-            io.StringIO(decode(path.read_bytes(), encoding, file.name)), 1
-        ):
+        text = decode(path.read_bytes(), encoding, file.name)
+        for number, line in enumerate(io.StringIO(text), 1):
             if line.startswith("#"):
                 self.comments[line.split()[0]] = line.split()[1:]
             elif line.startswith("%"):
@@ -105,16 +105,17 @@ class SomText:
             for name, column in zip(names, columns, strict=False)
         }
         lines = np.array([record.line for record in records])
-        return Table(
-            pl.DataFrame(cells), self.source, lines, decimal=".", **{"named": False, **facts}
-        )
+        return Table(pl.DataFrame(cells), self.source, lines, decimal=".", **facts)
+
+    def matrix(self, width: int) -> Array:
+        """The records as rows of so many numbers."""
+        names = default_names(width)
+        return self.table(names, self.records).matrix(names)
 
     def som_pak_header(self) -> re.Match[str] | None:
-        return (
-            _SOM_PAK_HEADER.fullmatch(" ".join(self.records[0].cells))
-            if self.records and not self.headers
-            else None
-        )
+        if self.headers or not self.records:
+            return None
+        return _SOM_PAK_HEADER.fullmatch(" ".join(self.records[0].cells))
 
     def som_pak(self) -> Table:
         width, extras, records = int(self.records[0].cells[0]), ("label", "weight", "fixed"), []
@@ -123,23 +124,15 @@ class SomText:
                 raise InputError(
                     f"{self.source}, line {line} has {len(cells)} values, not {width}."
                 )
-            tags = dict(
-                cell.split("=", 1)
-                for cell in cells[width:]
-                if cell.startswith(("weight=", "fixed="))
-            )
-            label = " ".join(
-                cell for cell in cells[width:] if not cell.startswith(("weight=", "fixed="))
-            )
+            tags = dict(cell.split("=", 1) for cell in cells[width:] if cell.startswith(_TAGS))
+            label = " ".join(cell for cell in cells[width:] if not cell.startswith(_TAGS))
             values = ["" if cell == "x" else cell for cell in cells[:width]]
-            records.append(
-                Record(line, [*values, label, tags.get("weight", ""), tags.get("fixed", "")])
-            )
+            values += [label, tags.get("weight", ""), tags.get("fixed", "")]
+            records.append(Record(line, values))
         named = len(self.comments.get("#n", ())) == width
         names = unique_names([*(self.comments["#n"] if named else default_names(width)), *extras])
-        table = self.table(
-            names, records, named=named, roles=dict(zip(names[width:], extras, strict=True))
-        )
+        roles = dict(zip(names[width:], extras, strict=True))
+        table = self.table(names, records, named=named, roles=roles)
         frame = table.cells.drop(name for name in names[width:] if not table.cells[name].count())
         if names[-2] in frame.columns:
             frame = frame.with_columns(frame[names[-2]].fill_null("1"))

@@ -19,7 +19,7 @@ from hebbkit.data.frames import cell_text, of_columns
 from hebbkit.data.numbers import kinds
 from hebbkit.data.readers.footers import column_sums, find_footer, require_no_sums
 from hebbkit.data.readers.layout import HEAD, Record, find_layout, ragged
-from hebbkit.data.readers.options import File, Options
+from hebbkit.data.readers.options import File, Options, reading_as
 from hebbkit.data.table import Table
 
 MAX_CELLS = 8_000_000
@@ -28,7 +28,8 @@ MAX_UNPACKED_BYTES = 2**30
 
 _FILLED_CELL = re.compile(rb' r="([A-Z]+\d+)"[^>]*+(?<!/)>')
 _DIGITS = b"0123456789"
-_DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError)
+_BAD_CONTENT = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError)
+_DAMAGE = (*_BAD_CONTENT, OSError, EOFError, KeyError, NotImplementedError)
 
 
 class _Sheet(NamedTuple):
@@ -45,14 +46,12 @@ class _Sheet(NamedTuple):
 
 def read_workbook(file: File, options: Options) -> Table:
     """The table on the sheet that `options` names, or else on the visible sheet with the data."""
-    try:
+    with reading_as("workbook", file.name, *_DAMAGE):
         _require_unpackable(file)
-        with Path(file.path).open("rb") as content, calamine.load_workbook(content) as book:
+        with file.open() as content, calamine.load_workbook(content) as book:
             name = options.sheet or _sheet_with_data(book, file)
             loaded = _load(book, one_of("sheet", name, book.sheet_names), file)
             others = [other for other in book.sheet_names if other != name]
-    except (*_DAMAGE, OSError, EOFError, KeyError, NotImplementedError) as error:
-        raise InputError(f"{file.name} is not a readable workbook: {error}") from None
     sheet = _Sheet(name, [], [])
     for line, row in _filled_rows(loaded):
         if line > (options.skip or 0):
