@@ -11,6 +11,7 @@ from hebbkit.core.errors import FileWarning
 from hebbkit.io.tlearn import numbers
 from hebbkit.io.tlearn.configuration import Configuration, format_cf, parse_cf
 from hebbkit.io.tlearn.project import BUNDLED, Project
+from hebbkit.io.tlearn.tokens import compact
 
 HEAD = "NODES:\nnodes = 4\ninputs = 3\noutputs = 1\noutput node is 4\nCONNECTIONS:\ngroups = 1\n"
 CF = HEAD + (
@@ -62,6 +63,17 @@ def test_spacing_and_case(text):
     assert_same(parse_cf(text, "x"), parse_cf(CF, "x"))
 
 
+def in_dialect(rows, localist, stamped):
+    """Patterns as hebbkit writes them, or in a dialect that it only reads."""
+    kind, count, *lines = numbers.format_patterns(rows).splitlines()
+    if localist:
+        kind = "localist"
+        lines = [compact(np.flatnonzero(row) + 1) if row.any() else "0" for row in rows]
+    if stamped:
+        lines = [f"{index} {line}" for index, line in enumerate(lines)]
+    return "\n".join([kind, count, *lines, ""])
+
+
 @given(st.integers(0, 10**6))
 def test_writing_then_reading_is_the_identity(seed):
     rng = np.random.default_rng(seed)
@@ -92,12 +104,10 @@ def test_writing_then_reading_is_the_identity(seed):
     ):
         for stamped in (False, True):
             np.testing.assert_array_equal(
-                numbers.parse_teach(numbers.format_patterns(rows, localist, stamped), "x", 3, 4),
+                numbers.parse_teach(in_dialect(rows, localist, stamped), "x", 3, 4),
                 rows,
             )
-    np.testing.assert_array_equal(
-        numbers.parse_data(numbers.format_patterns(rows, True), "x", 3), rows
-    )
+    np.testing.assert_array_equal(numbers.parse_data(in_dialect(rows, True, False), "x", 3), rows)
     assert numbers.parse_reset(numbers.format_reset([0, 2]), "x", 4) == [0, 2]
 
 

@@ -134,9 +134,8 @@ def _layers(band: Image.Image, kind: str) -> tuple[Array, Array]:
     """A band's grey values, and where paper shows through that they do not include."""
     if kind == "8-bit":
         if band.has_transparency_data:
-            band = Image.alpha_composite(
-                Image.new("RGBA", band.size, "white"), band.convert("RGBA")
-            )
+            white = Image.new("RGBA", band.size, "white")
+            band = Image.alpha_composite(white, band.convert("RGBA"))
         return np.asarray(band.convert("L")), np.zeros(band.size[::-1], np.float32)
     values = np.asarray(band, np.float32)  # `convert` would clip them.
     paper = ~np.isfinite(values) | (values == band.info.get("transparency", np.nan))

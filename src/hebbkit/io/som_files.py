@@ -40,50 +40,43 @@ def read_codebook(path: str | os.PathLike[str], *, shifted: str = "odd", **setti
     SOM
     """
     lines = SomText(File(Path(path), str(path)))
+    names = None
     if header := lines.som_pak_header():
         if not header[2]:
             raise InputError(f"{path} has no lattice and size in its header, so it is not a map.")
-        table, shape = lines.som_pak(), (int(header[4]), int(header[3]))
-        values = table.matrix(table.names[: int(header[1])])
-        settings = {
-            "lattice": _LATTICES[header[2].lower()],
-            "neighbourhood": (header[5] or "gaussian").lower(),
-            **settings,
-        }
+        table, shape = lines.som_pak(), [int(header[4]), int(header[3])]
+        features = table.names[: int(header[1])]
+        values = table.matrix(features)
+        names = features if table.named else None
+        settings.setdefault("lattice", _LATTICES[header[2].lower()])
+        settings.setdefault("neighbourhood", (header[5] or "gaussian").lower())
     else:
-        table = lines.table(default_names(lines.counts(1, 1)[0]), lines.records)
-        rows, columns = lines.counts(0, 2)
-        shape = (rows, columns)
-        values = table.matrix(table.names)
-        settings = {"lattice": "rect", **settings}
+        values = lines.matrix(lines.counts(1, 1)[0])
+        shape = lines.counts(0, 2)
+        settings.setdefault("lattice", "rect")
     if len(values) != shape[0] * shape[1]:
         raise InputError(f"{path} says {shape[0]} x {shape[1]} units, but holds {len(values):,}.")
     sheet = values.reshape(*shape, -1)
-    mirrored = (
-        one_of("shifted", shifted, ("odd", "even")) == "even" and settings["lattice"] == "hex"
-    )
-    som = SOM.from_codebook(sheet[:, ::-1] if mirrored else sheet, **settings)
-    if table.named:
-        som.feature_names_in_ = np.array(table.names[: values.shape[1]], object)
+    if one_of("shifted", shifted, ("odd", "even")) == "even" and settings["lattice"] == "hex":
+        sheet = sheet[:, ::-1]
+    som = SOM.from_codebook(sheet, **settings)
+    if names:
+        som.feature_names_in_ = np.array(names, object)
     return som
 
 
 def read_winners(path: str | os.PathLike[str]) -> Array:
     """Each record's unit, from an ESOM .bm file."""
     lines = SomText(File(Path(path), str(path)))
-    index, row, column = (
-        lines.table(default_names(3), lines.records).matrix(default_names(3)).astype(int).T
-    )
-    return np.asarray(
-        np.where(row < 0, -1, row * lines.counts(0, 2)[1] + column)[np.argsort(index)]
-    )
+    index, row, column = lines.matrix(3).astype(int).T
+    units = np.where(row < 0, -1, row * lines.counts(0, 2)[1] + column)
+    return np.asarray(units[np.argsort(index)])
 
 
 def read_u_matrix(path: str | os.PathLike[str]) -> Array:
     """The (rows, columns) heights in an ESOM .umx file."""
     lines = SomText(File(Path(path), str(path)))
-    names = default_names(lines.counts(0, 2)[1])
-    return lines.table(names, lines.records).matrix(names)
+    return lines.matrix(lines.counts(0, 2)[1])
 
 
 def write_codebook(som: SOM, path: str | os.PathLike[str]) -> None:
@@ -148,9 +141,9 @@ def _within_som_pak_lines(
 ) -> tuple[str, pl.DataFrame]:
     """Values with as many digits as SOM_PAK's lines have room for, and names only if they fit."""
     for digits in (None, 7, 6, 5, 4):
-        rounded = (
-            frame.select(pl.all().round_sig_figs(digits).cast(pl.Float32)) if digits else frame
-        )
+        rounded = frame
+        if digits:
+            rounded = frame.select(pl.all().round_sig_figs(digits).cast(pl.Float32))
         widths = pl.all().cast(pl.String).str.len_bytes().fill_null(1) + 1
         if rounded.select(pl.sum_horizontal(widths).max()).item() < _SOM_PAK_LINE - 1:
             lines = (line for line in header.split("\n") if len(line.encode()) < _SOM_PAK_LINE - 1)

@@ -30,7 +30,8 @@ def parse_cf(text: str, source: str) -> Configuration:
     """Read a .cf file's text."""
     tokens = Tokens(text, source)
     wiring = _nodes(tokens)
-    tokens.expect("connections"), tokens.expect(":")
+    tokens.expect("connections")
+    tokens.expect(":")
     n_groups = 0
     if tokens.skip("groups"):
         tokens.expect("=")
@@ -64,29 +65,24 @@ def format_cf(configuration: Configuration) -> str:
         f"nodes = {wiring.n_nodes}",
         f"inputs = {wiring.n_inputs}",
         f"outputs = {len(outputs)}",
+        f"output {'nodes are' if len(outputs) > 1 else 'node is'} {compact(outputs)}",
+        "CONNECTIONS:",
+        f"groups = {links.group.max(initial=0)}",
     ]
-    lines += [f"output {'nodes are' if len(outputs) > 1 else 'node is'} {compact(outputs)}"]
-    lines += ["CONNECTIONS:", f"groups = {links.group.max(initial=0)}"]
     chosen = {
         "": np.ones(len(links.source), bool),
         " = fixed": links.fixed,
         " = recurrent": links.recurrent,
     }
-    chosen |= {
-        f" = group {group}": links.group == group for group in np.unique(links.group) if group
-    }
-    for low, high in np.unique(
-        np.column_stack([links.low, links.high]).clip(-1e38, 1e38), axis=0
-    ).tolist():
+    for group in np.unique(links.group[links.group != 0]):
+        chosen[f" = group {group}"] = links.group == group
+    bounds = np.column_stack([links.low, links.high]).clip(-1e38, 1e38)
+    for low, high in np.unique(bounds, axis=0).tolist():
         if (low, high) != (-1e38, 1e38):
-            chosen[f" = {low!r} & {high!r}"] = (links.low.clip(-1e38) == low) & (
-                links.high.clip(max=1e38) == high
-            )
+            chosen[f" = {low!r} & {high!r}"] = (bounds == (low, high)).all(axis=1)
     for attribute, mask in chosen.items():
-        lines += [
-            line + attribute
-            for line in _statements(links.receiver[mask], links.source[mask], wiring.n_inputs)
-        ]
+        for line in _statements(links.receiver[mask], links.source[mask], wiring.n_inputs):
+            lines.append(line + attribute)
     lines += ["SPECIAL:"]
     named = {kind: np.flatnonzero(np.array(wiring.kinds) == kind) for kind in KINDS[1:]}
     for key, nodes in (named | {"selected": np.array(configuration.selected)}).items():
@@ -107,24 +103,21 @@ def _statements(receivers: Any, sources: Any, n_inputs: int) -> list[str]:
 
 
 def _nodes(tokens: Tokens) -> Architecture:
-    tokens.expect("nodes"), tokens.expect(":")
+    tokens.expect("nodes")
+    tokens.expect(":")
     counts: dict[str, int] = {}
     while wanted := [key for key in ("nodes", "inputs", "outputs") if key not in counts]:
         key = tokens.expect(*wanted)
         tokens.expect("=")
         counts[key] = tokens.whole(f"the number of {key}", int(key != "inputs"), MAX_INPUTS)
     if (size := counts["nodes"] * (1 + counts["inputs"] + counts["nodes"])) > MAX_MATRIX:
-        tokens.fail(
-            f"this network has {size:,} possible weights; the limit is {MAX_MATRIX:,}.",
-            tokens.at - 1,
-        )
-    tokens.expect("output"), tokens.expect("node", "nodes"), tokens.expect("is", "are")
+        tokens.reject(f"this network has {size:,} possible weights; the limit is {MAX_MATRIX:,}.")
+    tokens.expect("output")
+    tokens.expect("node", "nodes")
+    tokens.expect("is", "are")
     outputs = _node_list(tokens, counts["nodes"])
     if len(outputs) != counts["outputs"]:
-        tokens.fail(
-            f"{len(outputs)} output nodes are listed, but outputs = {counts['outputs']}.",
-            tokens.at - 1,
-        )
+        tokens.reject(f"{len(outputs)} output nodes are listed, but outputs = {counts['outputs']}.")
     return Architecture(counts["inputs"], counts["nodes"], outputs)
 
 
@@ -154,9 +147,8 @@ def _connection(tokens: Tokens, wiring: Architecture, n_groups: int) -> None:
     options = _sources(tokens, wiring)
     if tokens.skip("="):
         if tokens.skip("group"):
-            options["group"] = tokens.whole(
-                f"a group (the file says groups = {n_groups})", 1, n_groups
-            )
+            wanted = f"a group (the file says groups = {n_groups})"
+            options["group"] = tokens.whole(wanted, 1, n_groups)
         elif tokens.skip("recurrent"):
             options["recurrent"] = True
         elif tokens.peek() != "fixed":
@@ -186,7 +178,7 @@ def _bounds(tokens: Tokens) -> tuple[float, float]:
         tokens.unexpected("fixed, group K, recurrent or MIN & MAX", suggest(tokens.peek(), words))
     low, _, high = tokens.numbers(1)[0], tokens.expect("&"), tokens.numbers(1)[0]
     if low > high:
-        tokens.fail(f"the minimum {low:g} is above the maximum {high:g}.", tokens.at - 1)
+        tokens.reject(f"the minimum {low:g} is above the maximum {high:g}.")
     return low, high
 
 

@@ -27,13 +27,10 @@ def lesioned(
         if tokens.left:
             tokens.unexpected("commas between nodes")
     if connections is not None:
-        named = (
-            wiring if connections == "all" else parse_links(connections, "The connections", wiring)
-        )
-        keys = (
-            links.receiver * wiring.n_sources + links.source
-            for links in (wiring.links, named.links)
-        )
+        named = wiring
+        if connections != "all":
+            named = parse_links(connections, "The connections", wiring)
+        keys = (w.links.receiver * wiring.n_sources + w.links.source for w in (wiring, named))
         pairs = np.column_stack(np.divmod(np.intersect1d(*keys), wiring.n_sources))
         if not len(pairs):
             raise InputError(f"The network has no link {connections}.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.io.tlearn.tokens import Tokens, compact
+from hebbkit.io.tlearn.tokens import Tokens
 from hebbkit.supervised.architecture import Architecture
 
 MAX_VALUES = 200_000_000
@@ -44,9 +44,8 @@ def parse_teach(text: str, source: str, n_outputs: int, n_patterns: int) -> Arra
         stamps, rows = np.arange(count), _rows(tokens, count, n_outputs, localist, targets=True)
         _finish(tokens, count)
         if count != n_patterns:
-            effect = (
-                "the last is kept for the rest" if count < n_patterns else "the rest are unused"
-            )
+            too_few = count < n_patterns
+            effect = "the last is kept for the rest" if too_few else "the rest are unused"
             tokens.warn(f"there are {count:,} targets for {n_patterns:,} patterns; {effect}.", 1)
     rows = np.vstack([np.full(n_outputs, np.nan), rows])
     return np.asarray(rows[np.searchsorted(stamps, np.arange(n_patterns), side="right")])
@@ -78,9 +77,8 @@ def parse_wts(text: str, source: str, architecture: Architecture) -> tuple[Array
         text[header.end() :],
     )
     tokens, width = Tokens(blanked, source), architecture.n_sources
-    sizes = (
-        np.diff([*(i for i, word in enumerate(tokens.words) if word == "node"), tokens.left]) - 1
-    )
+    starts = [at for at, word in enumerate(tokens.words) if word == "node"]
+    sizes = np.diff([*starts, tokens.left]) - 1
     if len(sizes) != architecture.n_nodes or (sizes != width).any() or tokens.peek() != "node":
         wrong = np.append(np.flatnonzero(sizes != width), len(sizes))[0]
         detail = f", and {sizes[wrong]} in block {wrong + 1}" if wrong < len(sizes) else ""
@@ -117,19 +115,12 @@ def parse_vectors(text: str, source: str) -> Array:
     return np.array(rows)
 
 
-def format_patterns(rows: Array, localist: bool = False, stamped: bool = False) -> str:
-    """The text of a .data or .teach file. `stamped` is the older dialect of .teach."""
-    if localist and not np.isin(rows, (0, 1)).all():
-        raise InputError("Localist files hold only patterns of 0s and 1s.")
-    if localist:
-        lines = [compact(np.flatnonzero(row) + 1) if row.any() else "0" for row in rows]
-    else:
-        lines = [
-            " ".join("*" if v != v else repr(float(v)).removesuffix(".0") for v in row)
-            for row in rows
-        ]
-    lines = [f"{index} {line}" for index, line in enumerate(lines)] if stamped else lines
-    return "\n".join(["localist" if localist else "distributed", str(len(rows)), *lines, ""])
+def format_patterns(rows: Array) -> str:
+    """The text of a .data or .teach file, with * for NaN."""
+    lines = (
+        " ".join("*" if v != v else repr(float(v)).removesuffix(".0") for v in row) for row in rows
+    )
+    return "\n".join(["distributed", str(len(rows)), *lines, ""])
 
 
 def format_reset(rows: list[int]) -> str:
@@ -141,10 +132,8 @@ def format_wts(matrix: Array, n_sweeps: int) -> str:
     """The text of a .wts file, to six decimals."""
     layout = "# TO NODE %d\n" + "%f\n" * matrix.shape[1]
     blocks = (layout % (node, *row) for node, row in enumerate(matrix.tolist(), 1))
-    return (
-        f"NETWORK CONFIGURED BY TLEARN\n# weights after {n_sweeps} sweeps\n# WEIGHTS\n"
-        + "".join(blocks)
-    )
+    header = f"NETWORK CONFIGURED BY TLEARN\n# weights after {n_sweeps} sweeps\n# WEIGHTS\n"
+    return header + "".join(blocks)
 
 
 def format_err(errors: Array | list[float]) -> str:
@@ -167,11 +156,9 @@ def _require_rows(tokens: Tokens, count: int, width: int, unit: str) -> None:
     """Line breaks mean nothing to tlearn, but when the total is off they show which row is."""
     if tokens.left == count * width:
         return
-    lines = [
-        (n, len(line.split())) for n, line in enumerate(tokens.text.split("\n"), 1) if line.strip()
-    ]
     header = tokens.line(1)
-    body = [(n, size) for n, size in lines if n > header]
+    lines = enumerate(tokens.text.split("\n"), 1)
+    body = [(n, len(line.split())) for n, line in lines if n > header and line.strip()]
     odd = next(((n, size) for n, size in body[:count] if size != width), None)
     if odd and count <= len(body) < 2 * count:
         raise InputError(

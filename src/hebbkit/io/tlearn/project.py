@@ -102,9 +102,8 @@ class Project:
         -------
         ndarray of shape (patterns, inputs)
         """
-        return numbers.parse_data(
-            *_text(novel or beside(self.root, ".data")), self.configuration.architecture.n_inputs
-        )
+        width = self.configuration.architecture.n_inputs
+        return numbers.parse_data(*_text(novel or beside(self.root, ".data")), width)
 
     def targets(self, novel: Path | None = None, count: int | None = None) -> Array:
         """Read the targets from the .teach file beside the data.
@@ -173,11 +172,9 @@ class Project:
         """
         wiring = self.configuration.architecture
         net = Network(wiring, **{"weight_limit": self.configuration.weight_limit, **settings})
-        return (
-            net.start()
-            if weights is None
-            else net.start(*numbers.parse_wts(*_text(Path(weights)), wiring))
-        )
+        if weights is None:
+            return net.start()
+        return net.start(*numbers.parse_wts(*_text(Path(weights)), wiring))
 
     def weight_files(self) -> list[tuple[int, Path]]:
         """Each .wts file of this project, after the number of sweeps in its name."""
@@ -191,12 +188,6 @@ class Project:
             raise InputError(f"{self.root} has no weights yet. Train it, or name a .wts file.")
         return max(found)[2]
 
-    def write(self, suffix: str, text: str) -> Path:
-        """Replace NAME + suffix."""
-        with replacing(path := self.file(suffix)) as partial:
-            partial.write_text(text)
-        return path
-
     def save_weights(self, net: Network) -> Path:
         """Write NAME.SWEEPS.wts.
 
@@ -209,7 +200,9 @@ class Project:
         Path
             The file that was written.
         """
-        return self.write(f".{net.n_sweeps_}.wts", numbers.format_wts(net.weights_, net.n_sweeps_))
+        with replacing(path := self.file(f".{net.n_sweeps_}.wts")) as partial:
+            partial.write_text(numbers.format_wts(net.weights_, net.n_sweeps_))
+        return path
 
 
 @dataclass(frozen=True)
@@ -292,11 +285,8 @@ class Simulation:
         checkpoint: Callable[[], None],
     ) -> list[float]:
         X = project.inputs(self.novel)
-        y = (
-            project.targets(self.novel, len(X))
-            if self.learn or self.error_every or net.teacher_forcing
-            else None
-        )
+        needs_targets = self.learn or self.error_every or net.teacher_forcing
+        y = project.targets(self.novel, len(X)) if needs_targets else None
         resets = project.resets(self.novel, len(X)) if self.use_resets else []
         shown = self._check(project.configuration)
         errors: list[float] = []
@@ -314,9 +304,8 @@ class Simulation:
                 show("".join(line for lines in zip(*texts, strict=True) for line in lines))
             losses = -stretch.cross_entropies if self.log_cross_entropy else stretch.squared_errors
             if every := self.error_every:
-                sums = np.bincount(
-                    (done % every + np.arange(len(losses) + 1)) // every, np.append(losses, 0)
-                )
+                intervals = (done % every + np.arange(len(losses) + 1)) // every
+                sums = np.bincount(intervals, np.append(losses, 0))
                 sums[0] += carried
                 means, carried = sums[:-1] / every, sums[-1]
                 errors += (means if self.log_cross_entropy else np.sqrt(means)).tolist()
@@ -334,10 +323,8 @@ class Simulation:
         wiring = configuration.architecture
         if self.stop_below and (not self.error_every or self.log_cross_entropy):
             raise InputError("Stopping at an error (-M) needs the RMS error to be logged (-E).")
-        if self.log_cross_entropy and {wiring.kinds[n] for n in wiring.outputs} & {
-            "linear",
-            "binary",
-        }:
+        output_kinds = {wiring.kinds[node] for node in wiring.outputs}
+        if self.log_cross_entropy and output_kinds & {"linear", "binary"}:
             raise InputError("Cross-entropy is not defined for linear or binary outputs. Use -H 1.")
         if self.probe and not configuration.selected:
             raise InputError(

@@ -37,15 +37,13 @@ class Lexicon:
     def vectors_of(self, symbols: Iterable[str]) -> Array:
         """A row for each symbol."""
         rows = {symbol: row for row, symbol in enumerate(self.symbols)}
-        try:
-            return self.vectors[[rows[symbol] for symbol in symbols]]
-        except KeyError as error:
-            raise InputError(
-                f"{error} is not in the lexicon.{suggest(error.args[0], rows)}"
-            ) from None
+        symbols = list(symbols)
+        for symbol in symbols:
+            if symbol not in rows:
+                raise InputError(f"{symbol!r} is not in the lexicon.{suggest(symbol, rows)}")
+        return self.vectors[[rows[symbol] for symbol in symbols]]
 
     def symbols_of(self, vectors: Array) -> list[str]:
         """The nearest symbol to each row."""
-        return [
-            self.symbols[row] for row in nearest(np.asarray(vectors, float), self.vectors).units
-        ]
+        rows = nearest(np.asarray(vectors, float), self.vectors).units
+        return [self.symbols[row] for row in rows]

@@ -28,9 +28,9 @@ class Tokens:
         """How many words remain."""
         return len(self.words) - self.at
 
-    def peek(self, ahead: int = 0) -> str:
+    def peek(self) -> str:
         """The next word, or "" at the end."""
-        return self.words[self.at + ahead] if ahead < self.left else ""
+        return self.words[self.at] if self.left > 0 else ""
 
     def skip(self, *words: str) -> bool:
         """Pass the next word if it is one of these."""
@@ -58,10 +58,8 @@ class Tokens:
         for bad in np.flatnonzero(~np.isfinite(values)):
             if not (stars and words[bad].startswith("*")):
                 self.at += int(bad)
-                self.unexpected(
-                    "a number",
-                    " Separate numbers with spaces, and use a decimal point." * ("," in words[bad]),
-                )
+                hint = " Separate numbers with spaces, and use a decimal point."
+                self.unexpected("a number", hint if "," in words[bad] else "")
         self.at += len(words)
         if len(words) < count:
             self.unexpected("a number")
@@ -77,7 +75,7 @@ class Tokens:
                 self.unexpected(f"a list of {what} within {example}, such as {example}")
             spans.append((int(match[1]), int(match[2] or match[1])))
         self.at += 1
-        return expand(spans)
+        return _expanded(spans)
 
     def line(self, at: int | None = None) -> int:
         """The line of a word: by default the next one, or else the last."""
@@ -90,6 +88,10 @@ class Tokens:
         found = repr(self.peek()[:40]) if self.left else "the end of the file"
         self.fail(f"expected {wanted}, but found {found}.{hint}")
 
+    def reject(self, message: str) -> NoReturn:
+        """Refuse the word that was just read."""
+        self.fail(message, self.at - 1)
+
     def fail(self, message: str, at: int | None = None) -> NoReturn:
         """Raise an error that says where."""
         raise InputError(f"{self.source}, line {self.line(at)}: {message}") from None
@@ -99,7 +101,7 @@ class Tokens:
         warnings.warn(f"{self.source}, line {self.line(at)}: {message}", FileWarning, stacklevel=2)
 
 
-def expand(spans: list[tuple[int, int]]) -> list[int]:
+def _expanded(spans: list[tuple[int, int]]) -> list[int]:
     """The numbers in inclusive spans, ascending and once each."""
     numbers: list[int] = []
     for first, last in sorted(spans):
