@@ -1,7 +1,5 @@
 """`hebbkit demo`."""
 
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,7 +37,7 @@ def demo(
     run = demos.find(name)
     names = [f"{name}.png", f"{name}.gif"]
     results = claim_folder(context, out, f"{name}-demo", names, [], overwrite, shared=True)
-    settings = _settings(run, context.args)
+    settings = _settings(name, context.args)
     outcome = run(seed=seed, **settings)
     say(demos.DEMOS[name], "bold")
     for paragraph in outcome.story:
@@ -64,11 +62,10 @@ def _gallery(context: typer.Context, folder: Path, overwrite: bool) -> None:
     say(f"Wrote {folder / 'README.md'}")
 
 
-def _settings(run: Callable[..., Any], arguments: list[str]) -> dict[str, Any]:
+def _settings(name: str, arguments: list[str]) -> dict[str, Any]:
     """A demo's own settings: its defaults, changed by ``--name value`` or ``--name=value``."""
-    parameters = inspect.signature(run).parameters
-    settings = {name: p.default for name, p in parameters.items() if name != "seed"}
-    names = {_flag(name): name for name in settings}
+    settings = demos.defaults(name)
+    names = {_flag(setting): setting for setting in settings}
     words = iter(part for argument in arguments for part in argument.split("=", 1))
     for flag in words:
         if flag not in names:

@@ -79,14 +79,18 @@ def find(name: str) -> Callable[..., "Outcome"]:
     run: Callable[..., Outcome] = importlib.import_module(
         f"{__name__}.{name.replace('-', '_')}"
     ).run
-    parameters = inspect.signature(run).parameters
 
     @functools.wraps(run)
     def checked(**settings: Any) -> "Outcome":
-        for setting, value in settings.items():
-            default = parameters[setting].default if setting in parameters else None
-            if isinstance(default, int) and setting != "seed":
-                whole(setting, value, 1, MOST_TIMES_THE_DEFAULT * default)
+        for setting, default in defaults(name).items():
+            if setting in settings and isinstance(default, int):
+                whole(setting, settings[setting], 1, MOST_TIMES_THE_DEFAULT * default)
         return run(**settings)
 
     return checked
+
+
+def defaults(name: str) -> dict[str, Any]:
+    """A demo's settings, apart from the seed, and their defaults."""
+    parameters = inspect.signature(find(name)).parameters
+    return {setting: p.default for setting, p in parameters.items() if setting != "seed"}

@@ -15,9 +15,8 @@ def run(seed: int = 0, epsilon: float = 0.1, n_problems: int = 2000) -> Outcome:
     for chance, expected in ((epsilon, "0.73 to 0.83"), (0, "0.31 to 0.41")):
         optimal = hk.ActionValues(chance, random_state=seed + 1).fit(means).optimal_
         ax.plot(np.arange(1, len(optimal) + 1), optimal, label=f"epsilon {chance:g}")
-        findings.append(
-            Finding(f"best arm chosen late on, epsilon {chance:g}", optimal[900:].mean(), expected)
-        )
+        label = f"best arm chosen late on, epsilon {chance:g}"
+        findings.append(Finding(label, optimal[900:].mean(), expected))
     ax.set(xlabel="step", ylabel="share choosing the best arm", ylim=(0, 1))
     ax.legend(frameon=False)
     story = [

@@ -17,9 +17,8 @@ def run(seed: int = 0, n_components: int = 10) -> Outcome:
     hk.plot.fields(best, None, middle).set_title(f"What the units learn with k = {best.n_winners}")
     right.bar_label(right.bar(table["n_winners"].cast(str), table["bits"]), fmt="%.1f")
     right.set(xlabel="winners, k", ylabel="bits per pattern", title="Description length")
-    found = sum(
-        (bar == (best.components_ > 0.5)).all(axis=1).any() for bar in hk.patterns.bars(lines=1)
-    )
+    fields = best.components_ > 0.5
+    found = sum((bar == fields).all(axis=1).any() for bar in hk.patterns.bars(lines=1))
     story = [
         "Each pattern is two bars, and no bar is ever seen alone. With two winners, the units "
         "share each pattern between them, and each settles on one bar: the causes behind the data.",

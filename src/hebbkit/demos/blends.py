@@ -14,18 +14,13 @@ def run(seed: int = 0, n_steps: int = 8) -> Outcome:
     targets, cues = glyphs("XO"), hk.patterns.orthogonal(2, 64, random_state=seed)
     shares = np.linspace(0, 1, whole("n_steps", n_steps, 2, 40))
     mixtures = np.column_stack([1 - shares, shares]) @ cues
-    outputs = {
-        k: hk.PatternAssociator(output=k).fit(cues, targets).predict(mixtures)
-        for k in ("linear", "sign")
-    }
-    likeness = {
-        kind: hk.similarity.normalised_dot(rows, targets[1]) for kind, rows in outputs.items()
-    }
+    nets = {kind: hk.PatternAssociator(output=kind) for kind in ("linear", "sign")}
+    outputs = {kind: net.fit(cues, targets).predict(mixtures) for kind, net in nets.items()}
     figure, (left, right) = panels(1, 2, (12, 3.2), width_ratios=(2.2, 1))
     hk.plot.patterns(np.vstack(list(outputs.values())), SHAPE, left, n_steps, list(outputs))
     left.set_title("From the first cue to the second")
-    for kind, values in likeness.items():
-        right.plot(shares, values, marker="o", label=kind)
+    for kind, rows in outputs.items():
+        right.plot(shares, hk.similarity.normalised_dot(rows, targets[1]), marker="o", label=kind)
     right.set(xlabel="share of the second cue", ylabel="overlap with O")
     right.legend(frameon=False)
     story = [

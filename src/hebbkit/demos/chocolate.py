@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from hebbkit import plot
+import hebbkit as hk
 from hebbkit.core.arrays import Array
 from hebbkit.demos.outcome import Finding, Outcome
-from hebbkit.memory.associator import PatternAssociator
 from hebbkit.plot.canvas import panels
 
 SIGHTS = np.array([[1, 0, 1, 0, 1, 0], [1, 1, 0, 0, 0, 1]])
@@ -15,11 +14,11 @@ NOVEL = np.array([1, 1, 0, 1, 0, 0])
 
 def run(seed: int = 0, threshold: float = 2.0) -> Outcome:
     """Learn two pairs, recall them, try a new cue, and cut a synapse. Nothing here is random."""
-    net = PatternAssociator(threshold=threshold)
+    net = hk.PatternAssociator(threshold=threshold)
     first = net.partial_fit(SIGHTS[:1], TASTES[:1]).weights_
     both = net.partial_fit(SIGHTS[1:], TASTES[1:]).weights_
     cues = {"chocolate": SIGHTS[0], "apricot": SIGHTS[1], "like apricot": NOVEL}
-    cut = PatternAssociator(threshold=threshold).fit(SIGHTS, TASTES)
+    cut = hk.PatternAssociator(threshold=threshold).fit(SIGHTS, TASTES)
     cut.weights_[3, 1] = 0
     trials = [(name, net, cue) for name, cue in cues.items()] + [("apricot, cut", cut, SIGHTS[1])]
     inputs = np.vstack([model.net_input([cue]) for _, model, cue in trials])
@@ -46,8 +45,8 @@ def run(seed: int = 0, threshold: float = 2.0) -> Outcome:
 
     figure, (left, middle, right) = panels(1, 3, (12, 3.3), width_ratios=(1, 1, 1.3))
     names = list("123456"), list("1234")
-    plot.weights(first, left, *names).set_title("After chocolate")
-    plot.weights(both, middle, *names).set_title("After apricot too")
+    hk.plot.weights(first, left, *names).set_title("After chocolate")
+    hk.plot.weights(both, middle, *names).set_title("After apricot too")
     left.images[0].set_clim(-2, 2)
     for text in left.texts:
         text.set_color("black")

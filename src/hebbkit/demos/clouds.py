@@ -16,6 +16,4 @@ def gaussian(variances: list[float], n: int, seed: int) -> tuple[Array, Array]:
 
 def history(model: Any, X: Array) -> list[Array]:
     """Fit a model, and return its weights at each step."""
-    steps: list[Array] = []
-    model.fit(X, callback=lambda progress: steps.append(progress.weights))
-    return steps
+    return [step.weights for step in model.steps(X)]

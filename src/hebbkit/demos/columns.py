@@ -1,6 +1,7 @@
 """Ocular dominance columns."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
 import hebbkit as hk
 from hebbkit.cortex.measures import column_spacing
@@ -16,9 +17,13 @@ def run(
         side, interaction=interaction, correlation=correlation, random_state=seed
     )
     frames = [model.start().dominance_, *(model.step(5).dominance_ for _ in range(40))]
+
+    def draw(ax: Axes, frame: int) -> None:
+        hk.plot.dominance(frames[frame], ax).set_title(f"Step {5 * frame}")
+
     figure, axes = panels(1, 5, (14, 3))
     for ax, frame in zip(axes, (0, 8, 12, 40), strict=False):
-        hk.plot.dominance(frames[frame], ax).set_title(f"Step {5 * frame}")
+        draw(ax, frame)
     axes[4].hist(frames[-1].ravel(), np.linspace(-1, 1, 12), color="#505c6c")
     axes[4].set(xlabel="right eye to left eye", ylabel="cells")
     story = [
@@ -32,13 +37,5 @@ def run(
         Finding("share won by the left eye", np.mean(frames[-1] > 0), "0.4 to 0.6"),
         Finding("period of the stripes", column_spacing(frames[-1]), "4.4 to 6.5"),
     ]
-    film = Film.of(
-        len(frames), lambda ax, n: hk.plot.dominance(frames[n], ax).set_title(f"Step {5 * n}")
-    )
-    return Outcome(
-        story,
-        findings,
-        figure,
-        "Miller, Keller and Stryker (1989); the constants are a reconstruction",
-        film,
-    )
+    source = "Miller, Keller and Stryker (1989); the constants are a reconstruction"
+    return Outcome(story, findings, figure, source, Film(len(frames), draw))

@@ -1,5 +1,7 @@
 """The same data under each kind of competition."""
 
+from functools import partial
+
 import numpy as np
 
 import hebbkit as hk
@@ -14,15 +16,12 @@ def run(seed: int = 0, n_patterns: int = 2000) -> Outcome:
     centres = np.array([[-3, -1.8], [-1.4, 0.9], [1.4, -0.9], [3, 1.8]])
     X = centres[rng.integers(4, size=n_patterns)] + rng.normal(0, 0.35, (n_patterns, 2))
     corner = rng.normal([-3.5, 3], 0.05, (4, 2))
+    from_corner = partial(hk.WinnerTakeAll, 4, init=corner, learning_rate=0.02)
     models = {
         "None: the first component": hk.Layer(2),
         "Lateral: all components": hk.Layer(2, competition="apex"),
-        "One winner: dead units": hk.WinnerTakeAll(
-            4, conscience=0, init=corner, learning_rate=0.02
-        ),
-        "Conscience: clusters": hk.WinnerTakeAll(
-            4, conscience=400, init=corner, learning_rate=0.02
-        ),
+        "One winner: dead units": from_corner(conscience=0),
+        "Conscience: clusters": from_corner(conscience=400),
     }
     figure, axes = panels(1, 5, (16, 3.5))
     for ax, (title, model) in zip(axes, models.items(), strict=False):
@@ -47,6 +46,5 @@ def run(seed: int = 0, n_patterns: int = 2000) -> Outcome:
         Finding("units in use, one winner", plain, "below 4"),
         Finding("with a conscience", fair, "4"),
     ]
-    return Outcome(
-        story, findings, figure, "Rumelhart and Zipser (1985); DeSieno (1988); Kohonen (1982)"
-    )
+    source = "Rumelhart and Zipser (1985); DeSieno (1988); Kohonen (1982)"
+    return Outcome(story, findings, figure, source)

@@ -35,10 +35,10 @@ def run(seed: int = 0, noise: float = 0.25, rule: str = "projection") -> Outcome
         "Letters share much of their ink, so the projection rule stores them here. Try --rule hebb "
         "to see them merge into one spurious memory.",
     ]
+    from_noise = (cleaned.states == letters).all(axis=1).sum()
+    from_half = (completed == letters).all(axis=1).sum()
     findings = [
-        Finding("restored exactly from noise", (cleaned.states == letters).all(axis=1).sum(), "8"),
-        Finding(
-            "restored exactly from the top half", (completed == letters).all(axis=1).sum(), "8"
-        ),
+        Finding("restored exactly from noise", from_noise, "8"),
+        Finding("restored exactly from the top half", from_half, "8"),
     ]
     return Outcome(story, findings, figure, "Hopfield (1982); Personnaz, Guyon and Dreyfus (1985)")

@@ -7,20 +7,17 @@ from hebbkit.plot.canvas import panels
 
 def run(seed: int = 0, design: str = "10 A+, 50 AB+", learning_rate: float = 0.2) -> Outcome:
     """Three classic experiments and one of your own, by default blocking. Nothing is random."""
-    designs = "10 A+, 10 A-", "30 AB+", "100 A+/AB-", design
-    saliences = None, {"A": 0.3, "B": 0.1}, None, None
-    models = [
-        hk.RescorlaWagner(learning_rate, s).fit(d) for d, s in zip(designs, saliences, strict=True)
-    ]
+    experiments = {  # the design, and the cues' saliences
+        "Extinction": ("10 A+, 10 A-", None),
+        "Overshadowing": ("30 AB+", {"A": 0.3, "B": 0.1}),
+        "Inhibition": ("100 A+/AB-", None),
+        "Your design": (design, None),
+    }
     figure, axes = panels(1, 4, (14, 3.2))
-    for ax, model, name, text in zip(
-        axes,
-        models,
-        ("Extinction", "Overshadowing", "Inhibition", "Your design"),
-        designs,
-        strict=True,
-    ):
-        hk.plot.conditioning(model, ax).set_title(f"{name}: {text}")
+    models = []
+    for ax, (name, (trials, saliences)) in zip(axes, experiments.items(), strict=True):
+        models.append(hk.RescorlaWagner(learning_rate, saliences).fit(trials))
+        hk.plot.conditioning(models[-1], ax).set_title(f"{name}: {trials}")
     story = [
         "Cues learn only as far as the outcome surprises, and they share one surprise. A more "
         "salient cue takes more of it, and a cue that signals a missing reward turns negative.",

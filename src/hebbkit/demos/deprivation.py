@@ -28,9 +28,5 @@ def run(seed: int = 0, deprivation: float = 0.7) -> Outcome:
         Finding("open eye's share, closed from the start", shares[0], "above 0.75"),
         Finding("closed from step 100", shares[100], "below 0.6"),
     ]
-    return Outcome(
-        story,
-        findings,
-        figure,
-        "Miller, Keller and Stryker (1989); the constants are a reconstruction",
-    )
+    source = "Miller, Keller and Stryker (1989); the constants are a reconstruction"
+    return Outcome(story, findings, figure, source)

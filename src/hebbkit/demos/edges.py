@@ -25,9 +25,5 @@ def run(seed: int = 0, n_components: int = 50, side: int = 10) -> Outcome:
         "primary visual cortex do.",
     ]
     findings = [Finding("share of fields with a clear orientation", oriented.mean(), "above 0.6")]
-    return Outcome(
-        story,
-        findings,
-        figure,
-        "after Coates, Lee and Ng (2011); photographs by danielbuechele, CC BY 2.0",
-    )
+    source = "after Coates, Lee and Ng (2011); photographs by danielbuechele, CC BY 2.0"
+    return Outcome(story, findings, figure, source)

@@ -1,5 +1,7 @@
 """Episodic recall in the hippocampus."""
 
+from collections import defaultdict
+
 import numpy as np
 
 import hebbkit as hk
@@ -14,32 +16,22 @@ def run(seed: int = 0, load: int = 100) -> Outcome:
     episodes = hk.patterns.sparse(load, 600, 30, rng)
     whole = hk.Hippocampus(random_state=rng).fit(episodes)
     cut, kept = hk.lesion(whole, pathway="recurrent"), np.arange(3, 31, 3)
-    lines: dict[str, list[float]] = {
-        "cue": [],
-        "CA3": [],
-        "output": [],
-        "output, no recurrence": [],
-    }
+    lines = defaultdict(list)
     for count in kept:
         cues = hk.patterns.noisy(episodes, 1 - count / 30, rng)
         layers = whole.activity(cues)
-        pairs = (
-            (cues, episodes),
-            (layers["ca3"], whole.stored_["ca3"]),
-            (layers["output"], episodes),
-            (cut.recall(cues), episodes),
-        )
-        for line, pair in zip(lines.values(), pairs, strict=True):
-            line.append(correlation(*pair).mean())
+        lines["cue"].append(correlation(cues, episodes).mean())
+        lines["CA3"].append(correlation(layers["ca3"], whole.stored_["ca3"]).mean())
+        lines["output"].append(correlation(layers["output"], episodes).mean())
+        lines["output, no recurrence"].append(correlation(cut.recall(cues), episodes).mean())
 
     figure, (left, right) = panels(1, 2, (11, 4))
     cue = hk.patterns.noisy(episodes[:1], 0.5, rng)
     example = {"episode": episodes[:1], "cue": cue, "recall": whole.recall(cue)}
     # Units that belong to the episode are dark; intruders are pale.
     shaded = np.vstack([rows * (0.35 + 0.65 * episodes[0]) for rows in example.values()])
-    hk.plot.patterns(shaded, (12, 50), left, 1, list(example)).set_title(
-        "Dark units belong to the episode"
-    )
+    hk.plot.patterns(shaded, (12, 50), left, 1, list(example))
+    left.set_title("Dark units belong to the episode")
     for (name, line), style in zip(lines.items(), (":", "--", "-", "-"), strict=True):
         right.plot(kept, line, style, label=name)
     right.set(xlabel="correct units in the cue, of 30", ylabel="correlation with what was stored")

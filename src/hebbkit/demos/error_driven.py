@@ -17,26 +17,19 @@ TARGETS = [[1, 0], [1, 0], [0, 1], [0, 1]]
 def run(seed: int = 0, n_epochs: int = 60, n_nets: int = 10) -> Outcome:
     """Train Leabra nets on three tasks, in three ways."""
     nets = {
-        "Hebbian": hk.Leabra(hebbian=1),
-        "error-driven": hk.Leabra(),
-        "with a hidden layer": hk.Leabra([16]),
+        "Hebbian": hk.Leabra(hebbian=1, max_epochs=n_epochs),
+        "error-driven": hk.Leabra(max_epochs=n_epochs),
+        "with a hidden layer": hk.Leabra([16], max_epochs=n_epochs),
     }
+    seeds = range(seed * n_nets, (seed + 1) * n_nets)
     figure, axes = panels(1, 3, (12, 3.4), sharey=True)
     solved = {}
     for ax, (task, X) in zip(axes, TASKS.items(), strict=True):
         for name, net in nets.items():
-            runs = [
-                net.set_params(max_epochs=n_epochs, random_state=seed * n_nets + n)
-                .fit(X, TARGETS)
-                .errors_
-                for n in range(n_nets)
-            ]
+            runs = [net.set_params(random_state=own).fit(X, TARGETS).errors_ for own in seeds]
             solved[task, name] = np.mean([errors[-1] == 0 for errors in runs])
-            ax.plot(
-                np.arange(1, n_epochs + 1),
-                np.mean([np.pad(e, (0, n_epochs - len(e))) for e in runs], axis=0),
-                label=name,
-            )
+            curves = [np.pad(errors, (0, n_epochs - len(errors))) for errors in runs]
+            ax.plot(np.arange(1, n_epochs + 1), np.mean(curves, axis=0), label=name)
         ax.set(title=f"The {task} task", xlabel="epoch")
     axes[0].set_ylabel("patterns wrong, of 4")
     axes[0].legend(frameon=False)

@@ -11,31 +11,18 @@ from hebbkit import demos
 
 def write_gallery(folder: Path, announce: Callable[[str], object]) -> None:
     """Run every demo with its defaults, and write README.md and a picture for each."""
-    lines = [
-        "# Gallery",
-        "",
-        "`hebbkit demo --gallery docs/gallery --overwrite` makes this page.",
-    ]
+    blocks = ["# Gallery", "`hebbkit demo --gallery docs/gallery --overwrite` makes this page."]
     for topic, entries in demos.TOPICS.items():
-        lines += ["", f"## {topic}"]
+        blocks.append(f"## {topic}")
         for name, summary in entries.items():
             announce(name)
             outcome = demos.find(name)()
-            outcome.figure.savefig(picture := io.BytesIO(), format="png", dpi=80)
-            Image.open(picture).convert("RGB").quantize(dither=Image.Dither.NONE).save(
-                folder / f"{name}.png", optimize=True
-            )
-            lines += [
-                "",
-                f"### {name}",
-                "",
-                f"{summary}. Source: {outcome.source}.",
-                "",
-                f"![{summary}]({name}.png)",
-            ]
-            lines += ["", "| | Expected | Measured |", "|---|---|---|"]
-            lines += [
-                f"| {label} | {expected} | {measured:.4g} |"
-                for label, measured, expected in outcome.findings
-            ]
-    (folder / "README.md").write_text("\n".join([*lines, ""]), encoding="utf-8")
+            outcome.figure.savefig(buffer := io.BytesIO(), format="png", dpi=80)
+            picture = Image.open(buffer).convert("RGB").quantize(dither=Image.Dither.NONE)
+            picture.save(folder / f"{name}.png", optimize=True)
+            table = "| | Expected | Measured |\n|---|---|---|"
+            for label, measured, expected in outcome.findings:
+                table += f"\n| {label} | {expected} | {measured:.4g} |"
+            caption = f"{summary}. Source: {outcome.source}."
+            blocks += [f"### {name}", caption, f"![{summary}]({name}.png)", table]
+    (folder / "README.md").write_text("\n\n".join(blocks) + "\n", encoding="utf-8")

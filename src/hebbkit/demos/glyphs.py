@@ -18,8 +18,7 @@ def glyphs(letters: str) -> Array:
         outline = TextPath((0, 0), letter, 26, FontProperties(family="DejaVu Sans", weight="bold"))
         pixels = np.column_stack([across, -down]) + outline.get_extents().get_points().mean(axis=0)
         # A pixel is ink if an odd number of contours enclose it.
-        inside = sum(
-            Path(contour).contains_points(pixels).astype(int) for contour in outline.to_polygons()
-        )
+        contours = map(Path, outline.to_polygons())
+        inside = sum(contour.contains_points(pixels).astype(int) for contour in contours)
         rows.append(inside % 2 * 2.0 - 1)
     return np.array(rows)

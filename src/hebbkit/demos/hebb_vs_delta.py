@@ -1,11 +1,10 @@
 """Hebb's rule against the delta rule."""
 
-from itertools import chain
-
 import numpy as np
 
 import hebbkit as hk
-from hebbkit.core.checks import share, whole
+from hebbkit.core.arrays import Array
+from hebbkit.core.checks import share
 from hebbkit.demos.outcome import Finding, Outcome
 from hebbkit.plot.canvas import panels
 
@@ -20,15 +19,17 @@ def run(seed: int = 0, load: int = 8, likeness: float = 0.5, n_epochs: int = 40)
         "correlated": np.sqrt(likeness) * common + np.sqrt(1 - likeness) * np.array(own),
     }
     targets = hk.patterns.random(load, 16, random_state=rng)
+
+    def error(net: hk.PatternAssociator, cues: Array) -> float:
+        return float(np.sqrt(np.mean((net.predict(cues) - targets) ** 2)))
+
     figure, axes = panels(1, 2, (10, 3.6), sharey=True)
     errors = {}
     for ax, (kind, cues) in zip(axes, cue_sets.items(), strict=True):
         hebb = hk.PatternAssociator(output="linear").fit(cues, targets)
         delta = hk.PatternAssociator("delta", learning_rate=0.5, output="linear")
-        nets = chain(
-            [hebb], (delta.partial_fit(cues, targets) for _ in range(whole("n_epochs", n_epochs)))
-        )
-        once, *path = (float(np.sqrt(np.mean((net.predict(cues) - targets) ** 2))) for net in nets)
+        once = error(hebb, cues)
+        path = [error(delta.partial_fit(cues, targets), cues) for _ in range(n_epochs)]
         errors[kind] = once, path[-1]
         ax.axhline(once, color="C0", label="Hebb, one presentation")
         ax.plot(np.arange(1, n_epochs + 1), path, color="C1", label="delta")

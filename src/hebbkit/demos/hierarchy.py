@@ -19,13 +19,11 @@ def run(seed: int = 0, n_patterns: int = 20_000) -> Outcome:
         hk.plot.weights(cosines, left, list("12345"), list("123"))
         left.set(title=f"{rule}: cosine with each eigenvector", xlabel="eigenvector", ylabel="unit")
         hk.plot.variance(model, right).set_ylim(0, 0.5)
-        findings.append(
-            Finding(f"{rule}: total variance", model.explained_variance_.sum(), "6.8 to 7.2")
-        )
+        variance = model.explained_variance_.sum()
+        findings.append(Finding(f"{rule}: total variance", variance, "6.8 to 7.2"))
         if rule == "sanger":
-            findings.append(
-                Finding("sanger: least cosine, in order", cosines.diagonal().min(), "above 0.98")
-            )
+            least = cosines.diagonal().min()
+            findings.append(Finding("sanger: least cosine, in order", least, "above 0.98"))
     story = [
         "Under Sanger's rule each unit learns from what the units before it leave, so they find "
         "the components in order. Losing the first unit costs the most.",

@@ -11,23 +11,20 @@ from hebbkit.plot.canvas import panels
 def run(seed: int = 0, correlation: float = 0.5) -> Outcome:
     """Maximise the information in two noisy units, at several levels of noise."""
     spreads = np.sqrt([1 + share("correlation", correlation), 1 - correlation])
-    X = (
-        np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]]) * spreads.repeat(2)[:, None]
-    )  # exact covariance
+    corners = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]])
+    X = corners * spreads.repeat(2)[:, None]  # These four rows have exactly that covariance.
     noises = 2.0 ** np.arange(-4, 2.1, 0.5)
-    models = [hk.InfoMax(2, noise=noise, random_state=seed).fit(X) for noise in noises]
-    cosines = [abs(hk.similarity.cosine(*model.components_)) for model in models]
-    apart = [
-        hk.InfoMax(2, noise=noise, constraint="orthonormal").fit(X).information_ for noise in noises
-    ]
+    cosines = []
+    gains = []
+    for noise in noises:
+        free = hk.InfoMax(2, noise=noise, random_state=seed).fit(X)
+        apart = hk.InfoMax(2, noise=noise, constraint="orthonormal").fit(X)
+        cosines.append(abs(hk.similarity.cosine(*free.components_)))
+        gains.append(100 * (free.information_ / apart.information_ - 1))
     figure, (left, right) = panels(1, 2, (10, 3.6), sharex=True)
     left.semilogx(noises, cosines, marker="o")
     left.set(xlabel="noise variance", ylabel="cosine between the two units")
-    right.semilogx(
-        noises,
-        [100 * (m.information_ / bits - 1) for m, bits in zip(models, apart, strict=True)],
-        marker="o",
-    )
+    right.semilogx(noises, gains, marker="o")
     right.set(xlabel="noise variance", ylabel="% more information than orthogonal units")
     story = [
         "With quiet outputs, two units carry the most information by measuring different things.",

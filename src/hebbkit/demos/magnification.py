@@ -27,15 +27,10 @@ def run(seed: int = 0, steepness: float = 3.0, n_steps: int = 20_000) -> Outcome
         chain = settled_chain(density, 100, shape, sigma, n_steps)
         theory = predicted_exponent(shape, sigma)
         slope, inner = measured_exponent(chain, density), chain[15:-15]
-        ax.plot(
-            steepness * (inner[1:] + inner[:-1]) / 2,
-            -np.log(np.diff(inner)),
-            ".",
-            label=f"{label}: slope {slope:.3f}",
-        )
-        findings.append(
-            Finding(f"exponent, {label}", slope, f"{theory - 0.01:.3f} to {theory + 0.01:.3f}")
-        )
+        log_density = steepness * (inner[1:] + inner[:-1]) / 2
+        ax.plot(log_density, -np.log(np.diff(inner)), ".", label=f"{label}: slope {slope:.3f}")
+        expected = f"{theory - 0.01:.3f} to {theory + 0.01:.3f}"
+        findings.append(Finding(f"exponent, {label}", slope, expected))
     ax.set(xlabel="log density of the input", ylabel="log density of units")
     ax.legend(frameon=False)
     story = [

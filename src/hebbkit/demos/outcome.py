@@ -21,24 +21,26 @@ class Finding(NamedTuple):
     expected: str
 
 
-class Film(NamedTuple):
-    """An animation: `draw(frame)` updates `figure`."""
+class Film:
+    """A square animation, in which `paint(ax, frame)` draws each frame afresh."""
 
-    figure: Figure
-    draw: Callable[[int], Any]
-    n_frames: int
+    def __init__(self, n_frames: int, paint: Callable[[Axes, int], Any]) -> None:
+        self.n_frames = n_frames
+        self._paint = paint
+        self.figure, self._ax = panels(1, 1, (4, 4.2))
+        self.draw(0)
 
-    @classmethod
-    def of(cls, n_frames: int, paint: Callable[[Axes, int], Any]) -> "Film":
-        """A square film in which `paint(ax, frame)` draws each frame afresh."""
-        figure, ax = panels(1, 1, (4, 4.2))
+    def draw(self, frame: int) -> Any:
+        """Show a frame in `figure`."""
+        self._ax.clear()
+        self._paint(self._ax, frame)
 
-        def draw(frame: int) -> None:
-            ax.clear()
-            paint(ax, frame)
-
-        draw(0)
-        return cls(figure, draw, n_frames)
+    def stills(self, size: tuple[float, float]) -> Figure:
+        """A new figure of five frames, evenly spaced."""
+        figure, axes = panels(1, 5, size)
+        for ax, frame in zip(axes, np.linspace(0, self.n_frames - 1, 5).astype(int), strict=True):
+            self._paint(ax, frame)
+        return figure
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,8 @@ from hebbkit.plot.canvas import panels
 
 def run(seed: int = 0, side: int = 64, tension: float = 0.6) -> Outcome:
     """Anneal a net over position and orientation, and another with two eyes as well."""
-    one, two = (
-        hk.ElasticNet(side, eye=eye, tension=tension, random_state=seed) for eye in (0, 6**0.5)
-    )
+    one = hk.ElasticNet(side, eye=0, tension=tension, random_state=seed)
+    two = hk.ElasticNet(side, eye=6**0.5, tension=tension, random_state=seed)
     frames = [one.step(16).orientation_ for _ in range(25)]
     z, eye = two.fit().orientation_, two.dominance_
     angles = measures.crossing_angles(z, eye, wrap=True)
@@ -28,16 +27,12 @@ def run(seed: int = 0, side: int = 64, tension: float = 0.6) -> Outcome:
         "With two eyes, each map changes fastest where the other changes least. Pinwheels sit "
         "in the middle of the eyes' columns, and the two kinds of border cross steeply.",
     ]
+    density = measures.pinwheel_density(frames[-1], wrap=True)
+    dominance = measures.dominance_at_pinwheels(z, eye, wrap=True)
     findings = [
         Finding("column spacing", measures.column_spacing(frames[-1]), "7.5 to 9"),
-        Finding(
-            "pinwheels per squared spacing", measures.pinwheel_density(frames[-1], True), "2 to 3.6"
-        ),
-        Finding(
-            "dominance at pinwheels / overall",
-            measures.dominance_at_pinwheels(z, eye, True),
-            "above 1.2",
-        ),
+        Finding("pinwheels per squared spacing", density, "2 to 3.6"),
+        Finding("dominance at pinwheels / overall", dominance, "above 1.2"),
         Finding("mean crossing angle", angles.mean(), "above 55"),
     ]
 
@@ -46,10 +41,5 @@ def run(seed: int = 0, side: int = 64, tension: float = 0.6) -> Outcome:
         ax.images[0].set_alpha(min(1, 0.1 + np.abs(frames[n]).mean() / 2))  # Pale until selective.
         ax.set_title(f"Step {16 * (n + 1)}")
 
-    return Outcome(
-        story,
-        findings,
-        figure,
-        "Durbin and Mitchison (1990); the parameters are a reconstruction",
-        Film.of(len(frames), draw),
-    )
+    source = "Durbin and Mitchison (1990); the parameters are a reconstruction"
+    return Outcome(story, findings, figure, source, Film(len(frames), draw))

@@ -8,9 +8,8 @@ import hebbkit as hk
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
-from hebbkit.lab.drawing import figure_image
 from hebbkit.lab.room import Values
-from hebbkit.plot.canvas import panels
+from hebbkit.plot.canvas import figure_url, panels
 from hebbkit.views.networks import layout, source_names
 
 DISPLAYS = ("network", "architecture", "activations", "weights", "probe", "cluster tree", "PCA")
@@ -36,14 +35,12 @@ def scene(trial: Trial, display: str, pattern: int) -> Values:
     """Verify's table, and one of the `DISPLAYS`."""
     wiring, activations = trial.net.architecture_, trial.activations(_MOST_ROWS)
     pattern, outputs = min(pattern, len(activations) - 1), list(wiring.outputs)
-    named = len(trial.names) == len(trial.X)
+    names = trial.names if len(trial.names) == len(trial.X) else [""] * len(activations)
     shown: dict[str, Any] = {
         "displays": DISPLAYS,
         "display": checks.one_of("The display", display, DISPLAYS),
         "pattern": pattern,
-        "labels": [
-            f"{row + 1} {trial.names[row] if named else ''}" for row in range(len(activations))
-        ],
+        "labels": [f"{row + 1} {names[row]}" for row in range(len(activations))],
         "verify": _table(activations, outputs, trial.y),
         "cut_short": len(trial.X) > _MOST_ROWS or len(outputs) > _MOST_COLUMNS,
     }
@@ -53,9 +50,8 @@ def scene(trial: Trial, display: str, pattern: int) -> Values:
         if display == "probe":
             return shown | {"probe": _table(activations, trial.selected, None)}
         if display == "network" and len(wiring.links.source) + wiring.n_sources <= _MOST_LINKS:
-            return shown | {
-                "network": _network(trial, [1, *trial.X[pattern], *activations[pattern]])
-            }
+            activity = [1, *trial.X[pattern], *activations[pattern]]
+            return shown | {"network": _network(trial, activity)}
         return shown | {"picture": _picture(trial, display, pattern)}
     except InputError as error:  # The rest of the page still holds.
         return shown | {"problem": str(error)}
@@ -71,9 +67,8 @@ def _network(trial: Trial, activity: list[float]) -> Values:
     links, places = wiring.links, layout(wiring) * [1, -1]
     first = int(0 not in links.source)  # The bias is drawn only if it is used.
     corner, size = places[first:].min(axis=0) - 0.6, np.ptp(places[first:], axis=0) + 1.2
-    nodes = list(
-        zip(source_names(wiring), (60 * (places - corner)).tolist(), activity, strict=True)
-    )
+    centres = (60 * (places - corner)).tolist()
+    nodes = list(zip(source_names(wiring), centres, activity, strict=True))
     weights = trial.net.weights_[links.receiver, links.source]
     ends = zip(links.source, 1 + wiring.n_inputs + links.receiver, weights.tolist(), strict=True)
     return {
@@ -94,9 +89,6 @@ def _picture(trial: Trial, display: str, pattern: int) -> str:
         hk.plot.activations(trial.net, trial.X, pattern, ax, trial.resets)
     else:
         draw = hk.plot.cluster_tree if display == "cluster tree" else hk.plot.projection
-        draw(
-            trial.activations(_MOST_PROBED)[:, trial.selected],
-            trial.names[:_MOST_PROBED] or None,
-            ax,
-        )
-    return figure_image(figure)
+        probed = trial.activations(_MOST_PROBED)[:, trial.selected]
+        draw(probed, trial.names[:_MOST_PROBED] or None, ax)
+    return figure_url(figure, dpi=130)

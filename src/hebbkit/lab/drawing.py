@@ -1,32 +1,31 @@
 """From a room's scene to HTML and SVG. The templates escape whatever they are given."""
 
-import base64
 import io
 from typing import Any
 
 import jinja2
 import numpy as np
+from markupsafe import Markup
 from matplotlib import colormaps
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from PIL import Image
 
 from hebbkit.core.arrays import Array
 from hebbkit.lab.room import Room
+from hebbkit.plot.canvas import data_url
 
 _MOST_POINTS = 600
 
 
 def stage(room: Room) -> str:
     """The picture of a room as it stands."""
-    scene = room.scene()
-    return str(_module(room).stage(scene))
+    return str(_module(room).stage(room.scene()))
 
 
-def lesson(room: Room) -> str:
+def lesson(room: Room) -> Markup:
     """What to know, and what to try."""
-    return str(_module(room).lesson())
+    return Markup(_module(room).lesson())
 
 
 def chart(x: ArrayLike, y: ArrayLike, x_span: ArrayLike, y_span: ArrayLike) -> dict[str, Any]:
@@ -46,18 +45,12 @@ def image(values: Array, palette: str | None = None) -> str:
     """RGB values from 0 to 1, or single ones under a palette, as the address of a picture."""
     pixels = colormaps[palette](values, bytes=True) if palette else np.uint8(255.9 * values)
     Image.fromarray(pixels).save(buffer := io.BytesIO(), "png", compress_level=1)
-    return address(buffer.getvalue())
+    return data_url(buffer.getvalue())
 
 
-def figure_image(figure: Figure) -> str:
-    """A Matplotlib figure as the address of a picture."""
-    figure.savefig(buffer := io.BytesIO(), format="png", dpi=130)
-    return address(buffer.getvalue())
-
-
-def address(data: bytes, kind: str = "png") -> str:
-    """An image file as a data URL."""
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+def _dots(points: ArrayLike, scale: ArrayLike) -> str:
+    """SVG path data for points, as lines of no length."""
+    return _path(np.asarray(points)[:, None].repeat(2, axis=1), scale)
 
 
 def _path(lines: ArrayLike, scale: ArrayLike = 1, shift: ArrayLike = 0) -> str:
@@ -83,4 +76,4 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-TEMPLATES.filters |= {"path": _path, "number": _number}
+TEMPLATES.filters |= {"path": _path, "dots": _dots, "number": _number}

@@ -17,7 +17,7 @@ STRETCHED: dict[str, Any] = {
     "stylesheets": [":host { min-width: 0 !important; }"],  # Panel adds up the parts' widths.
 }
 _ECHO = ContextVar("echo", default=False)  # Whether a change came from the room, not the user.
-_MARGIN = (3, 4)
+MARGIN = (3, 4)
 _WIDE_EDITOR = 8  # lines from which an editor goes under the stage
 _HEADING = {"font-weight": "600", "padding-top": "6px"}
 
@@ -58,9 +58,8 @@ class Form:
             same = setting == self._settings.get(name)  # Keeping a widget keeps its focus.
             widget = self._widgets.get(name) if same else self._watched(name, setting, values[name])
             if setting.heading:
-                side.append(
-                    pn.pane.HTML(setting.heading, width=WHOLE, styles=_HEADING, margin=(0, 4))
-                )
+                heading = pn.pane.HTML(setting.heading, width=WHOLE, styles=_HEADING, margin=(0, 4))
+                side.append(heading)
             if widget is not None:
                 widgets[name] = widget
                 (wide if getattr(setting, "lines", 0) >= _WIDE_EDITOR else side).append(widget)
@@ -84,7 +83,7 @@ def flowing(**size: Any) -> Any:
 
 
 def _widget(setting: Setting, value: Any) -> Any:
-    common = {"value": value, "margin": _MARGIN}
+    common = {"value": value, "margin": MARGIN}
     half = {"label": setting.label, "width": HALF, **common}
     whole = half | {"width": WHOLE}
     match setting:

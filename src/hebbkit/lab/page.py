@@ -17,7 +17,7 @@ from markupsafe import Markup
 from hebbkit.core.errors import InputError
 from hebbkit.lab import drawing
 from hebbkit.lab.components import STYLE, Editor, Stage, Upload
-from hebbkit.lab.form import HALF, STRETCHED, WHOLE, Form, flowing
+from hebbkit.lab.form import HALF, MARGIN, STRETCHED, WHOLE, Form, flowing
 from hebbkit.lab.room import MOST_BYTES, Files, Room, require_small
 from hebbkit.lab.rooms import ROOMS
 
@@ -50,36 +50,31 @@ class Page:
 
     def view(self) -> Any:
         """The whole page."""
-        room, source = self.room, drawing.TEMPLATES.get_template("page.html")
+        room = self.room
         transport = pn.Row(
             self.play,
             self._button("Step", lambda: self._do(lambda: room.ready().step())),
             self._button("Reset", lambda: self._do(room.reset)),
         )
         files = flowing(width=WHOLE + 9)
-        for name in room.downloads():
-            files.append(self._download(name, name, room.downloads()[name], WHOLE))
+        for name, make in room.downloads().items():
+            files.append(self._download(f"Download {name}", name, make, WHOLE))
         files.append(self._download("Save exercise", f"{room.name}.json", room.exercise, HALF))
         files.append(self._upload("Open exercise", room.open_exercise, HALF))
-        upload = [
-            self._upload(title, room.upload, WHOLE, multiple=True)
-            for title in [room.uploads]
-            if title
-        ]
-        page = source.render(
-            room=room,
-            rooms=ROOMS.values(),
-            lesson=Markup(drawing.lesson(room)),
-            style=Markup(STYLE),
-        )
+        controls = pn.Column(self.form.side, pn.Spacer(height=8), files)
+        if room.uploads:
+            controls.insert(0, self._upload(room.uploads, room.upload, WHOLE, multiple=True))
         roots = {
             "transport": transport,
-            "controls": pn.Column(*upload, self.form.side, pn.Spacer(height=8), files),
+            "controls": controls,
             "stage": self.stage,
             # An editor that is added later needs its class to have been sent with the page.
             "editors": pn.Column(self.form.wide, Editor(visible=False), **STRETCHED),
             "code": self.code,
         }
+        page = drawing.TEMPLATES.get_template("page.html").render(
+            room=room, rooms=ROOMS.values(), lesson=drawing.lesson(room), style=Markup(STYLE)
+        )
         return pn.Template(page, items=roots)
 
     def close(self, _: object) -> None:
@@ -191,24 +186,22 @@ class Page:
             self._do(partial(receive, message))
 
         return Upload(
-            self._on_loop(heard), title=title, limit=MOST_BYTES, width=width, margin=(3, 4), **more
+            self._on_loop(heard), title=title, limit=MOST_BYTES, width=width, margin=MARGIN, **more
         )
 
     def _download(self, label: str, name: str, make: Callable[[], bytes], width: int) -> Any:
         async def content() -> io.BytesIO | None:
-            data = await asyncio.wrap_future(
-                asyncio.run_coroutine_threadsafe(self._act(make), self._loop)
-            )
+            job = asyncio.run_coroutine_threadsafe(self._act(make), self._loop)
+            data = await asyncio.wrap_future(job)
             return None if data is None else io.BytesIO(data)
 
-        label = label if label != name else f"Download {name}"
         return pn.widgets.FileDownload(
-            callback=content, filename=name, label=label, width=width, margin=(3, 4)
+            callback=content, filename=name, label=label, width=width, margin=MARGIN
         )
 
     def _button(self, label: str, clicked: Callable[[], None], **style: Any) -> Any:
         click = self._on_loop(lambda _: clicked())
-        return pn.widgets.Button(label=label, on_click=click, width=76, margin=(3, 4), **style)
+        return pn.widgets.Button(label=label, on_click=click, width=76, margin=MARGIN, **style)
 
 
 def _shown(room: Room) -> tuple[str, str, str]:

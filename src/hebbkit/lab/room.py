@@ -176,9 +176,8 @@ class Room:
     def _form(self, leader: Any) -> dict[str, Setting]:
         form = {"seed": _SEED} | self.settings(leader)
         for model, name in itertools.product(self.models, form):
-            if declared := getattr(hk, model).declared_settings.get(
-                self.stands_for.get(name, name)
-            ):
+            settings = getattr(hk, model).declared_settings
+            if declared := settings.get(self.stands_for.get(name, name)):
                 form[name] = form[name].within(declared.allowed)
         return form
 

@@ -1,5 +1,7 @@
 """Where a plot is drawn."""
 
+import base64
+import io
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -28,6 +30,24 @@ def panels(
 def axes_or_new(ax: Axes | None) -> Axes:
     """`ax`, or the axes of a new figure."""
     return new_figure(6, 4.5).add_subplot() if ax is None else ax
+
+
+def bare(ax: Axes) -> Axes:
+    """`ax` as the frame of a picture: four sides, and no ticks."""
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set_visible(True)
+    return ax
+
+
+def data_url(image: bytes, kind: str = "png") -> str:
+    """An image file as an address that holds it."""
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def figure_url(figure: Figure, dpi: int) -> str:
+    """A figure as an address that holds its picture."""
+    figure.savefig(buffer := io.BytesIO(), format="png", dpi=dpi)
+    return data_url(buffer.getvalue())
 
 
 def literal(text: object) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from hebbkit.core.arrays import Array
 from hebbkit.cortex import measures
-from hebbkit.plot.canvas import axes_or_new
+from hebbkit.plot.canvas import axes_or_new, bare
 from hebbkit.supervised.conditioning import RescorlaWagner
 from hebbkit.supervised.leabra import Trace
 from hebbkit.views.cortex import enlarged, preferred_degrees
@@ -28,14 +28,9 @@ def dominance(model: Any, ax: Axes | None = None) -> Axes:
     Axes
     """
     ax, values = axes_or_new(ax), np.asarray(getattr(model, "dominance_", model))
-    ax.imshow(
-        enlarged(values, hasattr(model, "dominance_")),
-        "gray",
-        vmin=-1,
-        vmax=1,
-        extent=_extent(values),
-    )
-    return _bare(ax)
+    image = enlarged(values, wrap=hasattr(model, "dominance_"))
+    ax.imshow(image, "gray", vmin=-1, vmax=1, extent=_extent(values))
+    return bare(ax)
 
 
 def orientation(
@@ -70,37 +65,20 @@ def orientation(
     ax, wrap = axes_or_new(ax), hasattr(model, "orientation_")
     z = measures.as_field(getattr(model, "orientation_", model))
     angles = preferred_degrees(z, wrap)
-    image = ax.imshow(angles, cmap, vmin=0, vmax=180, extent=_extent(z), interpolation_stage="rgba")
+    extent = _extent(z)
+    image = ax.imshow(angles, cmap, vmin=0, vmax=180, extent=extent, interpolation_stage="rgba")
     if borders is not None:
-        ax.contour(
-            enlarged(np.asarray(borders), wrap),
-            [0],
-            colors="black",
-            linewidths=1.1,
-            extent=_extent(z),
-            origin="upper",
-        )
+        eyes = enlarged(np.asarray(borders), wrap)
+        ax.contour(eyes, [0], colors="black", linewidths=1.1, extent=extent, origin="upper")
     if pinwheels:
         places, signs = measures.pinwheels(z, wrap)
-        ax.scatter(
-            places[:, 0],
-            places[:, 1],
-            12,
-            np.where(signs > 0, "white", "black"),
-            edgecolors="black",
-            linewidths=0.4,
-        )
+        colours = np.where(signs > 0, "white", "black")
+        ax.scatter(places[:, 0], places[:, 1], 12, colours, edgecolors="black", linewidths=0.4)
     if legend:
-        ax.figure.colorbar(
-            image,
-            ax=ax,
-            ticks=range(0, 181, 45),
-            label="preferred orientation (degrees)",
-            shrink=0.8,
-        )
-    left, right, bottom, top = _extent(z)
-    ax.set(xlim=(left, right), ylim=(bottom, top))
-    return _bare(ax)
+        label = "preferred orientation (degrees)"
+        ax.figure.colorbar(image, ax=ax, ticks=range(0, 181, 45), label=label, shrink=0.8)
+    ax.set(xlim=extent[:2], ylim=extent[2:])
+    return bare(ax)
 
 
 def settling(trace: Trace, ax: Axes | None = None, quantity: str = "activity") -> Axes:
@@ -147,9 +125,3 @@ def conditioning(model: RescorlaWagner, ax: Axes | None = None) -> Axes:
 
 def _extent(values: Array) -> tuple[float, float, float, float]:
     return -0.5, values.shape[1] - 0.5, len(values) - 0.5, -0.5
-
-
-def _bare(ax: Axes) -> Axes:
-    ax.set(xticks=[], yticks=[])
-    ax.spines[:].set_visible(True)
-    return ax

@@ -1,8 +1,6 @@
 """What a fitted model shows in Jupyter: its settings, a line of facts, and a picture."""
 
-import base64
 import html
-import io
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from hebbkit.plot import cortex, features, maps, memory, networks
-from hebbkit.plot.canvas import panels
+from hebbkit.plot.canvas import figure_url, panels
 from hebbkit.plot.weights import weights as draw_weights
 
 _MOST_DRAWN = 4_000_000  # weights; more would make showing a model slow
@@ -31,9 +29,7 @@ def summary(model: Any) -> dict[str, str]:
     if draw:
         figure, ax = panels(1, 1, (4.8, 3.2))
         draw(ax)
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=90)
-        data = base64.b64encode(buffer.getvalue()).decode()
-        page += f'<img alt="{html.escape(facts)}" src="data:image/png;base64,{data}">'
+        page += f'<img alt="{html.escape(facts)}" src="{figure_url(figure, dpi=90)}">'
     return {"text/html": page}
 
 
@@ -52,9 +48,8 @@ def _described(model: Any) -> tuple[str, Picture | None]:
         return facts, lambda ax: networks.errors(model.errors_, ax=ax).set_xlabel("epochs")
     if hasattr(model, "stored_"):
         episodes = next(iter(model.stored_.values()))
-        return f"{len(episodes):,} episodes", lambda ax: memory.patterns(
-            episodes[:20], ax=ax, columns=5
-        )
+        facts = f"{len(episodes):,} episodes"
+        return facts, lambda ax: memory.patterns(episodes[:20], ax=ax, columns=5)
     if hasattr(model, "patterns_") and len(stored := model.patterns_):
         facts = f"{len(stored):,} patterns of {stored.shape[1]:,} units"
         return facts, lambda ax: memory.patterns(stored[:20], ax=ax, columns=min(5, len(stored)))
@@ -70,10 +65,8 @@ def _described(model: Any) -> tuple[str, Picture | None]:
     weights = model.values_ if hasattr(model, "values_") else model.weights_
     weights = weights[None] if len(weights.shape) == 1 else weights
     rows, columns = weights.shape
-    small = rows * columns <= _MOST_DRAWN
-    return f"{rows:,} x {columns:,} weights", (
-        lambda ax: draw_weights(weights, ax)
-    ) if small else None
+    facts = f"{rows:,} x {columns:,} weights"
+    return facts, (lambda ax: draw_weights(weights, ax)) if rows * columns <= _MOST_DRAWN else None
 
 
 def _sheet(model: Any, ax: Axes) -> None:
@@ -84,8 +77,7 @@ def _sheet(model: Any, ax: Axes) -> None:
     elif model.weights_.shape[1] == 3:
         maps.cells(model.grid_, model.weights_, ax)
     else:
-        lines = np.pad(
-            model.weights_[model.grid_.edges], [(0, 0), (0, 1), (0, 0)], constant_values=np.nan
-        )
+        edges = model.weights_[model.grid_.edges]
+        lines = np.pad(edges, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)  # NaN parts them.
         ax.plot(*lines.reshape(-1, 2).T, linewidth=0.8)
         ax.set_aspect("equal")

@@ -15,6 +15,8 @@ from hebbkit.plot.canvas import axes_or_new
 from hebbkit.plot.memory import patterns
 from hebbkit.plot.weights import weights
 
+_ARROW = {"arrowstyle": "-|>", "linewidth": 2, "shrinkA": 0, "shrinkB": 0}
+
 
 def fields(
     model: Any,
@@ -47,9 +49,8 @@ def fields(
         ax = weights(components, ax, names, [str(unit + 1) for unit in range(len(components))])
         ax.set(title="Receptive fields", ylabel="unit", xlabel="")
         return ax
-    scaled = components / np.maximum(
-        np.abs(components).max(axis=1, keepdims=True), np.finfo(components.dtype).tiny
-    )
+    largest = np.abs(components).max(axis=1, keepdims=True)
+    scaled = components / np.maximum(largest, np.finfo(float).tiny)
     style = {"cmap": "RdBu_r", "vmin": -1, "vmax": 1} if components.min() < 0 else {"vmin": 0}
     ax = patterns(scaled, shape, ax, columns or math.ceil(math.sqrt(2 * len(scaled))), (), **style)
     ax.set_title("Receptive fields")
@@ -111,14 +112,7 @@ def path(
         ax.plot(*trail.T, color=colour, linewidth=0.8, alpha=0.7)
         ax.plot(*trail[0], "o", color=colour, markerfacecolor="white", markersize=5)
         if directions:
-            arrow = {
-                "arrowstyle": "-|>",
-                "color": colour,
-                "linewidth": 2,
-                "shrinkA": 0,
-                "shrinkB": 0,
-            }
-            ax.annotate("", trail[-1], centre, arrowprops=arrow)
+            ax.annotate("", trail[-1], centre, arrowprops={**_ARROW, "color": colour})
         else:
             ax.plot(*trail[-1], "o", color=colour, markeredgecolor="black")
     ax.set_aspect("equal", adjustable="datalim")

@@ -61,14 +61,9 @@ def patterns(
         raise InputError(f"Patterns of {size} units do not fit a shape of {height} x {width}.")
     columns = columns or min(count, max(10, math.ceil(math.sqrt(count))))
     lines, gap = math.ceil(count / columns), max(1, width // 12)
-    tiles = np.pad(
-        values, ((0, lines * columns - count), (0, height * width - size)), constant_values=np.nan
-    )
-    tiles = np.pad(
-        tiles.reshape(lines, columns, height, width),
-        [(0, 0), (0, 0), (0, gap), (0, gap)],
-        constant_values=np.nan,
-    )
+    blanks = [(0, lines * columns - count), (0, height * width - size)]
+    tiles = np.pad(values, blanks, constant_values=np.nan).reshape(lines, columns, height, width)
+    tiles = np.pad(tiles, [(0, 0), (0, 0), (0, gap), (0, gap)], constant_values=np.nan)
     sheet = tiles.transpose(0, 2, 1, 3).reshape(lines * (height + gap), -1)[:-gap, :-gap]
     ax.imshow(sheet, **{"cmap": _INK, "interpolation": "nearest", **style})
     ax.set_xticks([])
@@ -100,9 +95,8 @@ def curve(table: pl.DataFrame, ax: Axes | None = None, measure: str = "recall") 
         (line,) = ax.plot(x, y, marker="o", markersize=3, label=literal(name))
         if measure == "recall":
             sd = rows["sd"].to_numpy()
-            ax.fill_between(
-                x, y - sd, np.minimum(y + sd, 1), color=line.get_color(), alpha=0.2, lw=0
-            )
+            top = np.minimum(y + sd, 1)
+            ax.fill_between(x, y - sd, top, color=line.get_color(), alpha=0.2, lw=0)
     label = "correlation with the target" if measure == "recall" else "share recalled exactly"
     ax.set(xlabel=_CONDITIONS[condition], ylabel=label, ylim=(min(0, ax.get_ylim()[0]), 1.03))
     if table["model"].n_unique() > 1:

@@ -41,38 +41,22 @@ def architecture(network: Any, ax: Axes | None = None) -> Axes:
     ax, places, links = axes_or_new(ax), layout(wiring), wiring.links
     step = slice(None, None, 1 + len(links.source) // _MOST_LINES)
     lines = np.stack([places[links.source], places[1 + wiring.n_inputs + links.receiver]], axis=1)
-    colours = np.where(
-        backward(wiring), "#c2524b", np.where(links.source == 0, "#d5dae0", "#6b7785")
-    )
-    for fixed in (False, True):
-        shown = links.fixed[step] == fixed
-        width = min(1, 12 / np.sqrt(len(lines) + 1)) * (1 + fixed)
-        ax.add_collection(
-            LineCollection(
-                lines[step][shown],
-                colors="black" if fixed else colours[step][shown],
-                linewidths=width,
-                linestyles="--" if fixed else "-",
-                zorder=1,
-            )
-        )
+    forward_colours = np.where(links.source == 0, "#d5dae0", "#6b7785")
+    colours = np.where(backward(wiring), "#c2524b", forward_colours)[step]
+    width = min(1, 12 / np.sqrt(len(lines) + 1))
+    fixed = links.fixed[step]
+    learned = list(lines[step][~fixed])
+    ax.add_collection(LineCollection(learned, colors=colours[~fixed], linewidths=width, zorder=1))
+    dashed = list(lines[step][fixed])
+    ax.add_collection(LineCollection(dashed, colors="black", lw=2 * width, ls="--", zorder=1))
     fills = np.array(["#eef1f4"] * (1 + wiring.n_inputs) + ["#cfe0f1"] * wiring.n_nodes)
     fills[1 + wiring.n_inputs + np.array(list(wiring.outputs))] = "#f6d9a8"
     visible = slice(int(0 not in links.source), None)
-    ax.add_collection(
-        EllipseCollection(
-            0.72,
-            0.72,
-            0,
-            units="xy",
-            offsets=places[visible],
-            offset_transform=ax.transData,
-            facecolors=fills[visible],
-            edgecolors="#39424e",
-            linewidths=0.7,
-            zorder=2,
-        )
+    nodes = EllipseCollection(
+        0.72, 0.72, 0, units="xy", offsets=places[visible], offset_transform=ax.transData
     )
+    nodes.set(facecolor=fills[visible], edgecolor="#39424e", linewidth=0.7, zorder=2)
+    ax.add_collection(nodes)
     if len(places) <= _MOST_LABELS:
         for (x, y), name in zip(places[visible], source_names(wiring)[visible], strict=True):
             ax.text(x, y, name, ha="center", va="center", fontsize="x-small")
@@ -128,17 +112,13 @@ def hinton(model: Any, ax: Axes | None = None) -> Axes:
         raise InputError("That is too many weights for a Hinton diagram. Use plot.weights.")
     largest = np.abs(matrix).max()
     _squares(ax, np.argwhere(matrix)[:, ::-1], 0.92 * matrix[matrix != 0] / (largest or 1))
-    ax.set(
-        facecolor=_GREY,
-        aspect="equal",
-        xlim=(-0.5, matrix.shape[1] - 0.5),
-        ylim=(len(matrix) - 0.5, -0.5),
-    )
+    height, width = matrix.shape
+    ax.set(facecolor=_GREY, aspect="equal", xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
     ax.set(xlabel="from", ylabel="to", title=f"Weights (largest {largest:.3g})")
     if hasattr(model, "architecture_"):
-        names, every = source_names(model.architecture_), 1 + matrix.shape[1] // 32
+        names, every = source_names(model.architecture_), 1 + width // 32
         ax.set_xticks(range(len(names))[::every], names[::every], fontsize="small")
-        ax.set_yticks(range(len(matrix))[::every], names[-len(matrix) :: every], fontsize="small")
+        ax.set_yticks(range(height)[::every], names[-height::every], fontsize="small")
     return ax
 
 
@@ -157,9 +137,8 @@ def errors(values: ArrayLike, every: int | None = None, ax: Axes | None = None) 
     Axes
     """
     ax, curve = axes_or_new(ax), np.abs(np.ravel(values))
-    ax.plot(
-        np.arange(1, len(curve) + 1) * (every or 1), curve, marker="o" if len(curve) < 30 else ""
-    )
+    times = np.arange(1, len(curve) + 1) * (every or 1)
+    ax.plot(times, curve, marker="o" if len(curve) < 30 else "")
     ax.set(xlabel="sweeps" if every else "logging intervals", ylabel="error", ylim=(0, None))
     return ax
 

@@ -51,11 +51,9 @@ def weights(
     if matrix.size <= _MOST_NUMBERED and shape[1] <= 20:
         for (row, column), value in np.ndenumerate(matrix):
             colour = "white" if abs(value) > 0.6 * largest else "black"
-            text = (
-                f"{round(value, 2 - math.ceil(math.log10(largest))) + 0.0:.3g}"
-                if value % 1
-                else f"{value + 0.0:g}"
-            )
+            text = f"{value + 0.0:g}"
+            if value % 1:
+                text = f"{round(value, 2 - math.ceil(math.log10(largest))) + 0.0:.3g}"
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
     else:
         ax.figure.colorbar(image, ax=ax, label="weight", shrink=0.75)

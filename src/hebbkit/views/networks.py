@@ -15,9 +15,8 @@ def source_names(architecture: Architecture) -> list[str]:
 def backward(architecture: Architecture) -> Array:
     """For each link, whether it reads the previous sweep."""
     links = architecture.links
-    return np.asarray(
-        links.recurrent | (links.source - 1 - architecture.n_inputs >= links.receiver)
-    )
+    source_node = links.source - 1 - architecture.n_inputs
+    return np.asarray(links.recurrent | (source_node >= links.receiver))
 
 
 def layout(architecture: Architecture) -> Array:

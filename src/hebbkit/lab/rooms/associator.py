@@ -1,6 +1,7 @@
 """The pattern associator, one pair at a time."""
 
 import re
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -50,19 +51,13 @@ class Associator(Room):
         before, net_input = np.array(self.net.weights_, float), self.net.net_input(x)[0]
         self.net.partial_fit(x, t)
         self.n_steps += 1
-        self.latest = {
-            "name": self.names[pair],
-            "x": x[0],
-            "t": t[0],
-            "h": net_input,
-            "before": before,
-        }
+        name = self.names[pair]
+        self.latest = {"name": name, "x": x[0], "t": t[0], "h": net_input, "before": before}
 
     def play(self) -> bool:
         self.step()
-        return (
-            self.n_steps % (len(self.cues) * (_DELTA_PASSES if self.net.rule == "delta" else 1)) > 0
-        )
+        passes = _DELTA_PASSES if self.net.rule == "delta" else 1
+        return self.n_steps % (passes * len(self.cues)) > 0
 
     def press(self, key: str, argument: str) -> None:
         if key == "bit":
@@ -74,13 +69,10 @@ class Associator(Room):
         elif key == "cut":
             self.change({"cuts": " ".join(sorted(set(self["cuts"].split()) ^ {argument}))})
         elif key == "random":
-            cues, targets = (
-                hk.patterns.sparse(3, size, active, self["seed"] + size)
-                for size, active in ((8, 3), (6, 2))
-            )
-            lines = (
-                f"{n} {_bits(x)} {_bits(t)}" for n, x, t in zip("ABC", cues, targets, strict=True)
-            )
+            cues = hk.patterns.sparse(3, 8, 3, self["seed"] + 8)
+            targets = hk.patterns.sparse(3, 6, 2, self["seed"] + 6)
+            pairs = zip("ABC", cues, targets, strict=True)
+            lines = (f"{name} {_bits(cue)} {_bits(target)}" for name, cue, target in pairs)
             self.change({"pairs": "\n".join(lines), "cue": "", "cuts": ""})
 
     def tested(self) -> hk.PatternAssociator:
@@ -96,9 +88,7 @@ class Associator(Room):
             "status": f"{self.n_steps} pair{'s' * (self.n_steps != 1)} learned",
             "names": self.names,
             "chosen": (self.cues == cue).all(axis=1),
-            "recalled": [
-                n for n, t in zip(self.names, self.targets, strict=True) if (t == output).all()
-            ],
+            "recalled": list(compress(self.names, (self.targets == output).all(axis=1))),
             "cue": cue,
             "weights": weights,
             "largest": np.abs(weights).max() or 1,

@@ -94,27 +94,19 @@ class Attractor(Room):
 
     def scene(self) -> Values:
         at, state = self.n_steps, self.states[self.n_steps]
-        ending = (
-            "at rest"
-            if self.settling.converged[0]
-            else "cycling"
-            if self.settling.cycled[0]
-            else "still moving"
-        )
+        status = f"{at} change{'s' * (at != 1)}"
+        if at == len(self.states) - 1:
+            unsettled = "cycling" if self.settling.cycled[0] else "still moving"
+            status += ", at rest" if self.settling.converged[0] else f", {unsettled}"
+        x_span = [0, max(4, len(self.states))]
         return {
-            "status": f"{at} change{'s' * (at != 1)}"
-            + f", {ending}" * (at == len(self.states) - 1),
+            "status": status,
             "side": SIDE,
             "cue": self.cue > 0,
             "state": state > 0,
             "changed": state != self.states[max(at - 1, 0)],
             "energy": self.energies[at],
-            "chart": chart(
-                np.arange(at + 1),
-                self.energies[: at + 1],
-                [0, max(4, len(self.states))],
-                [*self.energies, 0],
-            ),
+            "chart": chart(range(at + 1), self.energies[: at + 1], x_span, [*self.energies, 0]),
             "stored": list(zip(self.thumbnails, self.net.overlap(state)[0], strict=True)),
         }
 

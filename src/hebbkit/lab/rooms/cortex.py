@@ -56,17 +56,17 @@ class Cortex(Room):
     def scene(self) -> Values:
         field, steps = self.net.orientation_, len(self.closed)
         places, signs = measures.pinwheels(field, wrap=True)
+        closed = "" if self["closed"] == "neither" else f", {self['closed']} eye closed"
+        marked = list(zip((places + 0.5) / _SIDE, signs, strict=True))
         return {
-            "status": f"Step {steps} of {N_STEPS}"
-            + f", {self['closed']} eye closed" * (self["closed"] != "neither"),
+            "status": f"Step {steps} of {N_STEPS}{closed}",
             "stripes": image(0.5 + enlarged(self.stripes.dominance_, True, _PIXELS) / 2, "gray"),
             "share": self.shares[-1],
             "chart": chart(np.arange(steps + 1), self.shares, [0, N_STEPS], [0, 100]),
             "orientation": image(preferred_degrees(field, True, _PIXELS) / 180, "twilight"),
             "legend": image(np.linspace(0, 1, 90)[None], "twilight"),
             "n_pinwheels": len(signs),
-            "pinwheels": list(zip((places + 0.5) / _SIDE, signs, strict=True))
-            * (len(signs) <= _MOST_PINWHEELS),
+            "pinwheels": marked if len(marked) <= _MOST_PINWHEELS else [],
         }
 
     def python(self) -> str:

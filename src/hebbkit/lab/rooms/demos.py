@@ -1,6 +1,6 @@
 """Any demo, with a form built from its parameters."""
 
-import inspect
+import re
 import tempfile
 from concurrent.futures import BrokenExecutor, CancelledError
 from pathlib import Path
@@ -9,9 +9,9 @@ from typing import Any
 from joblib.externals.loky import ProcessPoolExecutor
 
 from hebbkit import demos
-from hebbkit.lab.drawing import address
 from hebbkit.lab.room import Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting, Text
+from hebbkit.plot.canvas import data_url
 
 MOST_TIMES_THE_DEFAULT = 10
 _IDLE_SECONDS = 120
@@ -27,11 +27,7 @@ class Demos(Room):
     def settings(self, leader: Any) -> dict[str, Setting]:
         form: dict[str, Setting] = {"demo": Choice("Demo", "generalisation", tuple(demos.DEMOS))}
         for name, default in self.preset(leader or "generalisation").items():
-            label = (
-                name.replace("n_", "number of ", name.startswith("n_"))
-                .replace("_", " ")
-                .capitalize()
-            )
+            label = re.sub("^n_", "number of ", name).replace("_", " ").capitalize()
             if isinstance(default, str):
                 form[name] = Text(label, default, longest=200)
             elif isinstance(default, int):
@@ -41,8 +37,7 @@ class Demos(Room):
         return form
 
     def preset(self, leader: Any) -> Values:
-        parameters = inspect.signature(demos.find(leader)).parameters
-        return {name: p.default for name, p in parameters.items() if name != "seed"}
+        return demos.defaults(leader)
 
     def start(self) -> None:
         self.options = {name: value for name, value in self.values.items() if name != "demo"}
@@ -93,7 +88,7 @@ def _run(name: str, options: Values) -> Values:
     with tempfile.TemporaryDirectory() as folder:
         outcome.write(Path(folder), name)
         files = sorted(Path(folder).iterdir(), reverse=True)
-        pictures = [address(path.read_bytes(), path.suffix[1:]) for path in files]
+        pictures = [data_url(path.read_bytes(), path.suffix[1:]) for path in files]
     return {
         "story": outcome.story,
         "findings": outcome.findings,

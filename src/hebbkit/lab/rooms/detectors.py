@@ -47,10 +47,8 @@ class Detectors(Room):
     def start(self) -> None:
         self.made = dict(self.values)
         self.X = hk.patterns.points(N_POINTS, self["data"], self["seed"])
-        self.options: Values = {name: self[name] for name in _PIECES} | {
-            "learning_rate": self["rate"],
-            "centre": False,
-        }
+        pieces = {name: self[name] for name in _PIECES}
+        self.options: Values = {**pieces, "learning_rate": self["rate"], "centre": False}
         init = 0.5 * hk.patterns.points(self["units"], "ring", self["seed"] + 1)
         self.layer = hk.Layer(self["units"], init=init, n_epochs=0, **self.options).fit(self.X)
         self.axis = principal_axes(self.X - self.X.mean(axis=0), 1, passes=3, spare=1)[0][0]
@@ -70,7 +68,7 @@ class Detectors(Room):
         angles = [hk.similarity.angle(w, self.axis) for w in weights]
         return {
             "status": f"{self.n_steps:,} pattern{'s' * (self.n_steps != 1)} seen",
-            "cloud": self.X[:_DRAWN, None].repeat(2, axis=1),
+            "cloud": self.X[:_DRAWN],
             "axis": np.outer([-3, 3], self.axis),
             "input": x if self.n_steps else None,
             "outputs": self.layer.transform([x])[0],

@@ -35,11 +35,9 @@ class Maps(Room):
     def start(self) -> None:
         self.options = {"shape": (self["rows"], self["columns"]), "random_state": self["seed"]}
         self.options |= {name: self[name] for name in _SETTINGS}
-        self.colours, self.net = (
-            hk.KohonenSheet(stimuli, **self.options).start()
-            for stimuli in ("colours", self["shape"])
-        )
-        self.cloud = hk.patterns.points(900, self["shape"], 0)[:, None].repeat(2, axis=1)
+        self.colours = hk.KohonenSheet("colours", **self.options).start()
+        self.net = hk.KohonenSheet(self["shape"], **self.options).start()
+        self.cloud = hk.patterns.points(900, self["shape"], 0)
 
     def step(self, count: int = 1) -> None:
         for sheet in (self.colours, self.net):
@@ -54,6 +52,7 @@ class Maps(Room):
     def scene(self) -> Values:
         colours, net, grid = self.colours, self.net, self.net.grid_
         near = np.flatnonzero(net.shares_ > 0.1)
+        levels = np.ceil(4 * net.shares_[near])
         return {
             "status": f"{net.n_steps_:,} of {net.n_steps:,} stimuli; "
             f"width {net.sigma_:.2f}, rate {net.rate_:.3f}",
@@ -63,15 +62,7 @@ class Maps(Room):
             "net": net,
             "cloud": self.cloud,
             "mesh": net.weights_[grid.edges],
-            "neighbours": [
-                (
-                    level,
-                    net.weights_[near[np.ceil(4 * net.shares_[near]) == level], None].repeat(
-                        2, axis=1
-                    ),
-                )
-                for level in range(1, 5)
-            ],
+            "neighbours": [(level, net.weights_[near[levels == level]]) for level in range(1, 5)],
         }
 
     def python(self) -> str:

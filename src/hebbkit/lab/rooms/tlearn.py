@@ -28,7 +28,9 @@ MOST_LINKS, LONGEST_FILE = 200_000, 5_000_000
 
 _FILES = ("cf", "data", "teach", "reset", "names", "novel", "wts")
 _TRAINING = ("rule", "learning_rate", "momentum", "order", "loss", "update_every")
-_EXAMPLES = {  # sweeps, sweeps in a step, rate, momentum
+_TESTS = ("training set", "novel data")
+_SCHEDULE = ("sweeps", "every", "learning_rate", "momentum")
+_EXAMPLES = {  # the values of those four
     "pa": (2, 1, 10.0, 0.0),
     "and": (4000, 20, 0.5, 0.0),
     "xor": (4000, 20, 0.5, 0.9),
@@ -62,13 +64,7 @@ class Tlearn(Room):
             "rule": Choice("Rule", "backprop", live=True),
             "loss": Choice("Error", "squared", live=True),
             "use_resets": Switch("Use the .reset file", False),
-            "test": Choice(
-                "Test on",
-                "training set",
-                ("training set", "novel data"),
-                live=True,
-                heading="Testing",
-            ),
+            "test": Choice("Test on", _TESTS[0], _TESTS, live=True, heading="Testing"),
             "percent": Number("Lesion: percent", 100, 0, 100, 10, live=True),
             "nodes": Text("Lesion nodes", "", live=True),
             "links": Text("Lesion links", "", live=True),
@@ -85,14 +81,9 @@ class Tlearn(Room):
             return {}
         paths = {key: BUNDLED / (leader + _suffix(key)) for key in _FILES}
         texts = {key: path.read_text() if path.exists() else "" for key, path in paths.items()}
-        training = dict(
-            zip(("sweeps", "every", "learning_rate", "momentum"), _EXAMPLES[leader], strict=True)
-        )
-        return (
-            texts
-            | training
-            | {"use_resets": bool(texts["reset"]), "test": "training set", "nodes": "", "links": ""}
-        )
+        training = dict(zip(_SCHEDULE, _EXAMPLES[leader], strict=True))
+        testing = {"test": "training set", "nodes": "", "links": ""}
+        return {**texts, **training, "use_resets": bool(texts["reset"]), **testing}
 
     def upload(self, files: Files) -> None:
         texts: dict[str, Any] = {}
@@ -120,14 +111,11 @@ class Tlearn(Room):
                     f"The lab takes up to {MOST_LINKS:,} links. `hebbkit tlearn` takes more."
                 )
             self.X = numbers.parse_data(self["data"], ".data", wiring.n_inputs)
-            self.y = numbers.parse_teach(
-                self["teach"], ".teach", len(list(wiring.outputs)), len(self.X)
-            )
-            self.resets = (
-                numbers.parse_reset(self["reset"], ".reset", len(self.X))
-                if self["use_resets"]
-                else []
-            )
+            n_outputs = len(list(wiring.outputs))
+            self.y = numbers.parse_teach(self["teach"], ".teach", n_outputs, len(self.X))
+            self.resets = []
+            if self["use_resets"]:
+                self.resets = numbers.parse_reset(self["reset"], ".reset", len(self.X))
             loaded = numbers.parse_wts(self["wts"], ".wts", wiring) if self["wts"] else ()
         self.notes = [str(w.message) for w in caught if w.category is FileWarning]
         limit = self.configuration.weight_limit
@@ -145,9 +133,8 @@ class Tlearn(Room):
         count = min(self["every"], left)
         key = training, self["every"], self["sweeps"]
         if key != self._sweeps[0]:  # As in tlearn, a resumed run starts at the first pattern.
-            run = self.net.set_params(**training).sweeps(
-                self.X, self.y, self.resets, left, pauses=[self["every"]]
-            )
+            self.net.set_params(**training)
+            run = self.net.sweeps(self.X, self.y, self.resets, left, pauses=[self["every"]])
             self.runs.append((training, 0))
         else:
             run = self._sweeps[1]
@@ -159,9 +146,8 @@ class Tlearn(Room):
         self._sweeps = key if self._unfinished() else None, run
 
     def play(self) -> bool:
-        for _ in range(
-            min(1 + self["sweeps"] // self["every"] // (_FRAMES + 1), 1 + 2000 // self["every"])
-        ):
+        per_frame = 1 + self["sweeps"] // self["every"] // (_FRAMES + 1)
+        for _ in range(min(per_frame, 1 + 2000 // self["every"])):
             self.step()
             if not self._unfinished():
                 return False
@@ -178,14 +164,12 @@ class Tlearn(Room):
         net, (nodes, links) = self.net, self._lesion()
         if nodes or links:
             net = lesioned(net, nodes, links, self["percent"] / 100, self.made["seed"])
-        names = self["names"].split("\n") if self["names"].strip() else []
         selected = self.configuration.selected
         if self["test"] == "novel data":
             X = numbers.parse_data(self["novel"], "Novel .data", self.X.shape[1])
             return displays.Trial(net, X, None, [], [], selected)
-        return displays.Trial(
-            net, self.X, self.y, self.resets, [n.strip() for n in names if n.strip()], selected
-        )
+        names = [line.strip() for line in self["names"].split("\n") if line.strip()]
+        return displays.Trial(net, self.X, self.y, self.resets, names, selected)
 
     def scene(self) -> Values:
         sweeps, errors = np.reshape(self.curve, (-1, 2)).T
@@ -232,17 +216,15 @@ class Tlearn(Room):
         files = {_suffix(key): self[key] for key in _FILES}
         if not self._stale:  # Files with errors can still be saved.
             trial, sweeps = self.trial(), self.net.n_sweeps_
-            activations = trial.net.activations(trial.X, trial.resets)
-            files |= {
-                f".{sweeps}.wts": numbers.format_wts(self.net.weights_, sweeps),
-                "-lesioned.wts": numbers.format_wts(trial.net.weights_, sweeps)
-                * (trial.net is not self.net),
-                ".err": numbers.format_err([error for _, error in self.curve]),
-                "-verify.txt": numbers.format_activations(trial.net.predict(trial.X, trial.resets)),
-                "-probe.txt": numbers.format_activations(activations[:, trial.selected])
-                if trial.selected
-                else "",
-            }
+            files[f".{sweeps}.wts"] = numbers.format_wts(self.net.weights_, sweeps)
+            if trial.net is not self.net:
+                files["-lesioned.wts"] = numbers.format_wts(trial.net.weights_, sweeps)
+            files[".err"] = numbers.format_err([error for _, error in self.curve])
+            outputs = trial.net.predict(trial.X, trial.resets)
+            files["-verify.txt"] = numbers.format_activations(outputs)
+            if trial.selected:
+                probed = trial.activations(len(trial.X))[:, trial.selected]
+                files["-probe.txt"] = numbers.format_activations(probed)
         with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for suffix, text in files.items():
                 if text:
