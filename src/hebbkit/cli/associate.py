@@ -113,10 +113,8 @@ def _lesion(flag: str, text: str | None, *counts: int) -> float | list[list[int]
         return float(match[1] or match[2]) / (100 if match[2] else 1)
     places = [item.split(":") for item in text.split(",")]
     for place in places:
-        pairs = zip(place, counts, strict=False)
-        if len(place) != len(counts) or not all(
-            n.isdecimal() and 0 < int(n) <= c for n, c in pairs
-        ):
+        fit = (n.isdecimal() and 0 < int(n) <= most for n, most in zip(place, counts, strict=True))
+        if len(place) != len(counts) or not all(fit):
             last = ":".join(map(str, counts))
             raise InputError(
                 f"{flag} takes a share such as 0.2, or places from 1 up to {last}; got {text!r}."

@@ -77,14 +77,11 @@ def complete(
     probes = in_order(given, patterns.units, patterns.values.shape[1], cues)
     rng = checks.generator(seed)
     noise = (0 if cues or blank else 0.2) if noise is None else noise
-    probes = hk.patterns.blanked(
-        hk.patterns.noisy(probes, noise, rng) if noise else probes, blank, rng
-    )
+    noisy = hk.patterns.noisy(probes, noise, rng) if noise else probes
+    probes = hk.patterns.blanked(noisy, blank, rng)
     two_valued = np.isin(patterns.values, (-1, 0, 1)).all()
-    model = _model(
-        checks.one_of("memory", memory or ("projection" if two_valued else "modern"), MEMORIES),
-        seed,
-    )
+    memory = checks.one_of("memory", memory or ("projection" if two_valued else "modern"), MEMORIES)
+    model = _model(memory, seed)
     model.fit(patterns.values)
 
     # To save memory, cues settle in batches, and only those listed are compared with the patterns.
@@ -94,17 +91,11 @@ def complete(
     listed = result.states[:MOST_ROWS]
     table = hk.similarity.orthogonality_table(listed, "correlation", patterns.values)
     endings = np.where(result.converged, "settled", np.where(result.cycled, "cycled", "stopped"))
-    rows = [
-        (
-            label,
-            patterns.labels[matches.argmax()],
-            f"{matches.max():.3f}",
-            f"{ending} after {sweeps}",
-        )
-        for label, matches, ending, sweeps in zip(
-            given.labels[:MOST_ROWS], table, endings, result.n_sweeps, strict=False
-        )
-    ]
+    rows = []
+    for row, matches in enumerate(table):
+        nearest = patterns.labels[matches.argmax()]
+        ending = f"{endings[row]} after {result.n_sweeps[row]}"
+        rows.append((given.labels[row], nearest, f"{matches.max():.3f}", ending))
     say(f"Stored {len(patterns.values):,} patterns of {probes.shape[1]:,} units in {model!r}.")
     show_table("Recall", ("cue", "nearest memory", "correlation", "sweeps"), rows)
     say_rest(len(probes))
@@ -112,13 +103,8 @@ def complete(
     count = min(len(probes), _MOST_DRAWN)
     shown = [probes, result.states, patterns.values[table.argmax(axis=1)]]
     figure, ax = panels(1, 1, (1.5 + 1.1 * count, 3.6))
-    hk.plot.patterns(
-        np.vstack([part[:count] for part in shown]),
-        patterns.shape,
-        ax,
-        count,
-        ("cue", "recall", "nearest memory"),
-    )
+    tiles = np.vstack([part[:count] for part in shown])
+    hk.plot.patterns(tiles, patterns.shape, ax, count, ("cue", "recall", "nearest memory"))
     names = unique_names(["cue", *(patterns.units or default_names(probes.shape[1]))])
     with results.writing() as stage:
         figure.savefig(stage / RESULTS[0], dpi=130)

@@ -63,9 +63,8 @@ def features(
         only = [name for name, role in roles.items() if role in (LEARNED, "constant")]
     count = min(8, list(roles.values()).count(LEARNED)) if components is None else components
     scale = scale or ("none" if shape or rule == "k-winners" else "standard")
-    model = hk.TableFeatures(
-        _model(rule, count, winners, seed), columns=only, exclude=skipped, scale=scale
-    )
+    learner = _model(rule, count, winners, seed)
+    model = hk.TableFeatures(learner, columns=only, exclude=skipped, scale=scale)
     history = []
     with progress_bar("Learning") as advance:
 
@@ -78,17 +77,14 @@ def features(
 
     fitted, rows = model.model_, model.table_.matrix(table)
     is_pca = isinstance(fitted, hk.HebbianPCA)
-    figure, axes = panels(
-        1, 2 + is_pca, (11 + 3 * is_pca, 4.6), width_ratios=(1.7, 1, 0.8)[: 2 + is_pca]
-    )
+    widths = (1.7, 1, 0.8) if is_pca else (1.7, 1)
+    figure, axes = panels(1, len(widths), (14 if is_pca else 11, 4.6), width_ratios=widths)
     hk.plot.fields(fitted, shape, axes[0], model.table_.names)
     hk.plot.path(rows, history, axes[1], directions=is_pca or rule == "infomax")
     if is_pca:
         hk.plot.variance(fitted, axes[2])
-        say(
-            "Share of the variance: "
-            + ", ".join(f"{v:.1%}" for v in fitted.explained_variance_ratio_[:16])
-        )
+        shares = ", ".join(f"{share:.1%}" for share in fitted.explained_variance_ratio_[:16])
+        say(f"Share of the variance: {shares}")
     elif rule == "infomax":
         say(f"Information: {fitted.information_:.3f} bits per row")
     elif rule == "k-winners" and ((rows == 0) | (rows == 1)).all():

@@ -56,9 +56,8 @@ def architecture(
 ) -> None:
     """Draw the network."""
     project = hk.Project.open(name)
-    with _picture(context, out, f"{project.root}-architecture", project.files(), overwrite) as (
-        ax,
-    ):
+    stem = f"{project.root}-architecture"
+    with _picture(context, out, stem, project.files(), overwrite) as (ax,):
         hk.plot.architecture(project.configuration.architecture, ax)
 
 
@@ -110,9 +109,8 @@ def error(
     """Draw the error curve in NAME.err."""
     project = hk.Project.open(name)
     log = project.beside(None, ".err")
-    with _picture(context, out, f"{project.root}-error", [*project.files(), log], overwrite) as (
-        ax,
-    ):
+    stem = f"{project.root}-error"
+    with _picture(context, out, stem, [*project.files(), log], overwrite) as (ax,):
         hk.plot.errors(_vectors(log), every, ax)
 
 
@@ -196,9 +194,8 @@ def pca(
     """Draw probed activations on two principal components."""
     stem = f"{vectors.with_suffix('')}-pca"
     with _picture(context, out, stem, [vectors, names], overwrite) as (ax,):
-        hk.plot.projection(
-            _vectors(vectors), _names(names), ax, (components[0] - 1, components[1] - 1)
-        )
+        first, second = components
+        hk.plot.projection(_vectors(vectors), _names(names), ax, (first - 1, second - 1))
 
 
 @app.command()

@@ -94,11 +94,9 @@ def tlearn(
     for word in context.args:
         if word[:2] in _REFUSED:
             raise InputError(f"{word[:2]} is not supported: {_REFUSED[word[:2]]}")
-        raise InputError(
-            "-B takes no value. Set the bias offset with -O."
-            if batch
-            else f"{word!r} is not a flag of tlearn."
-        )
+        if batch:
+            raise InputError("-B takes no value. Set the bias offset with -O.")
+        raise InputError(f"{word!r} is not a flag of tlearn.")
     learn = not (verify or probe)
     if learn and sweeps is None:
         raise InputError("Say how many sweeps to train for, such as -s 1000.")
@@ -124,17 +122,17 @@ def tlearn(
     if not learn and load is None:
         note("No weights were loaded (-l), so these are an untrained network's.")
     run = Simulation(
-        sweeps,
-        learn,
-        resets,
-        error_every,
-        checkpoint,
-        stop,
-        mode == 2,
-        verify or outputs,
-        probe or selected,
-        data,
-        load,
+        n_sweeps=sweeps,
+        learn=learn,
+        use_resets=resets,
+        error_every=error_every,
+        checkpoint_every=checkpoint,
+        stop_below=stop,
+        log_cross_entropy=mode == 2,
+        verify=verify or outputs,
+        probe=probe or selected,
+        novel=data,
+        loaded=load,
     )
     log = project.file(".cmd")
     require_safe(run.replaces(project, net) + [log] * (not no_log), [*project.files(data), load])
