@@ -27,9 +27,8 @@ class Damage(Value, kind="damage"):
             weights[units, inputs] = weights[self.units] = weights[:, self.inputs] = 0
         elif sparse.issparse(weights):
             rows, columns = weights.tocoo().coords
-            cut = np.isin(
-                rows * np.int64(weights.shape[1]) + columns, units * weights.shape[1] + inputs
-            )
+            width = np.int64(weights.shape[1])
+            cut = np.isin(rows * width + columns, units * width + inputs)
             weights.data[cut | np.isin(rows, self.units) | np.isin(columns, self.inputs)] = 0
         else:
             weights.cut(self)
@@ -38,8 +37,8 @@ class Damage(Value, kind="damage"):
 class Lesionable(Model[Given]):
     """A model that `hebbkit.lesion` can damage. By default it has one matrix, `weights_`."""
 
-    damage_: tuple[tuple[str | None, Damage], ...] = state()
-    """Each lesion, after the name of its pathway. `_start` must make this empty."""
+    damage_: tuple[tuple[str | None, Damage], ...] = state(start=())
+    """Each lesion, after the name of its pathway."""
 
     def pathway(self, name: str | None = None) -> Any:
         """The weight matrix of a pathway, itself and not a copy.

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 import hebbkit
@@ -54,6 +55,8 @@ class Model(_Declaring, Generic[Given]):
     A subclass declares its settings with `setting` and what it learns with `state`. It then writes
     how to `_accept` what it is given, how to `_start`, and its `_steps`. These must replace learned
     arrays rather than change those of an earlier call, so that a call that fails can be undone.
+    A model that draws random numbers from call to call keeps their source as `generator_`, which
+    such a call rewinds.
 
     Parameters
     ----------
@@ -118,8 +121,7 @@ class Model(_Declaring, Generic[Given]):
         raise NotImplementedError
 
     def _start(self, given: Given) -> None:
-        """Set the state as it is before any learning."""
-        raise NotImplementedError
+        """Set the state as it is before any learning, except what declares its own `start`."""
 
     def _steps(self, given: Given, watched: bool) -> Iterator[Step]:
         """Learn, yielding after each step. If it is `watched`, short steps are welcome."""
@@ -166,18 +168,22 @@ class Model(_Declaring, Generic[Given]):
     def _changing(self, afresh: bool) -> Iterator[None]:
         """A context in which to change the state, or make it `afresh`. An error undoes it all."""
         before = dict(vars(self))
+        generator = before.get("generator_")  # It is the one part that must change in place.
+        position = generator and generator.bit_generator.state
         try:
             self._check_settings(again=afresh)
-            for name in (*self._derived, *(self.declared_state if afresh else ())):
+            for name in self._derived:
                 self.__dict__.pop(name, None)
             if afresh:
-                self.started_with_ = self._fixed_settings()
+                self._forget()
             else:
                 self._require_fixed_settings()
             yield
         except BaseException:
             self.__dict__.clear()
             self.__dict__.update(before)
+            if generator:
+                generator.bit_generator.state = position
             raise
 
     def _ready(self) -> None:
@@ -199,8 +205,13 @@ class Model(_Declaring, Generic[Given]):
     def _check_together(self) -> None:
         """Refuse settings that are each allowed, but cannot be combined."""
 
-    def _fixed_settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name, s in self.declared_settings.items() if s.fixed}
+    def _forget(self) -> None:
+        for name, declared in self.declared_state.items():
+            self.__dict__.pop(name, None)
+            if declared.start is not ...:
+                setattr(self, name, declared.start)
+        fixed = (name for name, declared in self.declared_settings.items() if declared.fixed)
+        self.started_with_ = {name: getattr(self, name) for name in fixed}
 
     def _require_fixed_settings(self) -> None:
         for name, was in self.started_with_.items():
@@ -238,6 +249,15 @@ class IncrementalModel(Model[Given]):
         self
         """
         return self._learn(X, y, None, afresh=False)
+
+
+class PairModel(IncrementalModel[Given]):
+    """A model that learns a target, of one value or many, for each row."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
 
 
 def restored(kind: type[Model[Any]], settings: dict[str, Any], learned: dict[str, Any]) -> Any:

@@ -5,7 +5,7 @@ import numpy as np
 from hebbkit import patterns
 from hebbkit.core import checks
 from hebbkit.core.allowed import POSITIVE, Checked, OneOf, PieceOf, Whole
-from hebbkit.core.arrays import Array, Data
+from hebbkit.core.arrays import Array
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
 from hebbkit.cortex.development import RATE, Developing
@@ -77,24 +77,23 @@ class KohonenSheet(Developing):
 
     grid_: Grid = state()
     stimulus_: Array = state()
-    winner_: int | None = state()
+    winner_: int | None = state(start=None)
     sigma_: float = state()
     rate_: float = state()
     shares_: Array = state()
     generator_: np.random.Generator = state()
 
-    def _accept(self, X: Data, y: Data, first: bool, count: int | None = None) -> int:
-        if not first and (self.stimuli == "colours") != (self.weights_.shape[1] == 3):
+    def _require_fixed_settings(self) -> None:
+        super()._require_fixed_settings()
+        if (self.stimuli == "colours") != (self.weights_.shape[1] == 3):
             raise InputError("A sheet cannot change between colours and shapes. Call fit again.")
-        return super()._accept(X, y, first, count)
 
-    def _make_sheet(self) -> None:
+    def _start(self, given: int) -> None:
         self.grid_ = Grid(self.shape, self.lattice)
         self.generator_ = checks.generator(self.random_state)
         self.weights_ = patterns.points(self.grid_.n_units, self.stimuli, self.generator_)
         self.stimulus_ = self.weights_[0] * np.nan
         self.shares_ = np.zeros(self.grid_.n_units)
-        self.winner_ = None
         self._anneal()
 
     def _anneal(self) -> None:

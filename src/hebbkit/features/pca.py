@@ -3,12 +3,12 @@
 import math
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array
 
 from hebbkit.core import lateral, rules
 from hebbkit.core.allowed import FLAG, POSITIVE, THREADS, Real, Whole
@@ -22,7 +22,7 @@ from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.data.door import as_rows, by_parts
 from hebbkit.data.order import Strided
 from hebbkit.data.parts import Parts
-from hebbkit.features.averages import Averages, checked_averages, part_sums
+from hebbkit.features.averages import Averages, averages, part_sums
 from hebbkit.features.base import LayerBase, chosen_schedule
 from hebbkit.features.centring import of_centred
 from hebbkit.features.encoder import Rows
@@ -58,6 +58,7 @@ _LEAST_ROWS = 50_000
 _FREE_WORK = 1e9  # multiply-adds: about what a user does not notice
 _MOST_STEPS = 5000
 _SETTLED = 1e-5
+_NOT_CONVERGED = "The components have not converged. Standardise the columns, or use rule='sanger'."
 
 
 class HebbianPCA(LayerBase):
@@ -92,6 +93,8 @@ class HebbianPCA(LayerBase):
         Each output's variance: exact for a small table, and otherwise a running estimate.
     scale_ : float
         The power of two that the input is multiplied by, to bring its length near 1.
+    averaging_ : bool
+        Whether the default rate is that of a running mean, rather than relative to the input.
     output_variances_, output_covariance_, input_variance_
         Running estimates for the scaled input: the variance along each component, the outputs'
         covariance in batches, and the total variance.
@@ -125,9 +128,10 @@ class HebbianPCA(LayerBase):
     n_jobs: int | None = setting(THREADS, default=None)
 
     scale_: float = state()
+    averaging_: bool = state()
     output_variances_: Array = state()
     output_covariance_: Array = state()
-    input_variance_: float = state()
+    input_variance_: float = state(start=0.0)
 
     @by_parts
     def transform(self, X: Data) -> Array:
@@ -162,14 +166,8 @@ class HebbianPCA(LayerBase):
         -------
         ndarray of shape (rows, features)
         """
-        self._ready()
-        codes = check_array(Y, dtype=[np.float64, np.float32])
-        components = self.components_
-        if codes.shape[1] != len(components):
-            raise InputError(
-                f"Y has {codes.shape[1]} columns, but there are {len(components)} components."
-            )
-        return np.asarray(codes @ np.linalg.pinv(components).T + self.mean_, codes.dtype)
+        codes = self._codes(Y)
+        return np.asarray(codes @ np.linalg.pinv(self.components_).T + self.mean_, codes.dtype)
 
     @property
     def components_(self) -> Array:
@@ -188,9 +186,9 @@ class HebbianPCA(LayerBase):
 
     def _filters(self) -> Array:
         """The map from input to output, lateral weights included, as (units, features)."""
-        rule, competition, *_ = self._recipe()
-        directions = rule.directions(self.weights_)
-        return competition(directions.T, self.competition_state_).T.copy()
+        recipe = self._recipe()
+        directions = recipe.rule.directions(self.weights_)
+        return recipe.competition(directions.T, self.competition_state_).T.copy()
 
     def _n_units(self) -> int:
         width = self.n_features_in_
@@ -205,7 +203,7 @@ class HebbianPCA(LayerBase):
     def _schedule(self, recipe: Recipe) -> Schedule:
         # Later components are weaker, so the rate must stay high for longer.
         default = GRADED._replace(half_life=150 * max(3, len(self.weights_)))
-        if recipe.rule.averaging_schedule:
+        if self.averaging_ and recipe.rule.averaging_schedule:
             default = Schedule(*recipe.rule.averaging_schedule)
         schedule = chosen_schedule(self.learning_rate, self.half_life, default)
         memory = self._memory()
@@ -225,6 +223,7 @@ class HebbianPCA(LayerBase):
         scale = unit_scale(np.abs(spread).max())
         scale *= unit_scale(math.sqrt(np.vecdot(spread * scale, spread * scale).mean()))
         self.scale_ = 1.0 if self.learning_rate else scale  # A given rate is for the raw input.
+        self.averaging_ = self._recipe().rule.averaging_schedule is not None
 
     def _initial_weights(self, sample: Array, n_units: int, rng: np.random.Generator) -> Array:
         shape = n_units, sample.shape[1]
@@ -236,14 +235,13 @@ class HebbianPCA(LayerBase):
         return _LEAST_ROWS
 
     def _accept(self, X: Data, y: Data, first: bool, in_order: bool = False) -> Rows:
-        return self._rows(X, first, in_order or self.forgetting is not None)
+        return super()._accept(X, y, first, in_order or self.forgetting is not None)
 
     def _start(self, given: Rows) -> None:
         super()._start(given)
         count = len(self.weights_)
         self.output_variances_ = np.zeros(count)
         self.output_covariance_ = np.zeros((count, count))
-        self.input_variance_ = 0.0
 
     def _steps(self, given: Rows, watched: bool) -> Iterator[Step]:
         if self.forgetting and not given.parts.in_memory:  # A sample would lose the order.
@@ -266,11 +264,8 @@ class HebbianPCA(LayerBase):
         self, rows: Array, n_epochs: int | None, rng: np.random.Generator | None, watched: bool
     ) -> Iterator[Step]:
         if self._goes_singly(small_table=len(rows) <= 2000 and rng is not None):
-            try:
+            with suppress(GeneratorExit):  # The variances are wanted after an early stop too.
                 yield from super()._train(rows, n_epochs, rng, watched)
-            except GeneratorExit:  # The caller has stopped early.
-                self._measure_variances(rows, streaming=False)
-                raise
             self._measure_variances(rows, streaming=rng is None)
             return
         steps = self._train_in_batches(rows, n_epochs, rng)
@@ -293,8 +288,7 @@ class HebbianPCA(LayerBase):
         return bool(self.learning_rate) or not (rule.takes_large_steps or affordable)
 
     def _averages(self, X: Array, rows: Array, filters: Array) -> Averages:
-        threads = thread_count(self.n_jobs)
-        return checked_averages(X, rows, self.mean_, self.scale_, filters, threads)
+        return averages(X, rows, self.mean_, self.scale_, filters, thread_count(self.n_jobs))
 
     def _learn_from_all(self, parts: Parts) -> None:
         """Take one exact step on all the rows, whose sums are taken where the parts are."""
@@ -382,10 +376,7 @@ class HebbianPCA(LayerBase):
             self._sort_components()
         finds_components = not self._recipe().constraint.non_negative
         if should_settle and finds_components and _unexplained(filters, yx) > 0.05:
-            advice = "Standardise the columns, or use rule='sanger'."
-            warnings.warn(
-                f"The components have not converged. {advice}", ConvergenceWarning, stacklevel=8
-            )
+            warnings.warn(_NOT_CONVERGED, ConvergenceWarning, stacklevel=8)
 
     def _step_on_batch(self, yx: Array, yy: Array, share: float, count: int) -> None:
         recipe = self._recipe()

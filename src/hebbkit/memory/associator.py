@@ -16,18 +16,10 @@ from hebbkit.core.competition import Competition, Linear, TopK
 from hebbkit.core.damage import Lesionable
 from hebbkit.core.declarations import setting, state
 from hebbkit.core.errors import InputError
-from hebbkit.core.model import IncrementalModel
+from hebbkit.core.model import PairModel
 from hebbkit.core.progress import Step
-from hebbkit.core.rules import Rule
-from hebbkit.core.rules.batch import (
-    MEANS,
-    STATISTICS,
-    TARGETS,
-    BatchRule,
-    Learned,
-    PairMoments,
-    Patterns,
-)
+from hebbkit.core.rules import Rule, batch
+from hebbkit.core.rules.batch import BatchRule, Learned, PairMoments, Patterns
 from hebbkit.core.threads import parallel_map, spans, thread_count
 from hebbkit.data import parts
 from hebbkit.data.door import as_pairs, as_parts, as_rows, by_parts
@@ -37,7 +29,8 @@ from hebbkit.memory.pairwise import RunningState, batch_form
 from hebbkit.memory.scoring import recall_score
 from hebbkit.memory.wiring import Diluted, Full, Packed, wiring_of
 
-OUTPUTS = ("auto", "linear", "threshold", "sign", "logistic", "k-winners")
+_OFFERS = batch.TARGETS, batch.MEANS, batch.STATISTICS
+_OUTPUTS = OneOf("auto", "linear", "threshold", "sign", "logistic", "k-winners")
 _NAMED: dict[str, Any] = Competition.registered()
 
 
@@ -59,7 +52,7 @@ class _Task(NamedTuple):
     wiring: Full | Diluted
 
 
-class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
+class PatternAssociator(Lesionable[_Task], PairModel[_Task]):
     """One layer of synapses that learns to answer each cue with its target.
 
     Under Hebb's rule one presentation is enough, and all pairs share the same weights:
@@ -121,22 +114,20 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
     array([[0., 1., 0., 1.]])
     """
 
-    rule: str | Rule = setting(
-        PieceOf(Rule, offers=(TARGETS, MEANS, STATISTICS)), default="hebb", kw_only=False
-    )
+    rule: str | Rule = setting(PieceOf(Rule, _OFFERS), default="hebb", kw_only=False)
     learning_rate: float | None = setting(POSITIVE, default=None)
     threshold: float | None = setting(Real(), default=None)
     output: str | Competition = setting(
-        OneOf(*OUTPUTS) | Instance(Competition, "a Competition"), default="auto"
+        _OUTPUTS | Instance(Competition, "a Competition"), default="auto"
     )
     n_winners: int | None = setting(Whole(), default=None)
     fan_in: int | None = setting(Whole(), default=None, fixed=True)
     n_epochs: int = setting(Whole(), default=1)
     random_state: checks.Seed = setting(SEED, default=None)
 
-    weights_: Any = state()
+    weights_: Any = state(start=None)  # The first pass makes them, which saves adding to zeros.
     rule_: Rule = state()
-    rule_state_: PairMoments | RunningState | None = state()
+    rule_state_: PairMoments | RunningState | None = state(start=None)
     target_coding_: Coding = state()
     flat_targets_: bool = state()
 
@@ -203,7 +194,7 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.target_tags.required = tags.target_tags.multi_output = True
+        tags.input_tags.sparse = True
         return tags
 
     def _check_together(self) -> None:
@@ -212,9 +203,7 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
 
     def _accept(self, X: Data, y: Data, first: bool) -> _Task:
         rule = Rule.of(self.rule)
-        if first:
-            self.rule_state_ = None
-        elif type(rule) is not type(self.rule_):
+        if not first and type(rule) is not type(self.rule_):
             raise InputError("The rule has changed since learning began. Call fit to start again.")
         self.rule_ = rule
         leading, pairs = _side_by_side(X, y)
@@ -222,25 +211,17 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
         n_units = targets.shape[1]
         if first:
             self.flat_targets_ = flat
-        elif n_units != self.weights_.shape[0]:
-            raise InputError(
-                f"The targets have {n_units} units, but those learned so far have "
-                f"{self.weights_.shape[0]}."
-            )
+        else:
+            checks.target_units(targets, self.weights_.shape[0])
         head = self._coded(cues, targets)
         self.target_coding_ = head.coding if first else head.coding.merge(self.target_coding_)
         if pairs is None:  # Refuse an impossible output now, as bits change in place.
             self._competition(n_units)
-        return _Task(
-            head,
-            pairs and pairs.then(copy.copy(self)._checked_part),
-            self._new_wiring(n_units) if first else wiring_of(self.weights_),
-        )
+        wiring = self._new_wiring(n_units) if first else wiring_of(self.weights_)
+        return _Task(head, pairs and pairs.then(copy.copy(self)._checked_part), wiring)
 
     def _start(self, given: _Task) -> None:
-        self.weights_ = None  # The first pass makes them, which saves adding to zeros.
         self.rule_state_ = self._form().shared_state(given.wiring, *given.head[:2])
-        self.damage_ = ()
 
     def _steps(self, given: _Task, watched: bool) -> Iterator[Step]:
         if given.parts and self.weights_ is None and self._form().additive:
@@ -272,9 +253,8 @@ class PatternAssociator(Lesionable[_Task], IncrementalModel[_Task]):
         n_inputs = self.n_features_in_
         if self.fan_in is not None:
             checks.weight_count(n_units * checks.whole("fan_in", self.fan_in, at_most=n_inputs))
-            return Diluted.random(
-                n_units, n_inputs, self.fan_in, checks.generator(self.random_state)
-            )
+            rng = checks.generator(self.random_state)
+            return Diluted.random(n_units, n_inputs, self.fan_in, rng)
         is_packed = self._form().binary
         checks.weight_count(n_units * n_inputs // (32 if is_packed else 1))
         return (Packed if is_packed else Full)(n_units, n_inputs)

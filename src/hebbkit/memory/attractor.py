@@ -1,7 +1,7 @@
 """What all auto-associative memories share: storing patterns, and settling from a cue."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -225,7 +225,6 @@ class Autoassociator(Lesionable[Array], IncrementalModel[Array]):
 
     def _start(self, given: Array) -> None:
         self.patterns_ = given[:0]
-        self.damage_ = ()
 
     def _steps(self, given: Array, watched: bool) -> Iterator[Step]:
         self.patterns_ = np.concatenate([self.patterns_, given], dtype=self.patterns_.dtype)
@@ -276,16 +275,11 @@ class Autoassociator(Lesionable[Array], IncrementalModel[Array]):
         states[:, silent] = free[:, silent] = 0
         result = self._settle(states, free, record)
         checks.require_no_overflow(result.states)
-        path = result.trajectory
-        return Settling(
-            self._decode(result.states.astype(states.dtype, copy=False)),
-            result.converged,
-            result.cycled,
-            result.n_sweeps,
-            None if path is None else self._decode(path.astype(states.dtype)),
-            None if path is None else np.stack([self._energy(step) for step in path]),
-            result.orders,
-        )
+        if (path := result.trajectory) is not None:
+            energy = np.stack([self._energy(step) for step in path])
+            path = self._decode(path.astype(states.dtype))
+            result = replace(result, trajectory=path, energy=energy)
+        return replace(result, states=self._decode(result.states.astype(states.dtype, copy=False)))
 
 
 class BipolarAutoassociator(Autoassociator):
@@ -309,12 +303,11 @@ class RuleAutoassociator(Autoassociator):
     """A memory that takes any rule, with each pattern as both the cue and the target."""
 
     rule_: Rule = state()
-    rule_state_: RunningState | None = state()
+    rule_state_: RunningState | None = state(start=None)
 
     def _start(self, given: Array) -> None:
         super()._start(given)
         checks.weight_count(given.shape[1] ** 2)
-        self.rule_state_ = None
 
     def _use(self, setting: str | Rule, random_state: checks.Seed) -> BatchRule:
         """Take up a rule, which may differ from the last, and return its batch form."""

@@ -245,7 +245,6 @@ class Hippocampus(Lesionable[Array], IncrementalModel[Array]):
             values = np.zeros(shape, "f") if rule else unit_rows(rng.random(shape, np.float32))
             self.weights_[name] = wiring.matrix(values)
         self.stored_ = {layer: np.empty((0, size), bool) for layer, size in sizes.items()}
-        self.damage_ = ()
 
     def _steps(self, given: Array, watched: bool) -> Iterator[Step]:
         self.weights_ = {
@@ -282,13 +281,7 @@ class Hippocampus(Lesionable[Array], IncrementalModel[Array]):
 
 @kernel
 def _compete_and_learn(
-    links: tuple[Array, ...],
-    X: Array,
-    k: int,
-    rate: Any,
-    values: Array,
-    net: Array,
-    Y: Array,
+    links: tuple[Array, ...], X: Array, k: int, rate: Any, values: Array, net: Array, Y: Array
 ) -> None:
     """For each row in turn, k winners add ``rate * x`` to their weights and renormalise.
 
