@@ -55,8 +55,8 @@ def map_table(
     arcsinh: Annotated[Names, o.option("Take arcsinh(x / cofactor) of these.", o.COLUMNS)] = None,
     cofactor: Annotated[float, o.option("5 for mass cytometry; 150 for flow.", o.COLUMNS)] = 5.0,
     scale: Annotated[
-        str, o.option("standard, robust, or none where columns share a unit.", o.COLUMNS)
-    ] = "standard",
+        str, o.option("auto, standard, robust, or none where columns share a unit.", o.COLUMNS)
+    ] = "auto",
     shape: Annotated[str | None, o.option("Rows x columns, such as 20x30.", _MAP)] = None,
     lattice: Annotated[str, o.option("hex or rect.", _MAP)] = "hex",
     wrap: Annotated[bool, o.option("Join opposite edges.", _MAP, "--wrap")] = False,

@@ -79,7 +79,12 @@ def _notes(table: "Table") -> list[str]:
 
 def describe_columns(columns: "Columns", scale: str) -> None:
     """Say what was done with each column."""
-    how = {"standard": "standardised", "robust": "scaled by their quartiles", "none": "unscaled"}
+    how = {
+        "auto": "scaled",
+        "standard": "standardised",
+        "robust": "scaled by their quartiles",
+        "none": "unscaled",
+    }
     say(f"Learned from {len(columns.names):,} columns, {how[scale]}: {some(columns.names)}")
     if units := [f"{name} ({unit})" for name, unit in columns.units.items() if unit]:
         say(f"Units: {some(units)}")

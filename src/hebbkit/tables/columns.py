@@ -16,7 +16,6 @@ from hebbkit.core import checks
 from hebbkit.core.allowed import Checked, OneOf
 from hebbkit.core.arrays import Array, Data, float_type, frozen
 from hebbkit.core.errors import InputError, UnseenCategoryWarning
-from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.pieces import Value
 from hebbkit.core.threads import spans
 from hebbkit.data import parts as limits
@@ -24,11 +23,14 @@ from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.names import default_names, unique_names
 from hebbkit.data.parts import Parts
 from hebbkit.data.table import Table, loosely
+from hebbkit.tables import scaling
 from hebbkit.tables.categories import MAX_CATEGORIES, codes
+from hebbkit.tables.distribution import Distribution
 from hebbkit.tables.evidence import Findings, examine
+from hebbkit.tables.no_data import NoData
 from hebbkit.tables.roles import EXCLUDED, LEARNED, find_all, settled_roles, stated_roles
 
-SCALE = OneOf("standard", "robust", "none")
+SCALE = OneOf("auto", "standard", "robust", "none")
 COLUMN_NAMES = Checked(lambda *_: None, "list of str")
 """Only a table can show whether these are right."""
 TRANSFORMS: dict[str, tuple[Any, Any]] = {
@@ -49,6 +51,9 @@ class Columns(Value, kind="columns"):
     An encoded column becomes a 0/1 feature per category, which is not scaled. `units` holds the
     unit that each numeric column was written in, such as "kg", or "" for plain numbers. It is
     empty if they are unknown.
+
+    ``scale="auto"`` adds the steps in `hebbkit.tables.scaling`. `cofactors` holds those of the
+    columns that it found to be skewed, and `compressed` says that far values are drawn in.
     """
 
     roles: dict[str, str]
@@ -60,6 +65,9 @@ class Columns(Value, kind="columns"):
     cofactor: float = 5.0
     categories: dict[str, list[str]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    no_data: NoData = field(default_factory=NoData)
+    cofactors: dict[str, float] = field(default_factory=dict)
+    compressed: bool = False
 
     @classmethod
     def learn(
@@ -72,6 +80,7 @@ class Columns(Value, kind="columns"):
         encode: Sequence[str] | None = None,
         transforms: str | Mapping[str, str] | None = None,
         cofactor: float = 5.0,
+        missing_values: Sequence[float] | float | None = None,
         allow_missing: bool = True,
     ) -> tuple[Self, Parts]:
         """Choose and measure the columns of tables in one pass, which measures the parts too."""
@@ -86,7 +95,8 @@ class Columns(Value, kind="columns"):
         wanted: Any = dict.fromkeys(numeric, transforms) if everywhere else transforms or {}
         kinds = {head.find(name): kind for name, kind in wanted.items()}
         forward = {name: partial(_forward, kind, cofactor) for name, kind in kinds.items()}
-        look = partial(examine, numeric, encoded, forward, scale == "robust")
+        no_data = NoData([float(code) for code in checks.several(missing_values)])
+        look = partial(examine, numeric, encoded, forward, scale == "robust", no_data)
         found = parts.reduce(look, Findings.plus, range(len(parts.sources)))
 
         roles = settled_roles(stated, found.evidence, head.source, need=not encoded)
@@ -102,17 +112,11 @@ class Columns(Value, kind="columns"):
         kinds = {name: kind for name, kind in kinds.items() if name in learned}
         units = {name: found.evidence[name].unit for name in roles if name in learned}
         none = np.empty(0)
-        self = cls(roles, none, none, head.named, allow_missing, kinds, cofactor, levels, units)
-        offset, spread = np.transpose(
-            [
-                (0.0, 1.0)
-                if scale == "none" or name in levels
-                else found.spreads[name].centre_and_scale()
-                for name in self.sources
-            ]
+        self = cls(
+            roles, none, none, head.named, allow_missing, kinds, cofactor, levels, units, no_data
         )
         lengths = [found.lengths.get(number, 0) for number in range(len(parts.sources))]
-        return replace(self, offset=offset.copy(), scale=spread.copy()), parts.measured(lengths)
+        return self._scaled(scale, found), parts.measured(lengths)
 
     @classmethod
     def unscaled(cls, names: Sequence[str] | None, width: int) -> Self:
@@ -158,17 +162,22 @@ class Columns(Value, kind="columns"):
             raise InputError(f"{table.source} has no rows.")
         features = list(self._feature_values(table))
         out = np.empty((len(table), len(features)), float_type(*features))
+        cofactors = np.array([self.cofactors.get(name, 0.0) for name in self.sources])
         for group in spans(len(features), _GROUP):
             columns = [frozen(values, out.dtype) for values in features[group]]
             columns += columns[:1] * (_GROUP - len(columns))
-            _scale_into(tuple(columns), self.offset[group], self.scale[group], out, group.start)
+            steps = cofactors[group], self.offset[group], self.scale[group], self.compressed
+            scaling.scale_into(tuple(columns), *steps, out, group.start)
         return out
 
     def restore(self, scaled: Array) -> Array:
         """Scaled rows in the table's own units."""
-        raw = np.asarray(scaled * self.scale + self.offset)
-        for feature, name in enumerate(self.sources if self.transforms else ()):
-            if kind := self.transforms.get(name):
+        raw = scaling.expanded(scaled) if self.compressed else scaled
+        raw = np.asarray(raw * self.scale + self.offset)
+        for feature, name in enumerate(self.sources if self.transforms or self.cofactors else ()):
+            if name in self.cofactors:
+                raw[:, feature] = np.sinh(raw[:, feature]) * self.cofactors[name]
+            elif kind := self.transforms.get(name):
                 factor = self.cofactor if kind == "arcsinh" else 1.0
                 raw[:, feature] = TRANSFORMS[kind][1](raw[:, feature]) * factor
         return raw
@@ -182,7 +191,9 @@ class Columns(Value, kind="columns"):
                 known = table.labels(own)
                 guessed = pl.Series(self.categories[name]).gather(guesses.argmax(axis=1))
             else:
-                known, guessed = table.numbers(own, True).cast(float), pl.Series(guesses[:, 0])
+                values = self.no_data.blanked(name, table.numbers(own, True).to_numpy())
+                known = pl.Series(values, nan_to_null=True).cast(float)
+                guessed = pl.Series(guesses[:, 0])
             if known.has_nulls():
                 changed.append(known.zip_with(known.is_not_null(), guessed).alias(own))
         return table.cells.with_columns(changed)
@@ -205,6 +216,40 @@ class Columns(Value, kind="columns"):
                 found[name] = labels.filter(codes(labels, self.categories[name]).is_null())
         return {name: cells for name, cells in found.items() if len(cells)}
 
+    def _scaled(self, scale: str, found: Findings) -> Self:
+        """These columns with the scaling that `scale` names, fitted to what was found in them."""
+        no_data = NoData(self.no_data.named)
+        cofactors = {}
+        fitted = {}
+        for name in self.units if scale != "none" else ():
+            if scale != "auto":
+                fitted[name] = found.spreads[name].centre_and_scale()
+                continue
+            no_data.limits[name] = found.values[name].limits()
+            column, seen = found.values[name].split(*no_data.limits[name])
+            if seen:
+                no_data.seen[name] = seen
+            values = column.values
+            with np.errstate(
+                all="ignore"
+            ):  # A cell that has no logarithm is named when it is used.
+                if name in self.transforms:
+                    values = _forward(self.transforms[name], self.cofactor, values)
+                elif cofactor := scaling.fit_cofactor(column):
+                    cofactors[name] = cofactor
+                    values = _forward("arcsinh", cofactor, values)
+            column = Distribution(values, column.counts).where(np.isfinite(values))
+            fitted[name] = scaling.centre_and_scale(column)
+        offset, spread = np.transpose([fitted.get(name, (0.0, 1.0)) for name in self.sources])
+        return replace(
+            self,
+            offset=offset.copy(),
+            scale=spread.copy(),
+            no_data=no_data,
+            cofactors=cofactors,
+            compressed=scale == "auto",
+        )
+
     def _feature_values(self, table: Table) -> Iterator[Array]:
         for name, own in zip(self.names, self._matching(table), strict=True):
             if levels := self.categories.get(name):
@@ -214,14 +259,21 @@ class Columns(Value, kind="columns"):
                     warnings.warn(_UNSEEN.format(name), UnseenCategoryWarning, stacklevel=2)
                 yield from ((found == code).cast(float).to_numpy() for code in range(len(levels)))
                 continue
-            values = table.numbers(own, self.allow_missing, self.units.get(name))
+            written = table.numbers(own, self.allow_missing, self.units.get(name)).to_numpy()
+            values = self.no_data.blanked(name, written)
+            if values is not written and not self.allow_missing:
+                row = int(np.isnan(values).argmax())
+                raise InputError(
+                    f"{table.where(row)}, column {own!r}: {written[row]:g} stands for a missing "
+                    f"value. Fill it in."
+                )
             kind = self.transforms.get(name)
-            if kind in _FLOORS and len(low := (values <= _FLOORS[kind]).arg_true()):
+            if kind in _FLOORS and len(low := np.flatnonzero(values <= _FLOORS[kind])):
                 raise InputError(
                     f"{table.where(low[0])}, column {own!r}: {values[low[0]]:g} has no {kind}. "
                     f"Use log1p for counts with zeros, or arcsinh for values of either sign."
                 )
-            yield _forward(kind, self.cofactor, values.to_numpy()) if kind else values.to_numpy()
+            yield _forward(kind, self.cofactor, values) if kind else values
 
     def _matching(self, table: Table) -> list[str]:
         """The table's names for the learned columns. Unnamed columns are taken in order."""
@@ -277,12 +329,3 @@ def _levels(name: str, levels: frozenset[str]) -> list[str]:
             f"{name!r} has {problem} categories; 1 to {MAX_CATEGORIES} can be encoded."
         )
     return sorted(levels)
-
-
-@kernel
-def _scale_into(columns: Any, offset: Array, scale: Array, out: Array, first: int) -> None:
-    for start in range(0, len(out), 256):  # So many rows of `out` stay in cache.
-        for j in range(len(offset)):
-            values = columns[j]
-            for row in range(start, min(start + 256, len(out))):
-                out[row, first + j] = (values[row] - offset[j]) / scale[j]

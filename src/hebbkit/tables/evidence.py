@@ -12,6 +12,7 @@ from hebbkit.core.moments import Moments
 from hebbkit.data.door import as_table
 from hebbkit.data.table import Table
 from hebbkit.tables import categories
+from hebbkit.tables.no_data import NoData, Suspects
 
 SERIAL_NAME = re.compile(
     r"(?!NO$)(?i:^unnamed|(^|[\W_])(index|idx|no|nr|num|number|row|sample|code)\.?$)|#$|[a-z](No|Number)$"
@@ -129,6 +130,7 @@ class Findings(NamedTuple):
     lengths: dict[int, int]
     evidence: dict[str, Evidence]
     spreads: dict[str, Spread]
+    values: dict[str, Suspects]
     levels: dict[str, frozenset[str]]
 
     def plus(self, later: "Findings") -> "Findings":
@@ -137,6 +139,7 @@ class Findings(NamedTuple):
             self.lengths | later.lengths,
             {name: own.plus(later.evidence[name]) for name, own in self.evidence.items()},
             {name: own.plus(later.spreads[name]) for name, own in self.spreads.items()},
+            {name: own.plus(later.values[name]) for name, own in self.values.items()},
             {n: categories.distinct(own | later.levels[n]) for n, own in self.levels.items()},
         )
 
@@ -146,18 +149,26 @@ def examine(
     encoded: Collection[str],
     transforms: Mapping[str, Any],
     ranked: bool,
+    no_data: NoData,
     part: Any,
     number: int,
 ) -> Findings:
     """Look at the columns that may be learned from, and list the categories of those to encode."""
     table = as_table(part)
-    evidence, spreads = {name: Evidence.of(table, name) for name in numeric}, {}
-    for name, found in evidence.items():
-        spreads[name] = Spread(found.numbers)
+    found = Findings({number: len(table)}, {}, {}, {}, {})
+    for name in numeric:
+        evidence = Evidence.of(table, name)
+        written = table.reading(name).values.to_numpy()
+        values = no_data.blanked(name, written)
+        if values is not written:
+            evidence = evidence._replace(numbers=Moments.of(values))
+        found.evidence[name] = evidence
+        found.values[name] = Suspects.of(values)
+        found.spreads[name] = Spread(evidence.numbers)
         if ranked or name in transforms:
-            values = table.reading(name).values.to_numpy()
             # A cell that has no logarithm is named when it is used.
             with np.errstate(all="ignore"):
-                spreads[name] = Spread.of(transforms.get(name, np.asarray)(values), ranked)
-    levels = {n: categories.distinct(table.labels(n).drop_nulls().unique()) for n in encoded}
-    return Findings({number: len(table)}, evidence, spreads, levels)
+                found.spreads[name] = Spread.of(transforms.get(name, np.asarray)(values), ranked)
+    for name in encoded:
+        found.levels[name] = categories.distinct(table.labels(name).drop_nulls().unique())
+    return found

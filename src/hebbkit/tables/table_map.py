@@ -26,6 +26,7 @@ from hebbkit.tables.columns import (
     check_transforms,
     table_parts,
 )
+from hebbkit.tables.no_data import check_codes
 from hebbkit.tables.roles import RESULT_PREFIX
 
 
@@ -53,9 +54,13 @@ class TableMap(SOM):
     cofactor
         Values are divided by this before arcsinh: usually 5 in mass cytometry, and 150 in flow.
     scale
-        Give each column mean 0 and standard deviation 1, so that its unit does not decide its
-        influence; do the same by median and quartiles, which outliers do not sway; or leave
-        columns as they are, where they share a unit (pixels, spectra).
+        How columns are put on one scale, so that a column's unit does not decide its influence.
+        "auto" resists wild values, takes the arcsinh of skewed amounts, keeps rare flags from
+        taking over, and treats evident no-data codes such as -9999 as missing. "standard" gives
+        each column mean 0 and standard deviation 1. "robust" does the same by median and quartiles.
+        "none" leaves columns as they are, where they share a unit (pixels, spectra).
+    missing_values
+        Numbers that stand for a missing value in any learned numeric column, under any `scale`.
 
     Attributes
     ----------
@@ -83,7 +88,10 @@ class TableMap(SOM):
         Checked(check_transforms, "str or dict"), default=None, fixed=True
     )
     cofactor: float = setting(POSITIVE, default=5.0, fixed=True)
-    scale: str = setting(SCALE, default="standard", fixed=True)
+    scale: str = setting(SCALE, default="auto", fixed=True)
+    missing_values: Sequence[float] | float | None = setting(
+        Checked(check_codes, "float or list of float"), default=None, fixed=True
+    )
 
     table_: Columns = state()
 
@@ -200,6 +208,7 @@ class TableMap(SOM):
             encode=self.encode,
             transforms=self.transforms,
             cofactor=self.cofactor,
+            missing_values=self.missing_values,
         )
         self.n_features_in_ = len(self.roles_)
         return parts

@@ -27,13 +27,25 @@ def _map(name: str, fixed: tuple[str, ...]) -> Upgrade:
     return _tidied(model(name, fixed, renamed, dict.fromkeys(renamed.values()), _gather_map))
 
 
+def _table_map(attributes: Attributes) -> Stored:
+    upgrade = _map("TableMap", (*_OF_MAP, *_OF_COLUMNS, "missing_values"))
+    stored: Stored = upgrade({**attributes, "missing_values": None})
+    return stored
+
+
+def _columns(fields: Attributes) -> Stored:
+    no_data = Stored("value/no-data", {"named": [], "limits": {}, "seen": {}})
+    added = {"units": {}, "no_data": no_data, "cofactors": {}, "compressed": False}
+    return Stored("value/columns", added | fields)
+
+
 KINDS: dict[str, Upgrade] = {
     "som": _map("SOM", _OF_MAP),
-    "table-map": _map("TableMap", _OF_MAP + _OF_COLUMNS),
+    "table-map": _table_map,
     "table-features": _tidied(model("TableFeatures", change=_count_columns)),
     "som-classifier": model("SOMClassifier"),
     "som-regressor": model("SOMRegressor"),
-    "columns": lambda fields: Stored("value/columns", {"units": {}, **fields}),
+    "columns": _columns,
     "grid": value("grid"),
     "space": value("space"),
     "map-reference": value("training-summary", {"hits": "weighted_hits", "counts": "hits"}),

@@ -49,7 +49,7 @@ class TableRoom(Room):
             "learn": Choice("Columns", [], names, heading="Learn from"),
             "height": Number("Rows (0: choose)", 0, 0, 100, heading="The map"),
             "width": Number("Columns (0: choose)", 0, 0, 100),
-            "scale": Choice("Scale", "standard"),
+            "scale": Choice("Scale", "auto"),
             "metric": Choice("Metric", "euclidean"),
             "separator": Choice(
                 "Separator",

@@ -1,0 +1,139 @@
+"""Numbers such as -9999, which programs and instruments write where there is no value."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import field
+from typing import NamedTuple
+
+import numpy as np
+
+from hebbkit.core import checks
+from hebbkit.core.arrays import Array
+from hebbkit.core.pieces import Value
+from hebbkit.tables.distribution import Distribution
+
+_OF_EITHER_SIGN = [
+    *(10.0**digits - 1 for digits in range(3, 11)),
+    *(999.9, 999.99, 9999.9, 9999.99, 99999.9),
+    *(1e20, 1e30, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 3.4028235e38),
+]
+_NEGATIVE = [-99, -99.9, -99.99, -999.25, -8888, -32767, -32768, -(2**31), -9.99e8, -9.99e33]
+_POSITIVE = [32767, 65535, 2**31 - 1, 2**32 - 1, 9.96921e36]
+USUAL_CODES = np.sort([*_OF_EITHER_SIGN, *np.negative(_OF_EITHER_SIGN), *_NEGATIVE, *_POSITIVE])
+"""Rows of nines, the ends of integer types, and the fill values of NetCDF, GDAL and well logs."""
+
+# A code lies this many times as far from the median as the other values. Prices end in nines, so a
+# positive one needs more proof.
+_FAR_BELOW = 3
+_FAR_ABOVE = 5
+_CELLS_PER_STRAY = 5  # A code that fills this many cells excuses one wild value near or past it.
+
+
+class NoData(Value, kind="no-data"):
+    """Which numbers stand for missing values.
+
+    Attributes
+    ----------
+    named : list of float
+        The codes that the user named, which hold for every column.
+    limits : dict
+        For each column, a low and a high limit. The usual codes at or beyond them are missing too,
+        whether or not the training rows had any.
+    seen : dict
+        For each column that had any, the usual codes that were missing in the training rows.
+    """
+
+    named: list[float] = field(default_factory=list)
+    limits: dict[str, list[float]] = field(default_factory=dict)
+    seen: dict[str, list[float]] = field(default_factory=dict)
+
+    def cells(self, name: str, values: Array) -> dict[float, Array]:
+        """Find the rows that hold each of a column's codes, leaving out codes that none holds."""
+        codes = self.named
+        if name in self.limits:
+            low, high = self.limits[name]
+            codes = [*codes, *USUAL_CODES[(low >= USUAL_CODES) | (high <= USUAL_CODES)].tolist()]
+        return _cells(values, codes)
+
+    def blanked(self, name: str, values: Array) -> Array:
+        """Give a column with NaN in place of its codes."""
+        return _blanked(values, self.cells(name, values))
+
+
+class Suspects(NamedTuple):
+    """A column's values, with those that could be codes counted exactly and kept apart."""
+
+    ordinary: Distribution
+    suspects: Distribution
+
+    @classmethod
+    def of(cls, values: Array) -> "Suspects":
+        """Summarise a column."""
+        cells = _cells(values, USUAL_CODES)
+        counts = np.array([len(rows) for rows in cells.values()], float)
+        suspects = Distribution(np.array(list(cells), float), counts)
+        return cls(Distribution.of(_blanked(values, cells)), suspects)
+
+    def plus(self, other: "Suspects") -> "Suspects":
+        """Add the values of other rows."""
+        return Suspects(self.ordinary.plus(other.ordinary), self.suspects.plus(other.suspects))
+
+    def limits(self) -> list[float]:
+        """Find the nearest of the usual codes on each side that is evidently not a measurement."""
+        if not self.ordinary.size:
+            return [-math.inf, math.inf]
+        low = self._first_evident(USUAL_CODES[USUAL_CODES < 0][::-1], _FAR_BELOW)
+        high = self._first_evident(USUAL_CODES[USUAL_CODES > 0], _FAR_ABOVE)
+        return [-math.inf if low is None else low, math.inf if high is None else high]
+
+    def split(self, low: float, high: float) -> tuple[Distribution, list[float]]:
+        """Give the measurements, and the codes that were found at or beyond some limits."""
+        is_real = (low < self.suspects.values) & (self.suspects.values < high)
+        real = self.ordinary.plus(self.suspects.where(is_real)) if is_real.any() else self.ordinary
+        return real, self.suspects.values[~is_real].tolist()
+
+    def _first_evident(self, codes: Array, far: float) -> float | None:
+        """The first of some codes, which run away from 0, that has next to no values near it."""
+        sign = np.sign(codes[0])
+        known = self.ordinary
+        counts = dict(zip(*self.suspects, strict=True))
+        median = float(known.quantiles(0.5))
+        for code in codes.tolist():
+            count = counts.get(code, 0)
+            edge = median + (code - median) / far
+            if sign < 0:  # A code that is the only negative number is evident at any distance.
+                edge = min(edge, -math.ulp(0.0))
+            strays = known.counts[sign * known.values >= sign * edge].sum()
+            is_outside = sign * code > sign * median and (sign < 0 or len(known.values) > 1)
+            if is_outside and strays * _CELLS_PER_STRAY <= count and 10 * strays < known.size:
+                return float(code)
+            if count:
+                known = known.plus(Distribution(np.array([code]), np.array([count])))
+        return None
+
+
+def check_codes(name: str, codes: object) -> None:
+    """Refuse anything but a finite number, or a list of them."""
+    for code in checks.several(codes):
+        checks.real(f"Each of {name}", code)
+
+
+def _cells(values: Array, codes: Sequence[float] | Array) -> dict[float, Array]:
+    """Codes match in single precision, since a file may have held them in either."""
+    if not len(codes) or not len(values):
+        return {}
+    with np.errstate(over="ignore"):
+        low, high = np.array([np.fmin.reduce(values), np.fmax.reduce(values)], np.float32)
+        wanted = np.array(codes, np.float32)
+        within = np.flatnonzero((low <= wanted) & (wanted <= high))
+        singles = values.astype(np.float32, copy=False) if len(within) else values
+    by_single = {wanted[at]: float(codes[at]) for at in within[::-1]}
+    found = {code: np.flatnonzero(singles == single) for single, code in by_single.items()}
+    return {code: found[code] for code in sorted(found) if len(found[code])}
+
+
+def _blanked(values: Array, cells: dict[float, Array]) -> Array:
+    if cells:
+        values = values.copy()
+        values[np.concatenate(list(cells.values()))] = np.nan
+    return values

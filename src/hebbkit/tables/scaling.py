@@ -1,0 +1,139 @@
+"""Scaling that no few cells can capture: what ``scale="auto"`` fits, and the kernel that scales.
+
+A column goes through three steps, each of which can be undone:
+
+1. If it is an evidently skewed amount, ``arcsinh(x / cofactor)``, which is a logarithm for large
+   values and a straight line through 0.
+2. Its centre is subtracted, and it is divided by its scale. These are the mean and the standard
+   deviation, except that wild values count as if they were only moderately far out.
+3. What then lies over `LINEAR` from 0 is compressed, in a way that keeps its order.
+
+Every estimate changes gradually with the data, so a sample gives nearly the same scaling as the
+whole, and no small change to a table can flip it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.kernels.jit import inline, kernel
+from hebbkit.tables.distribution import Distribution
+
+LINEAR = 3.0
+"""Scaled values up to this size are not compressed."""
+
+_BEND = 4.0  # With this, 10 deviations become 7.4, 100 become 11, and a million become 16.
+_HUBER = 3.0  # A value counts towards the centre and scale as if it were at most this far out.
+_BULK = np.linspace(0.04, 0.96, 93)  # Only these quantiles say whether a column is skewed.
+_COFACTORS = 2.0 ** np.arange(2, -24, -0.5)  # These are tried, as multiples of the top of the bulk.
+_LEAST_GAIN = 0.1  # A transform must add this much to the log likelihood of each value.
+_CHANCE_GAIN = 4.0  # It must also add this much in all, which few values cannot by chance.
+
+
+def fit_cofactor(column: Distribution) -> float:
+    """Find the mildest arcsinh that makes a skewed amount about as Gaussian as any does.
+
+    The measure is the likelihood of Box and Cox (1964). Zeros are left out, since no transform can
+    spread them. The result is 0 for a column that is better left as it is.
+    """
+    amounts = column.where(column.values != 0)
+    if len(amounts.values) < 5:
+        return 0.0
+    bulk = amounts.quantiles(_BULK)
+    if bulk[-1] <= 2 * abs(bulk[0]) or bulk[-1] < 2 * bulk[len(bulk) // 2]:
+        return 0.0
+    top = bulk[-1]
+    bulk = bulk / top
+    # A cofactor below the smallest amounts would only push the zeros further from them.
+    cofactors = np.maximum(_COFACTORS, np.abs(bulk).min() / 2)
+    ratios = bulk / cofactors[:, None]
+    slopes = -np.log(np.hypot(ratios, 1) * cofactors[:, None]).mean(axis=1)
+    gains = slopes - np.log(np.arcsinh(ratios).std(axis=1) / bulk.std())
+    best = gains.max()
+    least = _LEAST_GAIN + _CHANCE_GAIN / amounts.size
+    if best <= least:
+        return 0.0
+    wanted = best - least**2 / best  # The stronger the evidence, the less is held back.
+    strength = np.interp(wanted, np.r_[0, np.maximum.accumulate(gains)], np.r_[0, 1 / cofactors])
+    return float(top / strength)
+
+
+def centre_and_scale(column: Distribution) -> tuple[float, float]:
+    """Find Huber's (1964) joint estimates, which are the mean and deviation if no value is far out.
+
+    The scale is at least half the usual step away from the median. That is half the range of a
+    column with two values, so a rare "yes" counts no more than a common one. A constant's is 1.
+    """
+    if len(column.values) < 2:
+        return float(column.values.sum()), 1.0
+    median = float(column.quantiles(0.5))
+    steps = column.values / 2 - median / 2  # Halves cannot overflow.
+    away = Distribution.weighted(np.abs(steps), column.counts * (steps != 0))
+    least = float(away.quantiles(0.5)) if away.size else 1.0
+    with np.errstate(over="ignore"):
+        centre, scale = _huber(frozen(steps / least * 2), frozen(column.counts / column.size))
+    return median + centre * least, scale * least
+
+
+def expanded(scaled: Array) -> Array:
+    """Undo the compression of the tails."""
+    out = np.array(scaled, float)
+    far = np.abs(out) > LINEAR
+    with np.errstate(over="ignore"):
+        excess = _BEND * np.sinh(np.sinh((np.abs(out[far]) - LINEAR) / _BEND))
+    out[far] = np.copysign(LINEAR + excess, out[far])
+    return out
+
+
+@kernel
+def scale_into(
+    columns: Any,
+    cofactors: Array,
+    offset: Array,
+    scale: Array,
+    compress: bool,
+    out: Array,
+    first: int,
+) -> None:
+    """Scale some columns into those of `out` from `first` on. A cofactor of 0 means no arcsinh."""
+    linear = LINEAR if compress else np.inf
+    for start in range(0, len(out), 256):  # So many rows of `out` stay in cache.
+        for j in range(len(offset)):
+            values = columns[j]
+            for row in range(start, min(start + 256, len(out))):
+                x = _arcsinh(values[row] / cofactors[j]) if cofactors[j] else values[row]
+                z = (x - offset[j]) / scale[j]
+                if abs(z) > linear:
+                    excess = min(abs(z) - LINEAR, 1e300) / _BEND
+                    z = math.copysign(LINEAR + _BEND * _arcsinh(_arcsinh(excess)), z)
+                out[row, first + j] = z
+
+
+@inline
+def _arcsinh(x: float) -> float:
+    """This is twice as quick as the library's, which also keeps the digits of tiny results."""
+    size = abs(x)
+    root = size if size > 1e150 else math.sqrt(size * size + 1)
+    return math.copysign(math.log(size + root), x)
+
+
+@kernel
+def _huber(values: Array, shares: Array) -> tuple[float, float]:
+    """The values are measured from their median, in units of the least scale that is allowed."""
+    centre = 0.0
+    scale = 1.0
+    for _ in range(100):
+        mean = 0.0
+        square = 0.0
+        for at in range(len(values)):
+            gap = min(max(values[at] - centre, -_HUBER * scale), _HUBER * scale)
+            mean += shares[at] * gap
+            square += shares[at] * gap * gap
+        before = scale
+        centre += mean
+        scale = max(math.sqrt(max(square - mean * mean, 0.0)), 1.0)
+        if abs(mean) + abs(scale - before) < 1e-9 * scale:
+            break
+    return centre, scale
