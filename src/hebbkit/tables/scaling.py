@@ -26,31 +26,40 @@ LINEAR = 3.0
 
 _BEND = 4.0  # With this, 10 deviations become 7.4, 100 become 11, and a million become 16.
 _HUBER = 3.0  # A value counts towards the centre and scale as if it were at most this far out.
-_BULK = np.linspace(0.04, 0.96, 93)  # Only these quantiles say whether a column is skewed.
-_COFACTORS = 2.0 ** np.arange(2, -24, -0.5)  # These are tried, as multiples of the top of the bulk.
-_LEAST_GAIN = 0.1  # A transform must add this much to the log likelihood of each value.
-_CHANCE_GAIN = 4.0  # It must also add this much in all, which few values cannot by chance.
+_BULK = np.linspace(0.04, 0.96, 47)  # Only these quantiles say whether a column is skewed.
+_COFACTORS = 2.0 ** np.arange(2, -30, -0.5)  # These are tried, as multiples of the top of the bulk.
+_LEAST_GAIN = 0.025  # A transform must add this much to the log likelihood of each value.
+_CHANCE_GAIN = 3.0  # It must also add this much in all, which a few values seldom do by chance.
+_LEVELS = (6, 18)  # Between so many different quantiles, ratings and ranks give way to amounts.
+_SHARES = np.arange(len(_BULK) + 1) / len(_BULK)
+_NAMING = _SHARES ** (-2 * _SHARES)  # A group's part in the entropy, as a factor of the variance.
 
 
 def fit_cofactor(column: Distribution) -> float:
-    """Find the mildest arcsinh that makes a skewed amount about as Gaussian as any does.
+    """Find the mildest arcsinh that suits a skewed amount about as well as any does.
 
-    The measure is the likelihood of Box and Cox (1964). Zeros are left out, since no transform can
-    spread them. The result is 0 for a column that is better left as it is.
+    The measure is the likelihood of Box and Cox (1964), but of one to three Gaussian groups with a
+    common variance. So a column is not bent just because its groups differ in size. Zeros are left
+    out, since no transform can spread them. The result is 0 if the column is better left as it is.
     """
     amounts = column.where(column.values != 0)
-    if len(amounts.values) < 5:
+    if len(amounts.values) <= _LEVELS[0]:
         return 0.0
     bulk = amounts.quantiles(_BULK)
-    if bulk[-1] <= 2 * abs(bulk[0]) or bulk[-1] < 2 * bulk[len(bulk) // 2]:
-        return 0.0
     top = bulk[-1]
+    if top <= 2 * abs(bulk[0]) and bulk[0] < 0:
+        return 0.0
+    # Evidence counts for less as the values become few, or reach as far below 0 as half the top.
+    trust = np.interp(len(np.unique(bulk)), _LEVELS, (0, 1)) * min(1 + 2 * bulk[0] / top, 1)
+    if not trust:
+        return 0.0
     bulk = bulk / top
     # A cofactor below the smallest amounts would only push the zeros further from them.
-    cofactors = np.maximum(_COFACTORS, np.abs(bulk).min() / 2)
+    cofactors = np.unique(np.maximum(_COFACTORS, np.abs(bulk).min() / 2))[::-1]
     ratios = bulk / cofactors[:, None]
-    slopes = -np.log(np.hypot(ratios, 1) * cofactors[:, None]).mean(axis=1)
-    gains = slopes - np.log(np.arcsinh(ratios).std(axis=1) / bulk.std())
+    jacobians = -np.log(np.hypot(ratios, 1) * cofactors[:, None]).mean(axis=1)
+    likelihoods = np.array([_log_likelihood(values) for values in (bulk, *np.arcsinh(ratios))])
+    gains = trust * (likelihoods[1:] + jacobians - likelihoods[0])
     best = gains.max()
     least = _LEAST_GAIN + _CHANCE_GAIN / amounts.size
     if best <= least:
@@ -117,6 +126,33 @@ def _arcsinh(x: float) -> float:
     size = abs(x)
     root = size if size > 1e150 else math.sqrt(size * size + 1)
     return math.copysign(math.log(size + root), x)
+
+
+@kernel
+def _log_likelihood(values: Array) -> float:
+    """Find the log likelihood per value, less a constant, of the best cut into one to three groups.
+
+    The values ascend. Smaller groups have less variance, but it costs more to name each value's.
+    """
+    size = len(values)
+    mean = values.sum() / size
+    total = 0.0
+    for value in values:
+        total += (value - mean) ** 2
+    least = total
+    low = 0.0
+    for first in range(size):
+        middle = 0.0
+        for second in range(first + 1, size + 1):
+            middle += values[second - 1] - mean
+            n_middle = second - first
+            n_high = size - second
+            between = low**2 / max(first, 1) + middle**2 / n_middle
+            between += (low + middle) ** 2 / max(n_high, 1)
+            naming = _NAMING[first] * _NAMING[n_middle] * _NAMING[n_high]
+            least = min(least, max(total - between, 1e-6 * total) * naming)
+        low += values[first] - mean
+    return -0.5 * math.log(least) if least > 0 else -np.inf
 
 
 @kernel
