@@ -1,20 +1,24 @@
 """`hebbkit apply`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import hebbkit as hk
 from hebbkit.cli import options as o
-from hebbkit.cli.console import progress_bar, say
+from hebbkit.cli.console import progress_bar, say, some
 from hebbkit.cli.results import claim_file
 from hebbkit.cli.shell import expand
 from hebbkit.cli.tables import describe_fit, read_all
 from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
 
+if TYPE_CHECKING:
+    from hebbkit.reports.digest import Digest
+
 _MUCH_WORSE = 1.5
+_MOST_WARNINGS = 5
 
 
 def apply(
@@ -51,15 +55,52 @@ def apply(
         if isinstance(loaded, hk.SOM):
             mapper = loaded if isinstance(loaded, hk.TableMap) else hk.TableMap.from_som(loaded)
             with progress_bar("Placing") as watch:
-                found = digest(mapper.set_params(device=device), X, rows, watch)
+                found = digest(mapper.set_params(device=device), X, rows, watch, drift=True)
             describe_fit(mapper, found)
-            if mapper.map_.training and (drift := mapper.drift(found.fit)) > _MUCH_WORSE:
-                unusual = found.unusual / found.fit.n_rows
-                say(
-                    f"Warning: these rows fit much worse than the training rows did. They lie "
-                    f"{drift:.3g} times as far from the map, and {unusual:.0%} are as unusual as "
-                    f"the worst 1% were. Check their units and source."
-                )
+            if mapper.map_.training:
+                _describe_shares(mapper, found)
+                _describe_drift(mapper, found)
         else:
             write_parts(loaded.row_table, X, rows)
     say(f"Wrote {out}")
+
+
+def _describe_shares(model: "hk.TableMap", found: "Digest") -> None:
+    """Say how the clusters' shares have changed, with the largest change first."""
+    from hebbkit.tables.drift import cluster_shares
+
+    shares = cluster_shares(model.unit_clusters_, model.hits(), found.fit.hits).to_dicts()
+    changes = [
+        f"cluster {row['cluster']} from {row['training_share']:.1%} to {row['share']:.1%}"
+        for row in sorted(shares, key=lambda row: -abs(row["change"]))
+    ]
+    if len(changes) > 1:
+        say(f"Shares of the rows, from training to now: {some(changes, 6)}")
+
+
+def _describe_drift(model: "hk.TableMap", found: "Digest") -> None:
+    """Warn of columns that differ from those of the training rows, and of rows that fit badly."""
+    from hebbkit.reports.reasons import number
+
+    drifted = found.features.drift(model.table_, model.map_).filter("drifted").to_dicts()
+    for row in drifted[:_MOST_WARNINGS]:
+        typical = f"typically {number(row['typical'])}, against {number(row['training_typical'])}"
+        if factor := row["factor"]:
+            times = number(float(f"{max(factor, 1 / factor):.1g}"))
+            way = "larger" if factor > 1 else "smaller"
+            problem = f"is about {times} times {way} than in training ({typical}). Check its unit."
+        else:
+            problem = (
+                f"has drifted: it is {typical} in training, and at least {row['distance']:.0%} of "
+                f"its values would have to change to match."
+            )
+        say(f"Warning: {row['feature']} {problem}")
+    if others := [row["feature"] for row in drifted[_MOST_WARNINGS:]]:
+        say(f"Warning: these have drifted too: {some(others)}")
+    if (drift := model.drift(found.fit)) > _MUCH_WORSE:
+        unusual = found.unusual / found.fit.n_rows
+        say(
+            f"Warning: these rows fit much worse than the training rows did. They lie "
+            f"{drift:.3g} times as far from the map, and {unusual:.0%} are as unusual as "
+            f"the worst 1% were. Check their units and source."
+        )

@@ -1,6 +1,8 @@
 """`hebbkit map`."""
 
+import math
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from hebbkit.data.table import Table
 
 RESULTS = ("report.html", "rows.csv", "units.csv", "clusters.csv", "model.safetensors")
+CARRIED = "carried.csv"
+"""It is written only if some carried column has a table."""
 EXPORTS = {"som_pak": ("map.cod", "rows.dat"), "esom": ("map.wts", "map.bm", "map.umx", "rows.lrn")}
 FIGURES = ("u-matrix", "hits", "clusters", "planes")
 FORMATS = ("png", "svg")
@@ -57,6 +61,9 @@ def map_table(
     scale: Annotated[
         str, o.option("auto, standard, robust, or none where columns share a unit.", o.COLUMNS)
     ] = "auto",
+    missing: Annotated[
+        Names, o.option("Numbers that mean no data: 0,-1.", o.COLUMNS, metavar="CODES")
+    ] = None,
     shape: Annotated[str | None, o.option("Rows x columns, such as 20x30.", _MAP)] = None,
     lattice: Annotated[str, o.option("hex or rect.", _MAP)] = "hex",
     wrap: Annotated[bool, o.option("Join opposite edges.", _MAP, "--wrap")] = False,
@@ -101,7 +108,8 @@ def map_table(
     name = files[0].resolve().stem if files else str(example)
     extras = _extras(impute, [figures] if figures else [], [export] if export else [])
     out = out or (Path(f"{name}-map") if resume else None)
-    results = claim_folder(context, out, f"{name}-map", [*RESULTS, *extras], files or (), overwrite)
+    claimed = [*RESULTS, CARRIED, *extras]
+    results = claim_folder(context, out, f"{name}-map", claimed, files or (), overwrite)
     folder = results.folder
     size, picture = sides(shape, "--shape"), sides(image, "--image")
 
@@ -124,6 +132,7 @@ def map_table(
         cofactor=cofactor,
         blocks=[_block(text, table) for text in block] if block else None,
         scale=scale,
+        missing_values=_codes(missing),
         lattice=lattice,
         wrap=wrap,
         metric=metric,
@@ -141,7 +150,7 @@ def map_table(
         model = _trained(model, X, restarts, sample_weight=weight, checkpoint=checkpoint)
         describe_columns(model.table_, scale)
         X = model.training_parts_ or X  # Its parts have been measured.
-        with results.writing(optional=_extras(True, FORMATS, EXPORTS)) as stage:
+        with results.writing(optional=[CARRIED, *_extras(True, FORMATS, EXPORTS)]) as stage:
             report, row_table, units, profiles, saved = (stage / result for result in RESULTS)
             with row_table.open("wb") as file, progress_bar("Writing") as watch:
                 found = digest(model, X, file, watch, shown)
@@ -159,11 +168,14 @@ def map_table(
             )
             report.write_text(page, encoding="utf-8")
             write_csv(model.unit_table(), units)
-            write_csv(found.profile.table(model.prototype_names_), profiles)
+            write_csv(found.profile.table(model.preprocessing_), profiles)
+            if len(carried := found.carried.table()):
+                write_csv(carried, stage / CARRIED)
             hk.save(model, saved)
             for extra in extras:
                 _write_extra(stage / extra, model, X)
-    say(f"Wrote {some([*RESULTS[1:], *extras], 20)} to {folder}")
+    written = [*RESULTS[1:], *[CARRIED] * bool(len(carried)), *extras]
+    say(f"Wrote {some(written, 20)} to {folder}")
     say(f"Report: {(folder / RESULTS[0]).absolute()}", "bold")
 
 
@@ -192,6 +204,14 @@ def _transforms(table: "Table", **flags: Names) -> str | dict[str, str]:
     if len(dict(wanted)) < len(wanted):
         raise InputError("A column can have only one transform.")
     return dict(wanted)
+
+
+def _codes(given: Names) -> list[float] | None:
+    words = [word for item in given or () for word in item.split(",")]
+    with suppress(ValueError):
+        if all(math.isfinite(float(word)) for word in words):
+            return [float(word) for word in words] or None
+    raise InputError(f"--missing takes numbers, such as 0,-1.5; got {','.join(words)!r}.")
 
 
 def _block(text: str, table: "Table") -> tuple[list[str], float]:

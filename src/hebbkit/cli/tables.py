@@ -79,8 +79,10 @@ def _notes(table: "Table") -> list[str]:
 
 def describe_columns(columns: "Columns", scale: str) -> None:
     """Say what was done with each column."""
+    from hebbkit.tables import scaling
+
     how = {
-        "auto": "scaled",
+        "auto": "scaled automatically",
         "standard": "standardised",
         "robust": "scaled by their quartiles",
         "none": "unscaled",
@@ -88,6 +90,14 @@ def describe_columns(columns: "Columns", scale: str) -> None:
     say(f"Learned from {len(columns.names):,} columns, {how[scale]}: {some(columns.names)}")
     if units := [f"{name} ({unit})" for name, unit in columns.units.items() if unit]:
         say(f"Units: {some(units)}")
+    if columns.cofactors:
+        say(f"Skewed, so put on a log-like scale (arcsinh): {some(list(columns.cofactors))}")
+    for trait, done in (
+        (scaling.TWO_VALUED, "Two-valued, so scaled by half their range"),
+        (scaling.WILD, "Wild values, kept from setting the scale"),
+    ):
+        if names := some([name for name, traits in columns.traits.items() if trait in traits]):
+            say(f"{done}: {names}")
     for labels, verb in ((columns.transforms, "Transformed"), (columns.roles, "Carried along")):
         for kind in dict.fromkeys(labels.values()):
             names = some([name for name in labels if labels[name] == kind])
@@ -102,6 +112,10 @@ def describe_columns(columns: "Columns", scale: str) -> None:
 def describe_fit(model: "TableMap", found: "Digest") -> None:
     """Say what was missing, and how well the map fits."""
     fit, missing = found.fit, found.missing
+    for code in sorted({code for code, _ in found.coded}):
+        cells = {name: found.coded[code, name] for name in model.columns_}
+        listed = [f"{name} ({count:,})" for name, count in cells.items() if count]
+        say(f"Treated {code:.10g} as missing: {some(listed)}")
     if missing.any():
         pairs = zip(model.table_.sources, missing, strict=True)
         counts = {name: count - found.unseen.get(name, Counter()).total() for name, count in pairs}

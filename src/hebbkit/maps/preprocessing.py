@@ -19,6 +19,10 @@ class Preprocessing(Protocol):
     def features(self) -> list[str]:
         """The name of each feature of the codebook."""
 
+    @property
+    def spreads(self) -> Array | None:
+        """What counts as one deviation of each feature, if not its standard deviation."""
+
     def matrix(self, X: Data) -> Array:
         """Rows as a dense or CSR matrix, in the units of the codebook."""
 
@@ -40,6 +44,8 @@ class Converted(NamedTuple):
 
 class Passthrough:
     """Takes a matrix as it is, once its features are found to be those that a model recorded."""
+
+    spreads = None
 
     def __init__(self, model: Model[Any]) -> None:
         # scikit-learn's checks need an estimator. This one holds nothing that is large to send.

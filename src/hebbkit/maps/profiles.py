@@ -1,6 +1,6 @@
 """Summaries of rows by unit or cluster."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,14 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.core.moments import Moments
 from hebbkit.core.nearest import Prepare, unit_sums
+from hebbkit.maps.preprocessing import Preprocessing
 
 if TYPE_CHECKING:  # A map that makes no table is spared its time and memory.
     import polars as pl
 
 STATISTICS = ("mean", "median", "min", "max", "std", "sum", "count", "mode")
+
+_MOST_DOUBTED = 25  # missing cells of one feature in one cluster
 
 
 def summarise(groups: Array, values: Any, n_groups: int, statistic: str = "mean") -> Array:
@@ -46,51 +49,97 @@ def summarise(groups: Array, values: Any, n_groups: int, statistic: str = "mean"
 
 
 class Profile(NamedTuple):
-    """Totals by cluster and feature, in the data's own units."""
+    """Totals by cluster and feature, which add across parts."""
 
     sums: Array
+    """In the data's own units."""
+    scaled_sums: Array
+    """In the units of the codebook."""
     counts: Array
     sizes: Array
-    spreads: list[Moments]
-    """Each feature's moments, in an even sample."""
+    moments: list[Moments]
+    """Of each feature in the units of the codebook, in an even sample."""
 
     @classmethod
     def of(cls, rows: Any, groups: Array, count: int, restore: Prepare, threads: int) -> "Profile":
-        """Total a matrix whose rows are in `count` groups, in the units that `restore` gives."""
+        """Total a matrix whose rows are in `count` groups. `restore` gives the data's units."""
         width = rows.shape[1]
 
-        def raw(block: Any) -> Array:
-            return np.asarray(restore(block.toarray() if sparse.issparse(block) else block))
+        def dense(block: Any) -> Array:
+            return np.asarray(block.toarray() if sparse.issparse(block) else block)
 
-        sample = raw(rows[:: 1 + rows.shape[0] * width // 2**21])
-        totals = unit_sums(rows, groups, count, np.zeros(width), threads, has_nan=True, prepare=raw)
+        total = partial(unit_sums, rows, groups, count, np.zeros(width), threads, has_nan=True)
+        scaled_sums, counts = np.hsplit(total(prepare=dense), 2)
+        sums = total(prepare=lambda block: restore(dense(block)))[:, :width]
         sizes = np.bincount(groups + 1, minlength=count + 1)[1:]
-        return cls(totals[:, :width], totals[:, width:], sizes, list(map(Moments.of, sample.T)))
+        sample = dense(rows[:: 1 + rows.shape[0] * width // 2**21])
+        return cls(sums, scaled_sums, counts, sizes, list(map(Moments.of, sample.T)))
 
     def plus(self, other: "Profile") -> "Profile":
         """Add the totals of other rows."""
-        sums, counts, sizes = (a + b for a, b in zip(self[:3], other[:3], strict=True))
-        return Profile(sums, counts, sizes, list(map(Moments.plus, self.spreads, other.spreads)))
+        return Profile(
+            self.sums + other.sums,
+            self.scaled_sums + other.scaled_sums,
+            self.counts + other.counts,
+            self.sizes + other.sizes,
+            list(map(Moments.plus, self.moments, other.moments)),
+        )
 
-    def table(self, names: Sequence[str]) -> "pl.DataFrame":
-        """A row per cluster and feature, with the features that set each cluster apart first."""
+    @property
+    def centre(self) -> Array:
+        """Each feature's mean over all the clusters, in the units of the codebook."""
+        return _means(self.scaled_sums.sum(axis=0), self.counts.sum(axis=0))
+
+    def spreads(self, preprocessing: Preprocessing) -> Array:
+        """Give what counts as one deviation of each feature, in the units of the codebook."""
+        if (spreads := preprocessing.spreads) is not None:
+            return spreads
+        return np.array([moments.deviation or 1.0 for moments in self.moments])
+
+    def table(self, preprocessing: Preprocessing) -> "pl.DataFrame":
+        """Give a row per cluster and feature, with those that set each cluster apart first."""
         import polars as pl
 
-        with np.errstate(invalid="ignore"):
-            means = self.sums / self.counts
-            overall = self.sums.sum(axis=0) / self.counts.sum(axis=0)
-        clusters, features = np.indices(means.shape).reshape(2, -1)
-        deviations = (means - overall) / [spread.deviation or 1 for spread in self.spreads]
+        spreads = self.spreads(preprocessing)
+        scaled = _means(self.scaled_sums, self.counts)
+        typical = in_own_units(preprocessing, np.vstack([scaled, self.centre]), spreads)
+        clusters, features = np.indices(scaled.shape).reshape(2, -1)
         table = pl.DataFrame(
             {
                 "cluster": clusters,
                 "rows": self.sizes[clusters],
-                "feature": pl.Series(names).gather(features),
-                "mean": means.ravel(),
-                "overall": overall[features],
-                "deviations": deviations.ravel(),
+                "feature": pl.Series(preprocessing.features).gather(features),
+                "mean": _means(self.sums, self.counts).ravel(),
+                "overall": _means(self.sums.sum(axis=0), self.counts.sum(axis=0))[features],
+                "deviations": ((scaled - self.centre) / spreads).ravel(),
+                "known": self.counts.ravel().astype(int),
+                "typical": typical[:-1].ravel(),
+                "overall_typical": typical[-1][features],
             }
         )
         return table.fill_nan(None).sort(
-            "cluster", -pl.col("deviations").abs(), nulls_last=True, maintain_order=True
+            "cluster", -weighed(), nulls_last=True, maintain_order=True
         )
+
+
+def weighed() -> "pl.Expr":
+    """Give the size of a profile's deviations, less for a feature that is known in few rows.
+
+    It is what the deviation would be if some of the cluster's missing cells were ordinary.
+    """
+    import polars as pl
+
+    known = pl.col("known")
+    doubted = (pl.col("rows") - known).clip(upper_bound=_MOST_DOUBTED)
+    return pl.col("deviations").abs() * known / (known + doubted)
+
+
+def in_own_units(preprocessing: Preprocessing, scaled: Array, spreads: Array) -> Array:
+    """Restore scaled rows for display. What is 0 but for rounding becomes exactly 0."""
+    below, above = (preprocessing.restore(scaled + step * spreads) for step in (-1e-6, 1e-6))
+    is_zero = (below < 0) & (above > 0)
+    return np.where(is_zero, 0.0, preprocessing.restore(scaled))
+
+
+def _means(sums: Array, counts: Array) -> Array:
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))

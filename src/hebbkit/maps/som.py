@@ -514,12 +514,16 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         Returns
         -------
         polars.DataFrame
-            Each cluster's mean of each feature, also in standard deviations from the overall mean.
+            A row per `cluster` and `feature`, with the features that set a cluster apart first.
+            One that is `known` in few of the cluster's `rows` ranks lower. `deviations` is the
+            distance from the overall mean on the scale that was learned. `typical` and
+            `overall_typical` are those two means in the data's units, and `mean` and `overall`
+            are the plain means.
         """
         self.unit_clusters_  # noqa: B018 (They are found once, before the parts share them.)
         restore = self.preprocessing_.restore
         profile = partial(TrainedMap.profile, n_clusters=self.n_clusters, restore=restore)
-        return self._total(profile, X).table(self.prototype_names_)
+        return self._total(profile, X).table(self.preprocessing_)
 
     def assess(self, X: Data) -> measures.Assessment:
         """Find each row's best-matching unit and distance, the hits and both errors, in one pass.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from hebbkit.core.arrays import Array
 from hebbkit.data.table import TEXT_TYPES, Table, as_text
@@ -143,39 +144,33 @@ def cells_of(table: Table, columns: list[str], rows: Array) -> list[list[str]]:
 def anomalies(
     trained: TrainedMap,
     hardware: Hardware,
-    names: list[str],
     analysis: Analysis,
     table: Table,
     columns: list[str],
     start: int,
 ) -> list[dict[str, Any]]:
-    """The most unusual rows, each with the `names` of the three features that best explain it."""
+    """The most unusual rows, each with its scaled values and their residuals."""
     scores, fit = np.nan_to_num(analysis.anomaly, nan=-1), analysis.fit
     rows = np.argpartition(-scores, min(MOST_ANOMALIES, len(scores) - 1))[:MOST_ANOMALIES]
     rows = rows[np.argsort(-scores[rows], kind="stable")]
     rows = rows[scores[rows] > 0]
     if not len(rows):
         return []
-    gaps = np.nan_to_num(trained.residuals(analysis.rows[rows], hardware))
-    found = []
-    for row, gap, cells in zip(
-        rows, gaps, cells_of(table, columns, rows) or [[]] * len(rows), strict=True
-    ):
-        why = [
-            f"{names[f]} {'high' if gap[f] > 0 else 'low'}"
-            for f in np.argsort(-np.abs(gap))[:3]
-            if abs(gap[f]) > 0.3 * np.abs(gap).max()
-        ]
-        found.append(
-            {
-                "number": start + row + 1,
-                "unit": fit.units[row],
-                "score": scores[row],
-                "why": ", ".join(why),
-                "cells": cells,
-            }
-        )
-    return found
+    scaled = analysis.rows[rows]
+    residuals = trained.residuals(scaled, hardware)
+    scaled = sparse.csr_array(scaled).toarray() if sparse.issparse(scaled) else scaled
+    cells = cells_of(table, columns, rows) or [[]] * len(rows)
+    return [
+        {
+            "number": start + row + 1,
+            "unit": fit.units[row],
+            "score": scores[row],
+            "scaled": scaled[place],
+            "residuals": residuals[place],
+            "cells": cells[place],
+        }
+        for place, row in enumerate(rows)
+    ]
 
 
 def picture(

@@ -16,6 +16,7 @@ from hebbkit.data.order import stratified
 from hebbkit.data.parts import merged, required
 from hebbkit.data.table import TEXT_TYPES, Table
 from hebbkit.io.writing import write_csv
+from hebbkit.maps import clusters
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.measures import Fit
 from hebbkit.maps.preprocessing import Preprocessing
@@ -23,7 +24,9 @@ from hebbkit.maps.profiles import Profile
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import TrainedMap
 from hebbkit.reports import data
+from hebbkit.tables.carried import Carried, carried_names
 from hebbkit.tables.columns import Columns, table_parts
+from hebbkit.tables.drift import Features
 from hebbkit.tables.roles import find_all
 from hebbkit.tables.table_map import row_table
 
@@ -36,8 +39,13 @@ class Digest(NamedTuple):
 
     fit: Fit
     profile: Profile
+    carried: Carried
+    features: Features
+    """What drift is judged by. It is empty unless it was asked for."""
     missing: Array
     """By feature."""
+    coded: Counter[tuple[float, str]]
+    """By no-data code and column, how many of the missing cells held it."""
     unseen: dict[str, Counter[str]]
     """By encoded column, the commonest categories that the model has not seen."""
     unusual: int
@@ -57,7 +65,10 @@ class Digest(NamedTuple):
         return Digest(
             self.fit.plus(later.fit),
             self.profile.plus(later.profile),
+            self.carried.plus(later.carried),
+            self.features.plus(later.features),
             self.missing + later.missing,
+            self.coded + later.coded,
             unseen,
             self.unusual + later.unusual,
             anomalies[: data.MOST_ANOMALIES],
@@ -78,11 +89,13 @@ def digest(
     rows: BinaryIO | None = None,
     watch: Callable[[float], object] | None = None,
     shown: Sequence[str] = (),
+    drift: bool = False,
 ) -> Digest:
     """Digest rows of any number. A `TableMap` can write its `row_table` to `rows` as it goes.
 
     `watch` is told the share that is done. The digest keeps no cell of a column that the model
-    excludes, unless that column is among those to be `shown`.
+    excludes, unless that column is among those to be `shown`. With `drift`, it keeps each
+    feature's distribution in place of the totals of the carried columns.
     """
     is_table = isinstance(model.preprocessing_, Columns) or isinstance(X, Mapping)
     parts = (table_parts(X) if is_table else as_parts(X)).measured()
@@ -92,9 +105,8 @@ def digest(
     cells = starts[-1] * (model.n_features_in_ + 4)
     share = min(1, _SAMPLE_CELLS / cells) if len(starts) > 2 else 1
     hardware = model.hardware_.for_parts(parts)
-    each = _Digester(
-        model.map_, model.preprocessing_, hardware, model.n_clusters, share, rows is not None, shown
-    )
+    wanted = share, rows is not None, shown, drift
+    each = _Digester(model.map_, model.preprocessing_, hardware, model.n_clusters, *wanted)
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1])
@@ -126,6 +138,7 @@ class _Digester:
     share: float
     writes_rows: bool
     shown: Sequence[str]
+    drift: bool
 
     def __call__(self, X: Data, start: int) -> tuple[Digest, pl.DataFrame | None]:
         trained, hardware = self.trained, self.hardware
@@ -149,14 +162,20 @@ class _Digester:
         wanted = {*listed, *extras[: data.MOST_CARRIED], *shown}
         has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
         threshold = trained.anomaly_threshold(0.01, hardware) if trained.training else np.inf
-        names = self.preprocessing.features
+        unit_clusters = trained.unit_clusters(self.n_clusters)
+        carried = carried_names(columns, table, shown) if columns and not self.drift else []
         part = Digest(
             Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
             trained.profile(matrix, hardware, self.n_clusters, self.preprocessing.restore, units),
+            Carried.of(
+                table, carried, clusters.of_units(unit_clusters, units), unit_clusters.max() + 1
+            ),
+            Features.of(columns, table) if columns and self.drift else Features([]),
             np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),
+            columns.coded(table) if columns and has_nan else Counter(),
             {name: _counted(cells) for name, cells in unseen.items()},
             int((analysis.anomaly > threshold).sum()),
-            data.anomalies(trained, hardware, names, analysis, table, extras[:3], start),
+            data.anomalies(trained, hardware, analysis, table, extras[:3], start),
             [_excerpt(table, [name for name in table.names if name in wanted], extras, kept)],
             [start + kept],
             [units[kept]],

@@ -15,7 +15,7 @@ from hebbkit.core.checks import several
 from hebbkit.core.errors import InputError
 from hebbkit.data.table import Table
 from hebbkit.maps.som import SOM
-from hebbkit.reports import data, figures
+from hebbkit.reports import data, figures, reasons
 from hebbkit.reports.digest import Digest, digest
 from hebbkit.tables.columns import beside
 from hebbkit.views import maps as views
@@ -23,6 +23,7 @@ from hebbkit.views import maps as views
 MAX_UNITS = 40_000
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("hebbkit.reports"), autoescape=True)
+_TEMPLATES.filters["number"] = reasons.number
 
 
 def report(
@@ -119,8 +120,7 @@ def render(
     script, divs = components(plots)
 
     planes = data.planes(model)
-    profile = found.profile.table(model.prototype_names_)
-    marked = profile.drop_nulls("deviations").group_by("cluster", maintain_order=True).head(3)
+    profile = found.profile.table(model.preprocessing_)
     payload = {
         "planes": planes,
         "palette": figures.palette("viridis"),
@@ -140,8 +140,8 @@ def render(
         sampled=len(table) if len(table) < fit.n_rows else None,
         used=np.count_nonzero(fit.hits),
         carried={name: role for name, role in roles.items() if role not in ("learned", "encoded")},
-        profiles=[group.to_dicts() for _, group in marked.group_by("cluster", maintain_order=True)],
-        anomalies=found.anomalies if rows else None,
+        profiles=reasons.cluster_descriptions(profile),
+        anomalies=_explained(model, found) if rows else None,
         anomaly_columns=extras[:3],
         label=label,
         command=command,
@@ -151,3 +151,13 @@ def render(
         script=script,
         divs=divs,
     )
+
+
+def _explained(model: SOM, found: Digest) -> list[dict[str, Any]]:
+    """The most unusual rows, each with its reasons."""
+    if not found.anomalies:
+        return []
+    rows = np.array([row["scaled"] for row in found.anomalies], float)
+    residuals = np.array([row["residuals"] for row in found.anomalies], float)
+    why = reasons.row_reasons(model.map_, model.preprocessing_, found.profile, rows, residuals)
+    return [row | {"why": own} for row, own in zip(found.anomalies, why, strict=True)]

@@ -3,6 +3,7 @@
 import itertools
 import math
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from functools import partial
@@ -25,7 +26,6 @@ from hebbkit.data.parts import Parts
 from hebbkit.data.table import Table, loosely
 from hebbkit.tables import scaling
 from hebbkit.tables.categories import MAX_CATEGORIES, codes
-from hebbkit.tables.distribution import Distribution
 from hebbkit.tables.evidence import Findings, examine
 from hebbkit.tables.no_data import NoData
 from hebbkit.tables.roles import EXCLUDED, LEARNED, find_all, settled_roles, stated_roles
@@ -42,6 +42,16 @@ ENCODED = "encoded"
 
 _FLOORS = {"log": 0, "log1p": -1}
 _UNSEEN = "Column {!r} has categories that the model has not seen. They are left out of distances."
+_SCALING_TABLE: dict[str, Any] = {
+    "column": str,
+    "transform": str,
+    "cofactor": float,
+    "centre": float,
+    "scale": float,
+    "notes": str,
+    "missing_values": pl.List(pl.Float64),
+}
+_PERCENTILES = (np.arange(100) + 0.5) / 100
 _GROUP = 16  # Columns are copied a cache line of each row at a time.
 
 
@@ -53,7 +63,11 @@ class Columns(Value, kind="columns"):
     empty if they are unknown.
 
     ``scale="auto"`` adds the steps in `hebbkit.tables.scaling`. `cofactors` holds those of the
-    columns that it found to be skewed, and `compressed` says that far values are drawn in.
+    columns that it found to be skewed, `traits` lists what else it found in each, and `compressed`
+    says that far values are drawn in.
+
+    For drift, `known` counts each numeric column's training values, and `percentiles` holds them in
+    the column's own units. Both are empty if there is no such record.
     """
 
     roles: dict[str, str]
@@ -67,7 +81,10 @@ class Columns(Value, kind="columns"):
     units: dict[str, str] = field(default_factory=dict)
     no_data: NoData = field(default_factory=NoData)
     cofactors: dict[str, float] = field(default_factory=dict)
+    traits: dict[str, list[str]] = field(default_factory=dict)
     compressed: bool = False
+    known: dict[str, int] = field(default_factory=dict)
+    percentiles: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def learn(
@@ -111,12 +128,16 @@ class Columns(Value, kind="columns"):
         levels = {name: _levels(name, found.levels[name]) for name in roles if name in encoded}
         kinds = {name: kind for name, kind in kinds.items() if name in learned}
         units = {name: found.evidence[name].unit for name in roles if name in learned}
-        none = np.empty(0)
+        width = len(learned) + sum(map(len, levels.values()))
+        unscaled = np.zeros(width), np.ones(width)
         self = cls(
-            roles, none, none, head.named, allow_missing, kinds, cofactor, levels, units, no_data
+            roles, *unscaled, head.named, allow_missing, kinds, cofactor, levels, units, no_data
         )
+        for feature, name in enumerate(self.sources):
+            if name in learned:
+                self._fit(feature, name, scale, found)
         lengths = [found.lengths.get(number, 0) for number in range(len(parts.sources))]
-        return self._scaled(scale, found), parts.measured(lengths)
+        return replace(self, compressed=scale == "auto"), parts.measured(lengths)
 
     @classmethod
     def unscaled(cls, names: Sequence[str] | None, width: int) -> Self:
@@ -143,6 +164,13 @@ class Columns(Value, kind="columns"):
         )
         return unique_names(itertools.chain.from_iterable(levels))
 
+    @property
+    def spreads(self) -> Array | None:
+        """What counts as one deviation of each scaled feature, if not its standard deviation."""
+        if not self.compressed:
+            return None
+        return np.array([0.5 if name in self.categories else 1.0 for name in self.sources])
+
     def features_of(self, columns: Sequence[Any]) -> list[int]:
         """The numbers of the features that some learned columns stand for."""
         names = [checks.one_of("A learned column", column, self.names) for column in columns]
@@ -160,7 +188,7 @@ class Columns(Value, kind="columns"):
         table = as_table(X)
         if not len(table):
             raise InputError(f"{table.source} has no rows.")
-        features = list(self._feature_values(table))
+        features = list(self.values(table, transformed=True))
         out = np.empty((len(table), len(features)), float_type(*features))
         cofactors = np.array([self.cofactors.get(name, 0.0) for name in self.sources])
         for group in spans(len(features), _GROUP):
@@ -198,14 +226,40 @@ class Columns(Value, kind="columns"):
                 changed.append(known.zip_with(known.is_not_null(), guessed).alias(own))
         return table.cells.with_columns(changed)
 
+    def roles_in(self, table: Table) -> dict[str, str]:
+        """The roles of those of a table's columns that the model knows, by the table's names."""
+        if table.named and self.named:
+            roles = {loosely(name): role for name, role in self.roles.items() if role != EXCLUDED}
+            roles |= {loosely(name): role for name, role in self.roles.items() if role == EXCLUDED}
+            return {name: roles[loosely(name)] for name in table.names if loosely(name) in roles}
+        if len(table.names) != len(self.roles):
+            return {}
+        return dict(zip(table.names, self.roles.values(), strict=True))
+
     def excluded(self, table: Table) -> list[str]:
         """The table's names for the columns that the user left out."""
-        if table.named and self.named:
-            names = {loosely(name) for name, role in self.roles.items() if role == EXCLUDED}
-            return [name for name in table.names if loosely(name) in names]
-        pairs = zip(table.names, self.roles.values(), strict=False)
-        is_whole = len(table.names) == len(self.roles)
-        return [name for name, role in pairs if role == EXCLUDED and is_whole]
+        return [name for name, role in self.roles_in(table).items() if role == EXCLUDED]
+
+    def coded(self, table: Table) -> Counter[tuple[float, str]]:
+        """Count the cells that hold each no-data code in each column."""
+        found: Counter[tuple[float, str]] = Counter()
+        for name, own in zip(self.names, self._matching(table), strict=True):
+            if name not in self.categories:
+                cells = self.no_data.cells(name, table.reading(own).values.to_numpy())
+                found.update({(code, name): len(rows) for code, rows in cells.items()})
+        return found
+
+    def scaling_table(self) -> pl.DataFrame:
+        """Give the table that `TableMap.scaling_table` describes."""
+        rows = []
+        for name, centre, scale in zip(self.sources, self.offset, self.scale, strict=True):
+            if name not in self.categories:
+                kind = "arcsinh" if name in self.cofactors else self.transforms.get(name)
+                cofactor = self.cofactors.get(name, self.cofactor) if kind == "arcsinh" else None
+                notes = ["skewed"] * (name in self.cofactors) + self.traits.get(name, [])
+                codes = self.no_data.named + self.no_data.seen.get(name, [])
+                rows.append((name, kind, cofactor, centre, scale, ", ".join(notes), codes))
+        return pl.DataFrame(rows, _SCALING_TABLE, orient="row")
 
     def unseen(self, table: Table) -> dict[str, pl.Series]:
         """For each encoded column that has any, the cells whose category was not learned."""
@@ -216,41 +270,8 @@ class Columns(Value, kind="columns"):
                 found[name] = labels.filter(codes(labels, self.categories[name]).is_null())
         return {name: cells for name, cells in found.items() if len(cells)}
 
-    def _scaled(self, scale: str, found: Findings) -> Self:
-        """These columns with the scaling that `scale` names, fitted to what was found in them."""
-        no_data = NoData(self.no_data.named)
-        cofactors = {}
-        fitted = {}
-        for name in self.units if scale != "none" else ():
-            if scale != "auto":
-                fitted[name] = found.spreads[name].centre_and_scale()
-                continue
-            no_data.limits[name] = found.values[name].limits()
-            column, seen = found.values[name].split(*no_data.limits[name])
-            if seen:
-                no_data.seen[name] = seen
-            values = column.values
-            with np.errstate(
-                all="ignore"
-            ):  # A cell that has no logarithm is named when it is used.
-                if name in self.transforms:
-                    values = _forward(self.transforms[name], self.cofactor, values)
-                elif cofactor := scaling.fit_cofactor(column):
-                    cofactors[name] = cofactor
-                    values = _forward("arcsinh", cofactor, values)
-            column = Distribution(values, column.counts).where(np.isfinite(values))
-            fitted[name] = scaling.centre_and_scale(column)
-        offset, spread = np.transpose([fitted.get(name, (0.0, 1.0)) for name in self.sources])
-        return replace(
-            self,
-            offset=offset.copy(),
-            scale=spread.copy(),
-            no_data=no_data,
-            cofactors=cofactors,
-            compressed=scale == "auto",
-        )
-
-    def _feature_values(self, table: Table) -> Iterator[Array]:
+    def values(self, table: Table, transformed: bool = False) -> Iterator[Array]:
+        """Yield each feature with NaN for its missing cells, after any transform if asked to."""
         for name, own in zip(self.names, self._matching(table), strict=True):
             if levels := self.categories.get(name):
                 labels = table.labels(own)
@@ -267,13 +288,38 @@ class Columns(Value, kind="columns"):
                     f"{table.where(row)}, column {own!r}: {written[row]:g} stands for a missing "
                     f"value. Fill it in."
                 )
-            kind = self.transforms.get(name)
+            kind = self.transforms.get(name) if transformed else None
             if kind in _FLOORS and len(low := np.flatnonzero(values <= _FLOORS[kind])):
                 raise InputError(
                     f"{table.where(low[0])}, column {own!r}: {values[low[0]]:g} has no {kind}. "
                     f"Use log1p for counts with zeros, or arcsinh for values of either sign."
                 )
             yield _forward(kind, self.cofactor, values) if kind else values
+
+    def _fit(self, feature: int, name: str, scale: str, found: Findings) -> None:
+        """Fill in one numeric column's scaling, while these columns are being learned."""
+        limits = found.values[name].limits() if scale == "auto" else [-math.inf, math.inf]
+        column, seen = found.values[name].split(*limits)
+        self.known[name] = round(column.size)
+        self.percentiles[name] = column.quantiles(_PERCENTILES) if column.size else column.values
+        if scale != "auto":
+            if scale != "none":
+                self.offset[feature], self.scale[feature] = found.spreads[name].centre_and_scale()
+            return
+        self.no_data.limits[name] = limits
+        if seen:
+            self.no_data.seen[name] = seen
+        values = column.values
+        with np.errstate(all="ignore"):  # A cell that has no logarithm is named when it is used.
+            if name in self.transforms:
+                values = _forward(self.transforms[name], self.cofactor, values)
+            elif cofactor := scaling.fit_cofactor(column):
+                self.cofactors[name] = cofactor
+                values = _forward("arcsinh", cofactor, values)
+        column = column._replace(values=values).where(np.isfinite(values))
+        self.offset[feature], self.scale[feature] = scaling.centre_and_scale(column)
+        if traits := scaling.traits(column, self.offset[feature], self.scale[feature]):
+            self.traits[name] = traits
 
     def _matching(self, table: Table) -> list[str]:
         """The table's names for the learned columns. Unnamed columns are taken in order."""

@@ -8,47 +8,35 @@ from hebbkit.core.arrays import Array
 from hebbkit.data.order import stratified
 
 _MOST_SORTED = 2**14
-_MOST_POINTS = 1024
+_THINNED = 2**10
+_MOST_KEPT = 2**19  # values, over all the columns of a table
 
 
 class Distribution(NamedTuple):
     """Ascending values, each with the number of cells that it stands for.
 
-    The total and the extremes are exact. Other ranks are good to about a thousandth, or to about
-    half a hundredth if a part was so long that it was sampled.
+    It is exact while there is `room` for every different value, and no part is so long that it is
+    sampled. After that the total and the extremes stay exact, and other ranks are good to about
+    half a hundredth.
     """
 
-    values: Array = np.empty(0)
-    counts: Array = np.empty(0)
+    values: Array
+    counts: Array
+    room: int = _MOST_SORTED
 
     @classmethod
-    def of(cls, values: Array) -> "Distribution":
-        """Summarise the finite values of a column."""
+    def of(cls, values: Array, width: int = 1) -> "Distribution":
+        """Summarise the finite values of one column, in a table that has `width` columns."""
+        room = min(max(_MOST_KEPT // width, 2 * _THINNED), _MOST_SORTED)
         finite = np.isfinite(values)
         values = values if finite.all() else values[finite]
-        if len(values) <= _MOST_SORTED:
-            return cls.counted(values)
-        found = cls._sampled(values)
-        commonest = found.counts.argmax()
-        if 2 * found.counts[commonest] < len(values):
+        found = cls._sampled(values, room)
+        if len(values) <= _MOST_SORTED or 2 * found.counts.max() < len(values):
             return found
         # A sample of a mostly constant column would hold too few of its other values.
-        mode = found.values[commonest : commonest + 1]
+        mode = found.values[found.counts.argmax()]
         others = values[values != mode]
-        rest = cls.counted(others) if len(others) <= _MOST_SORTED else cls._sampled(others)
-        return rest.plus(cls(mode, np.array([len(values) - len(others)], float)))
-
-    @classmethod
-    def counted(cls, values: Array) -> "Distribution":
-        """Summarise finite values from every one of them."""
-        distinct, counts = np.unique(values, return_counts=True)
-        return cls(distinct.astype(float), counts.astype(float))._thinned()
-
-    @classmethod
-    def weighted(cls, values: Array, counts: Array) -> "Distribution":
-        """Summarise finite values, in any order, that each stand for some cells."""
-        distinct, places = np.unique(values[counts > 0], return_inverse=True)
-        return cls(distinct.astype(float), np.bincount(places, counts[counts > 0]))._thinned()
+        return cls._sampled(others, room).including([mode], [len(values) - len(others)])
 
     @property
     def size(self) -> float:
@@ -57,33 +45,64 @@ class Distribution(NamedTuple):
 
     def plus(self, other: "Distribution") -> "Distribution":
         """Add the values of other rows."""
-        return Distribution.weighted(*map(np.concatenate, zip(self, other, strict=True)))
+        return self.including(other.values, other.counts)
+
+    def including(self, values: Array | list[float], counts: Array | list[float]) -> "Distribution":
+        """Add values, in any order, that each stand for some cells."""
+        if not len(values):
+            return self
+        values = np.concatenate([self.values, values])
+        order = np.argsort(values, kind="stable")  # This is quick for runs that are in order.
+        counts = np.concatenate([self.counts, counts])[order]
+        starts = _starts(values[order])
+        merged = Distribution(values[order[starts]], np.add.reduceat(counts, starts), self.room)
+        return merged._thinned()
 
     def where(self, kept: Array) -> "Distribution":
         """Keep the values that a mask picks."""
-        return Distribution(self.values[kept], self.counts[kept])
+        return Distribution(self.values[kept], self.counts[kept], self.room)
+
+    def distances(self, origin: float) -> "Distribution":
+        """Give the distances from `origin` of the values that differ from it."""
+        others = self.where(self.values != origin)
+        return NOTHING.including(np.abs(others.values - origin), others.counts)
 
     def quantiles(self, levels: Array | float) -> Array:
         """Find the least values that such shares of the cells do not exceed."""
         ranks = self.counts.cumsum()
         return np.asarray(self.values[np.searchsorted(ranks, np.multiply(levels, ranks[-1]))])
 
+    def shares_below(self, limits: Array | float) -> Array:
+        """Find the share of the cells that do not exceed each limit."""
+        ranks = np.concatenate([[0], self.counts.cumsum()])
+        return np.asarray(ranks[np.searchsorted(self.values, limits, "right")] / ranks[-1])
+
     @classmethod
-    def _sampled(cls, values: Array) -> "Distribution":
+    def _sampled(cls, values: Array, room: int) -> "Distribution":
+        if len(values) <= _MOST_SORTED:
+            distinct, counts = np.unique(values, return_counts=True)
+            return cls(distinct.astype(float), counts.astype(float), room)._thinned()
         rows = stratified(len(values), _MOST_SORTED, np.random.default_rng(len(values)))
-        sample = cls.counted(values[rows])
-        counts = sample.counts * ((len(values) - 2) / _MOST_SORTED)
-        return cls.weighted(np.r_[sample.values, values.min(), values.max()], np.r_[counts, 1, 1])
+        sample = cls._sampled(values[rows], room)
+        sample = sample._replace(counts=sample.counts * ((len(values) - 2) / _MOST_SORTED))
+        return sample.including([values.min(), values.max()], [1, 1])
 
     def _thinned(self) -> "Distribution":
-        """Let the middle value of each short stretch of ranks stand for all of it."""
-        if len(self.values) <= _MOST_POINTS + 2:
+        """If there is no room, let the middle value of each short stretch of ranks stand for it."""
+        if len(self.values) <= self.room:
             return self
         ranks = self.counts.cumsum()
-        stretches = ((ranks - self.counts / 2) * (_MOST_POINTS / ranks[-1])).astype(int)
+        stretches = ((ranks - self.counts / 2) * (_THINNED / ranks[-1])).astype(int)
         stretches[0] = -1
-        stretches[-1] = _MOST_POINTS + 1
-        starts = np.r_[0, 1 + np.flatnonzero(stretches[1:] != stretches[:-1])]
-        counts = np.add.reduceat(self.counts, starts)
+        stretches[-1] = _THINNED + 1
+        counts = np.add.reduceat(self.counts, _starts(stretches))
         middles = np.searchsorted(ranks, counts.cumsum() - counts / 2)
-        return Distribution(self.values[middles], counts)
+        return Distribution(self.values[middles], counts, self.room)
+
+
+NOTHING = Distribution(np.empty(0), np.empty(0))
+
+
+def _starts(ordered: Array) -> Array:
+    """Where each run of equal values starts."""
+    return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))

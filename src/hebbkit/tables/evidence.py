@@ -163,7 +163,7 @@ def examine(
         if values is not written:
             evidence = evidence._replace(numbers=Moments.of(values))
         found.evidence[name] = evidence
-        found.values[name] = Suspects.of(values)
+        found.values[name] = Suspects.of(values, len(numeric))
         found.spreads[name] = Spread(evidence.numbers)
         if ranked or name in transforms:
             # A cell that has no logarithm is named when it is used.

@@ -22,11 +22,9 @@ _POSITIVE = [32767, 65535, 2**31 - 1, 2**32 - 1, 9.96921e36]
 USUAL_CODES = np.sort([*_OF_EITHER_SIGN, *np.negative(_OF_EITHER_SIGN), *_NEGATIVE, *_POSITIVE])
 """Rows of nines, the ends of integer types, and the fill values of NetCDF, GDAL and well logs."""
 
-# A code lies this many times as far from the median as the other values. Prices end in nines, so a
-# positive one needs more proof.
-_FAR_BELOW = 3
-_FAR_ABOVE = 5
-_CELLS_PER_STRAY = 5  # A code that fills this many cells excuses one wild value near or past it.
+_FAR = 3  # A code lies this many times as far from the median as the other values.
+_FAR_ABOVE = 4  # Prices end in nines, so a positive code must also be this many times as large.
+_CELLS_PER_STRAY = 10  # A code that fills this many cells excuses one wild value near or past it.
 
 
 class NoData(Value, kind="no-data"):
@@ -67,12 +65,12 @@ class Suspects(NamedTuple):
     suspects: Distribution
 
     @classmethod
-    def of(cls, values: Array) -> "Suspects":
-        """Summarise a column."""
+    def of(cls, values: Array, width: int) -> "Suspects":
+        """Summarise one column of a table that has `width` columns."""
         cells = _cells(values, USUAL_CODES)
         counts = np.array([len(rows) for rows in cells.values()], float)
         suspects = Distribution(np.array(list(cells), float), counts)
-        return cls(Distribution.of(_blanked(values, cells)), suspects)
+        return cls(Distribution.of(_blanked(values, cells), width), suspects)
 
     def plus(self, other: "Suspects") -> "Suspects":
         """Add the values of other rows."""
@@ -82,34 +80,38 @@ class Suspects(NamedTuple):
         """Find the nearest of the usual codes on each side that is evidently not a measurement."""
         if not self.ordinary.size:
             return [-math.inf, math.inf]
-        low = self._first_evident(USUAL_CODES[USUAL_CODES < 0][::-1], _FAR_BELOW)
-        high = self._first_evident(USUAL_CODES[USUAL_CODES > 0], _FAR_ABOVE)
-        return [-math.inf if low is None else low, math.inf if high is None else high]
+        return [
+            self._limit(USUAL_CODES[USUAL_CODES < 0][::-1]),
+            self._limit(USUAL_CODES[USUAL_CODES > 0]),
+        ]
 
     def split(self, low: float, high: float) -> tuple[Distribution, list[float]]:
         """Give the measurements, and the codes that were found at or beyond some limits."""
         is_real = (low < self.suspects.values) & (self.suspects.values < high)
-        real = self.ordinary.plus(self.suspects.where(is_real)) if is_real.any() else self.ordinary
+        real = self.ordinary.plus(self.suspects.where(is_real))
         return real, self.suspects.values[~is_real].tolist()
 
-    def _first_evident(self, codes: Array, far: float) -> float | None:
+    def _limit(self, codes: Array) -> float:
         """The first of some codes, which run away from 0, that has next to no values near it."""
         sign = np.sign(codes[0])
-        known = self.ordinary
-        counts = dict(zip(*self.suspects, strict=True))
-        median = float(known.quantiles(0.5))
+        real = self.ordinary
+        counts = dict(zip(self.suspects.values, self.suspects.counts, strict=True))
+        median = float(real.quantiles(0.5))
         for code in codes.tolist():
             count = counts.get(code, 0)
-            edge = median + (code - median) / far
+            edge = median + (code - median) / _FAR
             if sign < 0:  # A code that is the only negative number is evident at any distance.
-                edge = min(edge, -math.ulp(0.0))
-            strays = known.counts[sign * known.values >= sign * edge].sum()
-            is_outside = sign * code > sign * median and (sign < 0 or len(known.values) > 1)
-            if is_outside and strays * _CELLS_PER_STRAY <= count and 10 * strays < known.size:
+                strays = real.counts[real.values < min(edge, 0)].sum()
+            else:
+                strays = real.counts[real.values > min(edge, code / _FAR_ABOVE)].sum()
+            is_outside = sign * code > sign * median
+            could_be_flag = sign > 0 and len(real.values) == 1  # A fee may be 0 or 999.
+            is_alone = strays * _CELLS_PER_STRAY <= min(count, real.size)
+            if is_outside and is_alone and not could_be_flag:
                 return float(code)
             if count:
-                known = known.plus(Distribution(np.array([code]), np.array([count])))
-        return None
+                real = real.including([code], [count])
+        return float(sign * math.inf)
 
 
 def check_codes(name: str, codes: object) -> None:
@@ -119,17 +121,20 @@ def check_codes(name: str, codes: object) -> None:
 
 
 def _cells(values: Array, codes: Sequence[float] | Array) -> dict[float, Array]:
-    """Codes match in single precision, since a file may have held them in either."""
+    """The rows that hold each code, in ascending order of the codes that any row holds."""
     if not len(codes) or not len(values):
         return {}
+    found = {}
     with np.errstate(over="ignore"):
         low, high = np.array([np.fmin.reduce(values), np.fmax.reduce(values)], np.float32)
-        wanted = np.array(codes, np.float32)
-        within = np.flatnonzero((low <= wanted) & (wanted <= high))
-        singles = values.astype(np.float32, copy=False) if len(within) else values
-    by_single = {wanted[at]: float(codes[at]) for at in within[::-1]}
-    found = {code: np.flatnonzero(singles == single) for single, code in by_single.items()}
-    return {code: found[code] for code in sorted(found) if len(found[code])}
+        singles = np.array(codes, np.float32)
+        for code in sorted(np.compress((low <= singles) & (singles <= high), codes).tolist()):
+            # A fraction or a huge number may have been rounded to single precision on its way.
+            is_exact = code.is_integer() and abs(code) < 2**63
+            cells = values if is_exact else values.astype(np.float32, copy=False)
+            if len(rows := np.flatnonzero(cells == code)):
+                found[code] = rows
+    return found
 
 
 def _blanked(values: Array, cells: dict[float, Array]) -> Array:

@@ -13,6 +13,7 @@ whole, and no small change to a table can flip it.
 """
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,11 @@ from hebbkit.tables.distribution import Distribution
 
 LINEAR = 3.0
 """Scaled values up to this size are not compressed."""
+TWO_VALUED = "two-valued"
+WILD = "wild values"
 
 _BEND = 4.0  # With this, 10 deviations become 7.4, 100 become 11, and a million become 16.
+_WILD = 10.0  # A column with a value this far out is said to have wild values.
 _HUBER = 3.0  # A value counts towards the centre and scale as if it were at most this far out.
 _BULK = np.linspace(0.04, 0.96, 47)  # Only these quantiles say whether a column is skewed.
 _COFACTORS = 2.0 ** np.arange(2, -30, -0.5)  # These are tried, as multiples of the top of the bulk.
@@ -78,12 +82,21 @@ def centre_and_scale(column: Distribution) -> tuple[float, float]:
     if len(column.values) < 2:
         return float(column.values.sum()), 1.0
     median = float(column.quantiles(0.5))
-    steps = column.values / 2 - median / 2  # Halves cannot overflow.
-    away = Distribution.weighted(np.abs(steps), column.counts * (steps != 0))
-    least = float(away.quantiles(0.5)) if away.size else 1.0
     with np.errstate(over="ignore"):
-        centre, scale = _huber(frozen(steps / least * 2), frozen(column.counts / column.size))
-    return median + centre * least, scale * least
+        least = min(float(column.distances(median).quantiles(0.5)), sys.float_info.max) / 2
+        steps = (column.values - median) / (least or 1.0)
+    centre, scale = _huber(frozen(steps), frozen(column.counts / column.size))
+    return median + centre * least, scale * least or 1.0
+
+
+def traits(column: Distribution, centre: float, scale: float) -> list[str]:
+    """Name what a user should be told of how a column was scaled."""
+    found = []
+    if len(column.values) == 2:
+        found.append(TWO_VALUED)
+    if np.abs(column.values / 2 - centre / 2).max(initial=0) > _WILD / 2 * scale:
+        found.append(WILD)
+    return found
 
 
 def expanded(scaled: Array) -> Array:

@@ -1,6 +1,7 @@
 """A self-organising map that takes raw tables and answers in their units."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +17,10 @@ from hebbkit.data.parts import Parts
 from hebbkit.data.table import Table
 from hebbkit.maps import clusters
 from hebbkit.maps.grid import Grid
+from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis, TrainedMap
+from hebbkit.tables.carried import Carried, carried_names
 from hebbkit.tables.columns import (
     COLUMN_NAMES,
     SCALE,
@@ -26,8 +29,9 @@ from hebbkit.tables.columns import (
     check_transforms,
     table_parts,
 )
+from hebbkit.tables.drift import Features, cluster_shares
 from hebbkit.tables.no_data import check_codes
-from hebbkit.tables.roles import RESULT_PREFIX
+from hebbkit.tables.roles import RESULT_PREFIX, find_all
 
 
 class TableMap(SOM):
@@ -195,6 +199,75 @@ class TableMap(SOM):
         results["u_matrix"] = self.u_matrix().ravel()
         return beside(prototypes, _prefixed(results), results_first=True)
 
+    def scaling_table(self) -> pl.DataFrame:
+        """Say what is done to each numeric column before rows are compared.
+
+        Returns
+        -------
+        polars.DataFrame
+            Each `column` has any `transform` and its `cofactor`, and then the `centre` that is
+            subtracted and the `scale` that divides. `notes` says what "auto" found: "skewed",
+            "two-valued" or "wild values". `missing_values` lists the no-data codes that were named,
+            and those that were evident in the training rows.
+        """
+        return self.preprocessing_.scaling_table()
+
+    def carried_profile(self, X: Data, show: Sequence[str] | None = None) -> pl.DataFrame:
+        """Tabulate the columns that were not learned from, by cluster.
+
+        Parameters
+        ----------
+        X : table, Dask collection or path
+        show : list of str, optional
+            Columns to include even if they are excluded, identifiers or new to the model.
+
+        Returns
+        -------
+        polars.DataFrame
+            A `column` of categories has a row per `cluster` and `value`, with its `count`, and its
+            `share` of the cluster's known cells beside the `overall_share`. A column of numbers has
+            a row per cluster with no `value`, which gives the `count` of known cells, their `mean`
+            and the `overall_mean`. One with up to 12 different numbers has rows of both kinds.
+        """
+        parts = self._as_parts(X)
+        hardware = self.hardware_.for_parts(parts)
+        about = self.preprocessing_, self.map_, hardware, self.unit_clusters_, checks.several(show)
+        return parts.reduce(partial(_carried, *about), Carried.plus).table()
+
+    def column_drift(self, X: Data) -> pl.DataFrame:
+        """Compare each learned column of new rows with the training rows.
+
+        Parameters
+        ----------
+        X : table, Dask collection or path
+
+        Returns
+        -------
+        polars.DataFrame
+            A row per `feature`, with those that have `drifted` first. `typical` is the median of
+            its `known` values, or their mean if it has only two, beside `training_typical`.
+            `distance` is Kolmogorov and Smirnov's, from 0 to 1. `factor` says how many times as
+            large the values are, if that suggests another unit. A feature has drifted if it has a
+            factor, or a distance that is over 0.25 and is not chance.
+        """
+        columns = self.preprocessing_
+        found = self._as_parts(X).reduce(partial(Features.of, columns), Features.plus)
+        return found.drift(columns, self.map_)
+
+    def cluster_drift(self, X: Data) -> pl.DataFrame:
+        """Compare the clusters' shares of new rows with their shares of the training rows.
+
+        Parameters
+        ----------
+        X : table, Dask collection or path
+
+        Returns
+        -------
+        polars.DataFrame
+            Each `cluster` has its `rows`, `training_share`, `share` and `change`.
+        """
+        return cluster_shares(self.unit_clusters_, self.hits(), self.hits(X))
+
     def _as_parts(self, X: Data) -> Parts:
         return table_parts(X)
 
@@ -233,6 +306,20 @@ def row_table(
     if 1e-30 < np.abs(trained.codebook).max() < 1e30:  # More digits would be noise, and slow.
         results = {k: v.astype("f") if v.dtype.kind == "f" else v for k, v in results.items()}
     return beside(table.cells, _prefixed(results))
+
+
+def _carried(
+    columns: Columns,
+    trained: TrainedMap,
+    hardware: Hardware,
+    unit_clusters: Array,
+    show: list[str],
+    X: Data,
+) -> Carried:
+    table = as_table(X)
+    groups = clusters.of_units(unit_clusters, trained.units(columns.matrix(table), hardware))
+    names = carried_names(columns, table, find_all(table, show))
+    return Carried.of(table, names, groups, unit_clusters.max() + 1)
 
 
 def _places(units: Array, grid: Grid) -> dict[str, Array]:

@@ -35,8 +35,8 @@ def _table_map(attributes: Attributes) -> Stored:
 
 def _columns(fields: Attributes) -> Stored:
     no_data = Stored("value/no-data", {"named": [], "limits": {}, "seen": {}})
-    added = {"units": {}, "no_data": no_data, "cofactors": {}, "compressed": False}
-    return Stored("value/columns", added | fields)
+    added: Attributes = {k: {} for k in ("units", "cofactors", "traits", "known", "percentiles")}
+    return Stored("value/columns", {**added, "no_data": no_data, "compressed": False, **fields})
 
 
 KINDS: dict[str, Upgrade] = {

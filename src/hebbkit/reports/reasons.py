@@ -1,0 +1,106 @@
+"""In words and the user's units: what sets a cluster apart, and why a row is unusual."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hebbkit.core.arrays import Array
+from hebbkit.maps.preprocessing import Preprocessing
+from hebbkit.maps.profiles import Profile, in_own_units, weighed
+from hebbkit.maps.trained import TrainedMap
+
+MOST_REASONS = 3
+
+_NOTABLE = 0.2  # A cluster's mean is worth a mention from this many deviations out.
+_EXTREME = 1.9  # A value is so from this many. A rare "yes" lies just under 2 out.
+_RARE = 0.05  # It must also be rare: less than this share of the rows come near it.
+_MINOR = 0.4  # A reason that is smaller than this share of the first is left out.
+
+
+def number(value: float) -> str:
+    """Write a number to three or four digits, with an exponent only if it is huge or tiny."""
+    if 999.5 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{4 if abs(value) >= 10 else 3}g}"
+
+
+def cluster_descriptions(profile: pl.DataFrame) -> list[dict[str, Any]]:
+    """Give each cluster that has rows, its size, and the few features that most set it apart."""
+    clusters = profile.filter(pl.col("rows") > 0).unique("cluster", maintain_order=True)
+    notable = profile.filter(weighed() >= _NOTABLE)
+    leading = notable.group_by("cluster", maintain_order=True).head(MOST_REASONS)
+    features = leading.rows_by_key("cluster", named=True)
+    return [
+        {"cluster": cluster, "rows": rows, "features": features.get(cluster, [])}
+        for cluster, rows in clusters.select("cluster", "rows").rows()
+    ]
+
+
+def row_reasons(
+    trained: TrainedMap,
+    preprocessing: Preprocessing,
+    profile: Profile,
+    rows: Array,
+    residuals: Array,
+) -> list[list[str]]:
+    """Say why each of some scaled rows is unusual, given what the map does not explain of it.
+
+    A value that is extreme for its column is what an analyst sees first, even if a unit has come to
+    sit on it. Any other value is unusual only for a row that is otherwise like this one.
+    """
+    space = trained.space
+    names = preprocessing.features
+    centre = profile.centre
+    spreads = profile.spreads(preprocessing)
+    offsets = np.nan_to_num(rows - centre)
+    units, residuals = _similar_units(trained, rows, residuals)
+    values = in_own_units(preprocessing, rows, spreads)
+    usual = in_own_units(preprocessing, centre[None], spreads)[0]
+    alike = in_own_units(preprocessing, trained.codebook[units], spreads)
+    shares = trained.unit_weights / trained.unit_weights.sum()
+    found = []
+    for row, (offset, residual) in enumerate(zip(offsets, residuals, strict=True)):
+        # Under an angular metric only proportions count, so no value is extreme by itself.
+        is_extreme = (np.abs(offset) >= _EXTREME * spreads) & (not space.angular)
+        far = np.flatnonzero(is_extreme)
+        near = (trained.codebook[:, far] - centre[far]) / offset[far] > 0.75
+        is_extreme[far] = shares @ near < _RARE
+        gaps = np.where(is_extreme, offset * space.factors, residual)
+        sizes = np.maximum(np.abs(gaps), np.abs(residual))
+        reasons = []
+        for feature in np.argsort(-sizes, kind="stable")[:MOST_REASONS]:
+            if sizes[feature] <= _MINOR * sizes.max():
+                break
+            way = "high" if gaps[feature] > 0 else "low"
+            value = f"{names[feature]} {number(values[row, feature])}"
+            if is_extreme[feature]:
+                reasons.append(f"{value} is {way} (usually {number(usual[feature])})")
+            elif space.angular:
+                reasons.append(f"{value} is {way} beside the row's other values")
+            else:
+                usually = number(alike[row, feature])
+                reasons.append(f"{value} is {way} for similar rows (usually {usually})")
+        found.append(reasons)
+    return found
+
+
+def _similar_units(trained: TrainedMap, rows: Array, residuals: Array) -> tuple[Array, Array]:
+    """For each row, the unit that it differs from in the fewest ways, and those differences.
+
+    The nearest unit may lie between two groups, and so spread one odd value's blame over all the
+    features. Absolute differences keep it in one place. No unit is taken that is nearer than the
+    one behind the `residuals`, since that would be as unusual as the row.
+    """
+    points = trained.space.embed(trained.codebook, 0)
+    units = []
+    differences = []
+    for row, residual in zip(trained.space.embed(rows), np.nan_to_num(residuals), strict=True):
+        gaps = np.nan_to_num(row - points, copy=False)
+        size = np.abs(residual).max() or 1.0
+        with np.errstate(over="ignore"):
+            lengths = np.linalg.norm(gaps / size, axis=1)
+        is_too_near = lengths < 0.999 * np.linalg.norm(residual / size)
+        units.append(np.lexsort((np.abs(gaps).sum(axis=1), is_too_near))[0])
+        differences.append(gaps[units[-1]].copy())
+    return np.array(units), np.array(differences)
