@@ -46,11 +46,12 @@ def test_profiles_rank_on_the_learned_scale_and_show_the_users_units(rng):
 def test_a_column_known_in_one_row_does_not_lead(two_groups, rng, tmp_path):
     table = two_groups.with_columns(rare=np.r_[9, np.full(122, np.nan), rng.normal(size=300)])
     table[[0, 1, 2], "a"] = None
-    model = hk.TableMap(n_clusters=2, random_state=0).fit(table)
-    profile = model.cluster_profile(table).filter(cluster=1)
+    prototypes = [[10, 10, 10, 0], [18, 18, 18, 0]]
+    model = hk.TableMap.from_codebook(prototypes, (1, 2), columns=table.columns, n_clusters=2)
+    profile = model.cluster_profile(table).filter(rows=123)
     assert profile["deviations"].abs().arg_max() == 3
-    assert profile.select("feature", "known", "rows").row(3) == ("rare", 1, 123)
-    assert "known in 120 of 123" in listed(model, table, "clusters", tmp_path)[1]
+    assert profile.select("feature", "known").row(3) == ("rare", 1)
+    assert "known in 120 of 123" in " ".join(listed(model, table, "clusters", tmp_path))
 
 
 def test_one_cluster_or_very_many_are_described(rng, tmp_path):

@@ -1,6 +1,7 @@
 """Drift by column, and in the clusters' shares."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import hebbkit as hk
 from hebbkit.data.parts import Parts
+from tests.stored import survey
 
 NUMERIC = ["age", "income", "gain", "spend", "visits"]
 
@@ -45,6 +47,16 @@ def test_a_column_in_other_units_is_named_and_fresh_rows_are_not(rng, scale, has
     for name in NUMERIC:
         for factor in (1000, 0.001):
             assert drifted(model, fresh.with_columns(pl.col(name) * factor)) == [name]
+
+
+@pytest.mark.parametrize("name", ["survey-default", "survey-encoded", "survey-robust"])
+def test_a_model_in_format_1_names_the_column_too(name):
+    model = hk.load(Path(__file__).parents[1] / f"stored_models/format-1/{name}.safetensors")
+    fresh = pl.DataFrame(survey(200, start=9000))
+    assert drifted(model, fresh) == []
+    for factor in (1000, 0.001):
+        for column in ("income", "signal"):
+            assert drifted(model, fresh.with_columns(pl.col(column) * factor)) == [column]
 
 
 def test_shifts_and_mixes_count_and_parts_add_up(rng):

@@ -1,5 +1,6 @@
 """A column's values in a bounded form that adds across the parts of a table."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from hebbkit.core.arrays import Array
 from hebbkit.data.order import stratified
 
-_MOST_SORTED = 2**14
+_MOST_ROOM = 2**14
 _THINNED = 2**10
 _MOST_KEPT = 2**19  # values, over all the columns of a table
 
@@ -17,21 +18,21 @@ class Distribution(NamedTuple):
 
     It is exact while there is `room` for every different value, and no part is so long that it is
     sampled. After that the total and the extremes stay exact, and other ranks are good to about
-    half a hundredth.
+    a hundredth.
     """
 
     values: Array
     counts: Array
-    room: int = _MOST_SORTED
+    room: int = _MOST_ROOM
 
     @classmethod
     def of(cls, values: Array, width: int = 1) -> "Distribution":
         """Summarise the finite values of one column, in a table that has `width` columns."""
-        room = min(max(_MOST_KEPT // width, 2 * _THINNED), _MOST_SORTED)
+        room = min(max(_MOST_KEPT // width, 2 * _THINNED), _MOST_ROOM)
         finite = np.isfinite(values)
         values = values if finite.all() else values[finite]
         found = cls._sampled(values, room)
-        if len(values) <= _MOST_SORTED or 2 * found.counts.max() < len(values):
+        if len(values) <= 2 * room or found.counts.max() < 0.8 * len(values):
             return found
         # A sample of a mostly constant column would hold too few of its other values.
         mode = found.values[found.counts.argmax()]
@@ -79,12 +80,11 @@ class Distribution(NamedTuple):
 
     @classmethod
     def _sampled(cls, values: Array, room: int) -> "Distribution":
-        if len(values) <= _MOST_SORTED:
+        if len(values) <= 2 * room:
             distinct, counts = np.unique(values, return_counts=True)
             return cls(distinct.astype(float), counts.astype(float), room)._thinned()
-        rows = stratified(len(values), _MOST_SORTED, np.random.default_rng(len(values)))
-        sample = cls._sampled(values[rows], room)
-        sample = sample._replace(counts=sample.counts * ((len(values) - 2) / _MOST_SORTED))
+        sample = cls._sampled(values[_rows(len(values), 2 * room)], room)
+        sample = sample._replace(counts=sample.counts * ((len(values) - 2) / (2 * room)))
         return sample.including([values.min(), values.max()], [1, 1])
 
     def _thinned(self) -> "Distribution":
@@ -101,6 +101,12 @@ class Distribution(NamedTuple):
 
 
 NOTHING = Distribution(np.empty(0), np.empty(0))
+
+
+@functools.lru_cache(4)
+def _rows(n_rows: int, size: int) -> Array:
+    """An even sample of rows, which a part's columns share."""
+    return stratified(n_rows, size, np.random.default_rng(n_rows))
 
 
 def _starts(ordered: Array) -> Array:

@@ -80,7 +80,8 @@ class _Reference(NamedTuple):
 
     def compared(self, new: Distribution) -> _Change:
         old = self.values
-        is_flag = 0 < len(np.union1d(old.values[:3], new.values[:3])) < 3
+        seen = new.values[:3] if self.ceiling else np.union1d(old.values[:3], new.values[:3])
+        is_flag = len(seen) == 2
         known = round(new.size)
         if not known or not old.size:
             return _Change(known, _typical(old, is_flag))
@@ -109,7 +110,7 @@ class _Reference(NamedTuple):
         is_smaller = third < low
         is_larger = first > high
         if self.ceiling is not None:
-            is_smaller = third < low / 3
+            is_smaller = third < low / 3 and new_sizes.size >= 2 * _FEWEST
             is_larger = new_sizes.counts[new_sizes.values > self.ceiling].sum() > new.size / 4
         factor = median / usual
         is_far = not 1 / _LEAST_RATIO < factor < _LEAST_RATIO
@@ -122,7 +123,9 @@ def _references(columns: Columns, trained: TrainedMap) -> list[_Reference]:
     hits = training.hits[used].astype(float)
     codebook = trained.codebook[used].astype(float)
     is_scaled = (columns.offset != 0) | (columns.scale != 1)
-    reach = np.where(is_scaled, 2, training.distances.mean())
+    # Rows lie about this far from their prototypes. A step along a logarithm goes much further.
+    steps = [1 if name in columns.transforms else 2 for name in columns.sources]
+    reach = np.where(is_scaled, steps, training.distances.mean())
     with np.errstate(over="ignore"):
         prototypes = columns.restore(codebook)
         outer = np.maximum(*(np.abs(columns.restore(codebook + step)) for step in (reach, -reach)))
