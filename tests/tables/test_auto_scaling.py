@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 import hebbkit as hk
@@ -91,6 +92,7 @@ def test_only_evidently_skewed_amounts_are_bent_and_the_users_transform_wins(rng
     found = hk.TableMap((2, 2), transforms={"own": "log"}).fit(table).scaling_table()
     assert found["transform"].to_list() == ["arcsinh", "log", None, None, None, None]
     assert found["notes"][:2].to_list() == ["skewed", ""]
+    assert not learned(load_iris().data).cofactors  # Its groups widen with their level.
 
 
 def test_rare_flags_take_over_neither_segments_nor_anomalies(rng):

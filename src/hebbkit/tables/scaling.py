@@ -34,6 +34,7 @@ _BULK = np.linspace(0.04, 0.96, 47)  # Only these quantiles say whether a column
 _COFACTORS = 2.0 ** np.arange(2, -30, -0.5)  # These are tried, as multiples of the top of the bulk.
 _LEAST_GAIN = 0.025  # A transform must add this much to the log likelihood of each value.
 _CHANCE_GAIN = 3.0  # It must also add this much in all, which a few values seldom do by chance.
+_DOUBT = 3.0  # What it loses as a single group counts this many times against it.
 _LEVELS = (6, 18)  # Between so many different quantiles, ratings and ranks give way to amounts.
 _SHARES = np.arange(len(_BULK) + 1) / len(_BULK)
 _NAMING = _SHARES ** (-2 * _SHARES)  # A group's part in the entropy, as a factor of the variance.
@@ -62,8 +63,11 @@ def fit_cofactor(column: Distribution) -> float:
     cofactors = np.unique(np.maximum(_COFACTORS, np.abs(bulk).min() / 2))[::-1]
     ratios = bulk / cofactors[:, None]
     jacobians = -np.log(np.hypot(ratios, 1) * cofactors[:, None]).mean(axis=1)
-    likelihoods = np.array([_log_likelihood(values) for values in (bulk, *np.arcsinh(ratios))])
-    gains = trust * (likelihoods[1:] + jacobians - likelihoods[0])
+    bent = np.arcsinh(ratios)
+    as_groups = jacobians + list(map(_log_likelihood, bent)) - _log_likelihood(bulk)
+    as_one = jacobians - np.log(bent.std(axis=1) / bulk.std())
+    # Groups whose width grows with their level are not enough, if the whole is not skewed.
+    gains = trust * (as_groups + _DOUBT * np.minimum(as_one, 0))
     best = gains.max()
     least = _LEAST_GAIN + _CHANCE_GAIN / amounts.size
     if best <= least:
