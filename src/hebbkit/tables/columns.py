@@ -3,6 +3,7 @@
 import itertools
 import math
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from functools import partial
@@ -16,7 +17,6 @@ from hebbkit.core import checks
 from hebbkit.core.allowed import Checked, OneOf
 from hebbkit.core.arrays import Array, Data, float_type, frozen
 from hebbkit.core.errors import InputError, UnseenCategoryWarning
-from hebbkit.core.kernels.jit import kernel
 from hebbkit.core.pieces import Value
 from hebbkit.core.threads import spans
 from hebbkit.data import parts as limits
@@ -24,11 +24,13 @@ from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.names import default_names, unique_names
 from hebbkit.data.parts import Parts
 from hebbkit.data.table import Table, loosely
+from hebbkit.tables import scaling
 from hebbkit.tables.categories import MAX_CATEGORIES, codes
 from hebbkit.tables.evidence import Findings, examine
+from hebbkit.tables.no_data import NoData
 from hebbkit.tables.roles import EXCLUDED, LEARNED, find_all, settled_roles, stated_roles
 
-SCALE = OneOf("standard", "robust", "none")
+SCALE = OneOf("auto", "standard", "robust", "none")
 COLUMN_NAMES = Checked(lambda *_: None, "list of str")
 """Only a table can show whether these are right."""
 TRANSFORMS: dict[str, tuple[Any, Any]] = {
@@ -40,6 +42,16 @@ ENCODED = "encoded"
 
 _FLOORS = {"log": 0, "log1p": -1}
 _UNSEEN = "Column {!r} has categories that the model has not seen. They are left out of distances."
+_SCALING_TABLE: dict[str, Any] = {
+    "column": str,
+    "transform": str,
+    "cofactor": float,
+    "centre": float,
+    "scale": float,
+    "notes": str,
+    "missing_values": pl.List(pl.Float64),
+}
+_PERCENTILES = (np.arange(100) + 0.5) / 100
 _GROUP = 16  # Columns are copied a cache line of each row at a time.
 
 
@@ -49,6 +61,13 @@ class Columns(Value, kind="columns"):
     An encoded column becomes a 0/1 feature per category, which is not scaled. `units` holds the
     unit that each numeric column was written in, such as "kg", or "" for plain numbers. It is
     empty if they are unknown.
+
+    ``scale="auto"`` adds the steps in `hebbkit.tables.scaling`. `cofactors` holds those of the
+    columns that it found to be skewed, `traits` lists what else it found in each, and `compressed`
+    says that far values are drawn in.
+
+    For drift, `known` counts each numeric column's training values, and `percentiles` holds them in
+    the column's own units. Both are empty if there is no such record.
     """
 
     roles: dict[str, str]
@@ -60,6 +79,12 @@ class Columns(Value, kind="columns"):
     cofactor: float = 5.0
     categories: dict[str, list[str]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    no_data: NoData = field(default_factory=NoData)
+    cofactors: dict[str, float] = field(default_factory=dict)
+    traits: dict[str, list[str]] = field(default_factory=dict)
+    compressed: bool = False
+    known: dict[str, int] = field(default_factory=dict)
+    percentiles: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def learn(
@@ -72,6 +97,7 @@ class Columns(Value, kind="columns"):
         encode: Sequence[str] | None = None,
         transforms: str | Mapping[str, str] | None = None,
         cofactor: float = 5.0,
+        missing_values: Sequence[float] | float | None = None,
         allow_missing: bool = True,
     ) -> tuple[Self, Parts]:
         """Choose and measure the columns of tables in one pass, which measures the parts too."""
@@ -86,7 +112,8 @@ class Columns(Value, kind="columns"):
         wanted: Any = dict.fromkeys(numeric, transforms) if everywhere else transforms or {}
         kinds = {head.find(name): kind for name, kind in wanted.items()}
         forward = {name: partial(_forward, kind, cofactor) for name, kind in kinds.items()}
-        look = partial(examine, numeric, encoded, forward, scale == "robust")
+        no_data = NoData([float(code) for code in checks.several(missing_values)])
+        look = partial(examine, numeric, encoded, forward, scale == "robust", no_data)
         found = parts.reduce(look, Findings.plus, range(len(parts.sources)))
 
         roles = settled_roles(stated, found.evidence, head.source, need=not encoded)
@@ -101,18 +128,16 @@ class Columns(Value, kind="columns"):
         levels = {name: _levels(name, found.levels[name]) for name in roles if name in encoded}
         kinds = {name: kind for name, kind in kinds.items() if name in learned}
         units = {name: found.evidence[name].unit for name in roles if name in learned}
-        none = np.empty(0)
-        self = cls(roles, none, none, head.named, allow_missing, kinds, cofactor, levels, units)
-        offset, spread = np.transpose(
-            [
-                (0.0, 1.0)
-                if scale == "none" or name in levels
-                else found.spreads[name].centre_and_scale()
-                for name in self.sources
-            ]
+        width = len(learned) + sum(map(len, levels.values()))
+        unscaled = np.zeros(width), np.ones(width)
+        self = cls(
+            roles, *unscaled, head.named, allow_missing, kinds, cofactor, levels, units, no_data
         )
+        for feature, name in enumerate(self.sources):
+            if name in learned:
+                self._fit(feature, name, scale, found)
         lengths = [found.lengths.get(number, 0) for number in range(len(parts.sources))]
-        return replace(self, offset=offset.copy(), scale=spread.copy()), parts.measured(lengths)
+        return replace(self, compressed=scale == "auto"), parts.measured(lengths)
 
     @classmethod
     def unscaled(cls, names: Sequence[str] | None, width: int) -> Self:
@@ -139,6 +164,13 @@ class Columns(Value, kind="columns"):
         )
         return unique_names(itertools.chain.from_iterable(levels))
 
+    @property
+    def spreads(self) -> Array | None:
+        """What counts as one deviation of each scaled feature, if not its standard deviation."""
+        if not self.compressed:
+            return None
+        return np.array([0.5 if name in self.categories else 1.0 for name in self.sources])
+
     def features_of(self, columns: Sequence[Any]) -> list[int]:
         """The numbers of the features that some learned columns stand for."""
         names = [checks.one_of("A learned column", column, self.names) for column in columns]
@@ -156,19 +188,24 @@ class Columns(Value, kind="columns"):
         table = as_table(X)
         if not len(table):
             raise InputError(f"{table.source} has no rows.")
-        features = list(self._feature_values(table))
+        features = list(self.values(table, transformed=True))
         out = np.empty((len(table), len(features)), float_type(*features))
+        cofactors = np.array([self.cofactors.get(name, 0.0) for name in self.sources])
         for group in spans(len(features), _GROUP):
             columns = [frozen(values, out.dtype) for values in features[group]]
             columns += columns[:1] * (_GROUP - len(columns))
-            _scale_into(tuple(columns), self.offset[group], self.scale[group], out, group.start)
+            steps = cofactors[group], self.offset[group], self.scale[group], self.compressed
+            scaling.scale_into(tuple(columns), *steps, out, group.start)
         return out
 
     def restore(self, scaled: Array) -> Array:
         """Scaled rows in the table's own units."""
-        raw = np.asarray(scaled * self.scale + self.offset)
-        for feature, name in enumerate(self.sources if self.transforms else ()):
-            if kind := self.transforms.get(name):
+        raw = scaling.expanded(scaled) if self.compressed else scaled
+        raw = np.asarray(raw * self.scale + self.offset)
+        for feature, name in enumerate(self.sources if self.transforms or self.cofactors else ()):
+            if name in self.cofactors:
+                raw[:, feature] = np.sinh(raw[:, feature]) * self.cofactors[name]
+            elif kind := self.transforms.get(name):
                 factor = self.cofactor if kind == "arcsinh" else 1.0
                 raw[:, feature] = TRANSFORMS[kind][1](raw[:, feature]) * factor
         return raw
@@ -182,19 +219,47 @@ class Columns(Value, kind="columns"):
                 known = table.labels(own)
                 guessed = pl.Series(self.categories[name]).gather(guesses.argmax(axis=1))
             else:
-                known, guessed = table.numbers(own, True).cast(float), pl.Series(guesses[:, 0])
+                values = self.no_data.blanked(name, table.numbers(own, True).to_numpy())
+                known = pl.Series(values, nan_to_null=True).cast(float)
+                guessed = pl.Series(guesses[:, 0])
             if known.has_nulls():
                 changed.append(known.zip_with(known.is_not_null(), guessed).alias(own))
         return table.cells.with_columns(changed)
 
+    def roles_in(self, table: Table) -> dict[str, str]:
+        """The roles of those of a table's columns that the model knows, by the table's names."""
+        if table.named and self.named:
+            roles = {loosely(name): role for name, role in self.roles.items() if role != EXCLUDED}
+            roles |= {loosely(name): role for name, role in self.roles.items() if role == EXCLUDED}
+            return {name: roles[loosely(name)] for name in table.names if loosely(name) in roles}
+        if len(table.names) != len(self.roles):
+            return {}
+        return dict(zip(table.names, self.roles.values(), strict=True))
+
     def excluded(self, table: Table) -> list[str]:
         """The table's names for the columns that the user left out."""
-        if table.named and self.named:
-            names = {loosely(name) for name, role in self.roles.items() if role == EXCLUDED}
-            return [name for name in table.names if loosely(name) in names]
-        pairs = zip(table.names, self.roles.values(), strict=False)
-        is_whole = len(table.names) == len(self.roles)
-        return [name for name, role in pairs if role == EXCLUDED and is_whole]
+        return [name for name, role in self.roles_in(table).items() if role == EXCLUDED]
+
+    def coded(self, table: Table) -> Counter[tuple[float, str]]:
+        """Count the cells that hold each no-data code in each column."""
+        found: Counter[tuple[float, str]] = Counter()
+        for name, own in zip(self.names, self._matching(table), strict=True):
+            if name not in self.categories:
+                cells = self.no_data.cells(name, table.reading(own).values.to_numpy())
+                found.update({(code, name): len(rows) for code, rows in cells.items()})
+        return found
+
+    def scaling_table(self) -> pl.DataFrame:
+        """Give the table that `TableMap.scaling_table` describes."""
+        rows = []
+        for name, centre, scale in zip(self.sources, self.offset, self.scale, strict=True):
+            if name not in self.categories:
+                kind = "arcsinh" if name in self.cofactors else self.transforms.get(name)
+                cofactor = self.cofactors.get(name, self.cofactor) if kind == "arcsinh" else None
+                notes = ["skewed"] * (name in self.cofactors) + self.traits.get(name, [])
+                codes = self.no_data.named + self.no_data.seen.get(name, [])
+                rows.append((name, kind, cofactor, centre, scale, ", ".join(notes), codes))
+        return pl.DataFrame(rows, _SCALING_TABLE, orient="row")
 
     def unseen(self, table: Table) -> dict[str, pl.Series]:
         """For each encoded column that has any, the cells whose category was not learned."""
@@ -205,7 +270,8 @@ class Columns(Value, kind="columns"):
                 found[name] = labels.filter(codes(labels, self.categories[name]).is_null())
         return {name: cells for name, cells in found.items() if len(cells)}
 
-    def _feature_values(self, table: Table) -> Iterator[Array]:
+    def values(self, table: Table, transformed: bool = False) -> Iterator[Array]:
+        """Yield each feature with NaN for its missing cells, after any transform if asked to."""
         for name, own in zip(self.names, self._matching(table), strict=True):
             if levels := self.categories.get(name):
                 labels = table.labels(own)
@@ -214,14 +280,46 @@ class Columns(Value, kind="columns"):
                     warnings.warn(_UNSEEN.format(name), UnseenCategoryWarning, stacklevel=2)
                 yield from ((found == code).cast(float).to_numpy() for code in range(len(levels)))
                 continue
-            values = table.numbers(own, self.allow_missing, self.units.get(name))
-            kind = self.transforms.get(name)
-            if kind in _FLOORS and len(low := (values <= _FLOORS[kind]).arg_true()):
+            written = table.numbers(own, self.allow_missing, self.units.get(name)).to_numpy()
+            values = self.no_data.blanked(name, written)
+            if values is not written and not self.allow_missing:
+                row = int(np.isnan(values).argmax())
+                raise InputError(
+                    f"{table.where(row)}, column {own!r}: {written[row]:g} stands for a missing "
+                    f"value. Fill it in."
+                )
+            kind = self.transforms.get(name) if transformed else None
+            if kind in _FLOORS and len(low := np.flatnonzero(values <= _FLOORS[kind])):
                 raise InputError(
                     f"{table.where(low[0])}, column {own!r}: {values[low[0]]:g} has no {kind}. "
                     f"Use log1p for counts with zeros, or arcsinh for values of either sign."
                 )
-            yield _forward(kind, self.cofactor, values.to_numpy()) if kind else values.to_numpy()
+            yield _forward(kind, self.cofactor, values) if kind else values
+
+    def _fit(self, feature: int, name: str, scale: str, found: Findings) -> None:
+        """Fill in one numeric column's scaling, while these columns are being learned."""
+        limits = found.values[name].limits() if scale == "auto" else [-math.inf, math.inf]
+        column, seen = found.values[name].split(*limits)
+        self.known[name] = round(column.size)
+        self.percentiles[name] = column.quantiles(_PERCENTILES) if column.size else column.values
+        if scale != "auto":
+            if scale != "none":
+                self.offset[feature], self.scale[feature] = found.spreads[name].centre_and_scale()
+            return
+        self.no_data.limits[name] = limits
+        if seen:
+            self.no_data.seen[name] = seen
+        values = column.values
+        with np.errstate(all="ignore"):  # A cell that has no logarithm is named when it is used.
+            if name in self.transforms:
+                values = _forward(self.transforms[name], self.cofactor, values)
+            elif cofactor := scaling.fit_cofactor(column):
+                self.cofactors[name] = cofactor
+                values = _forward("arcsinh", cofactor, values)
+        column = column._replace(values=values).where(np.isfinite(values))
+        self.offset[feature], self.scale[feature] = scaling.centre_and_scale(column)
+        if traits := scaling.traits(column, self.offset[feature], self.scale[feature]):
+            self.traits[name] = traits
 
     def _matching(self, table: Table) -> list[str]:
         """The table's names for the learned columns. Unnamed columns are taken in order."""
@@ -277,12 +375,3 @@ def _levels(name: str, levels: frozenset[str]) -> list[str]:
             f"{name!r} has {problem} categories; 1 to {MAX_CATEGORIES} can be encoded."
         )
     return sorted(levels)
-
-
-@kernel
-def _scale_into(columns: Any, offset: Array, scale: Array, out: Array, first: int) -> None:
-    for start in range(0, len(out), 256):  # So many rows of `out` stay in cache.
-        for j in range(len(offset)):
-            values = columns[j]
-            for row in range(start, min(start + 256, len(out))):
-                out[row, first + j] = (values[row] - offset[j]) / scale[j]
