@@ -336,7 +336,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         return self._for_each_row(TrainedMap.places, X)
 
     def impute(self, X: Data) -> Array:
-        """Fill each missing value from the row's best-matching unit. Empty rows get the mean.
+        """Fill each missing value by regression on the units nearest to the row's known values.
+
+        A row with no values gets the mean.
 
         Parameters
         ----------
@@ -347,7 +349,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         ndarray of shape (rows, features)
             A dense copy.
         """
-        return self._for_each_row(imputation.imputed, X)
+        self._ready()
+        smoother, (_, sigma) = self._neighbourhood(ordered=True)
+        return self._for_each_row(imputation.Imputer(smoother.neighbourhood, sigma), X)
 
     def score_samples(self, X: Data) -> Array:
         """Give minus each row's distance from its best-matching unit: higher is more normal.
