@@ -27,12 +27,17 @@ def _map(name: str, fixed: tuple[str, ...]) -> Upgrade:
     return _tidied(model(name, fixed, renamed, dict.fromkeys(renamed.values()), _gather_map))
 
 
+def _supervised(name: str) -> Upgrade:
+    upgrade = model(name, defaults={"anchors_": None})
+    return lambda attributes: upgrade({"label_weight": 0.0, "n_neighbours": 1, **attributes})
+
+
 KINDS: dict[str, Upgrade] = {
     "som": _map("SOM", _OF_MAP),
     "table-map": _map("TableMap", _OF_MAP + _OF_COLUMNS),
     "table-features": _tidied(model("TableFeatures", change=_count_columns)),
-    "som-classifier": model("SOMClassifier"),
-    "som-regressor": model("SOMRegressor"),
+    "som-classifier": _supervised("SOMClassifier"),
+    "som-regressor": _supervised("SOMRegressor"),
     "columns": lambda fields: Stored("value/columns", {"units": {}, **fields}),
     "grid": value("grid"),
     "space": value("space"),
