@@ -11,6 +11,9 @@ from hebbkit.core.threads import parallel_map, serial_blas, spans
 from hebbkit.maps.space import Space
 
 _RIDGE = 0.04  # of the mean squared distance from a row to its neighbours
+_LINKS = 8
+_PROPAGATIONS = 20
+_BORROWED_COUNT = 0.3  # labelled rows, which a propagated value counts as
 _TABLE_VALUES = 2**20  # distances in flight per task
 _SOLVED_VALUES = 2**16  # entries of the rows' linear systems in flight per task
 _BATCH_ROWS = 2**16
@@ -59,12 +62,15 @@ class Anchors(Value, kind="anchors"):
     points : ndarray of shape (anchors, features)
     values : ndarray of shape (anchors, outputs)
     counts : ndarray of shape (anchors,)
-        The number of labelled rows behind each.
+        The weight of the labelled rows behind each.
 
     References
     ----------
     Roweis, S. T. and Saul, L. K. (2000). Nonlinear dimensionality reduction by locally linear
     embedding. Science, 290, 2323-2326.
+
+    Zhu, X. and Ghahramani, Z. (2002). Learning from labeled and unlabeled data with label
+    propagation. Technical report CMU-CALD-02-107, Carnegie Mellon University.
     """
 
     points: Array
@@ -80,23 +86,46 @@ class Anchors(Value, kind="anchors"):
             batches = spans(rows.shape[0], _BATCH_ROWS)
             return np.vstack([self._blend(rows[batch], space, count, threads) for batch in batches])
 
-    def _blend(self, rows: Array, space: Space, count: int, threads: int) -> Array:
-        def search(block: slice) -> Neighbours:
-            return neighbours(rows[block], self.points, self.counts, space, count)
+    def labelled(self) -> "Anchors":
+        """The anchors that have labelled rows behind them."""
+        kept = self.counts > 0
+        return Anchors(self.points[kept], self.values[kept], self.counts[kept])
 
+    def propagated(self, space: Space, threads: int) -> "Anchors":
+        """Let each anchor without labelled rows take the mean of its neighbours, again and again.
+
+        So labels spread through dense regions, and not across gaps (Zhu and Ghahramani, 2002).
+        """
+        unlabelled = np.flatnonzero(self.counts == 0)
+        if not len(unlabelled):
+            return self
+        spread = Anchors(self.points, self.values.copy(), self.counts + _BORROWED_COUNT)
+        near = spread._neighbours(self.points[unlabelled], space, _LINKS, threads)
+        for _ in range(_PROPAGATIONS):
+            around = spread.values[near.units]
+            spread.values[unlabelled] = np.einsum("ik,ikj->ij", near.weights, around)
+        return spread
+
+    def _blend(self, rows: Array, space: Space, count: int, threads: int) -> Array:
         def solve(block: slice) -> None:
             own = Neighbours(*(array[order[block]] for array in near))
             shares = self._shares(own, space)
             answers[order[block]] = np.einsum("ik,ikj->ij", shares, self.values[own.units])
 
-        blocks = spans(rows.shape[0], 1 + _TABLE_VALUES // len(self.points))
-        near = Neighbours(*map(np.vstack, zip(*parallel_map(search, blocks, threads), strict=True)))
+        near = self._neighbours(rows, space, count, threads)
         answers = np.full((rows.shape[0], self.values.shape[1]), np.nan)
         # Rows with the same nearest anchor share most of the others, whose distances are needed.
         order = np.argsort(near.units[:, 0])[np.count_nonzero(near.units[:, 0] < 0) :]
         blocks = spans(len(order), 1 + min(_SOLVED_VALUES // near.units.shape[1] ** 2, 255))
         parallel_map(solve, blocks, threads)
         return answers
+
+    def _neighbours(self, rows: Array, space: Space, count: int, threads: int) -> Neighbours:
+        def search(block: slice) -> Neighbours:
+            return neighbours(rows[block], self.points, self.counts, space, count)
+
+        blocks = spans(rows.shape[0], 1 + _TABLE_VALUES // len(self.points))
+        return Neighbours(*map(np.vstack, zip(*parallel_map(search, blocks, threads), strict=True)))
 
     def _shares(self, near: Neighbours, space: Space) -> Array:
         """The share of each of its neighbours in each row."""

@@ -133,8 +133,9 @@ class FusedMap:
         fused = Space(metric, np.append(self.space.weights, np.ones(len(self.scales))))
         codebook = self._beside(self.codebook, self.unit_labels)
         units = np.empty(X.shape[0], np.intp)
-        width = X.nnz // X.shape[0] if self.space._stays_sparse(X) else X.shape[1]
-        is_labelled = labels.known.any(axis=1)
+        # The size of a sparse matrix counts only the values that it stores.
+        width = X.size // X.shape[0] if self.space._stays_sparse(X) else X.shape[1]
+        is_labelled = np.asarray(labels.known.any(axis=1))
         for block in spans(X.shape[0], 1 + _BLOCK_VALUES // (width + len(self.scales))):
             if len(rows := block.start + np.flatnonzero(~is_labelled[block])):
                 units[rows] = self.space.winners(X[rows], self.codebook, threads).units

@@ -351,7 +351,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         """
         self._ready()
         smoother, (_, sigma) = self._neighbourhood(ordered=True)
-        return self._for_each_row(imputation.Imputer(smoother.neighbourhood, sigma), X)
+        return self._for_each_row(imputation.Imputer(smoother.neighbourhood, sigma).imputed, X)
 
     def score_samples(self, X: Data) -> Array:
         """Give minus each row's distance from its best-matching unit: higher is more normal.

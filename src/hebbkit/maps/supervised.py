@@ -124,13 +124,14 @@ class _SupervisedMap(Model[_Labelled]):
         """Make fused steps on a sample, and then one of the map's own steps on all the rows."""
         som, threads = self.som_, self.som_.hardware_.threads
         n_units, width = som.codebook_.shape
-        matrices, labels = self._matrices(given), self._placed(given.labels)
-        size = min(len(som.labels_), _ROWS_PER_UNIT * n_units)
+        matrices = self._matrices(given)
+        units, labels = self._placed(given.labels)
+        size = min(len(units), _ROWS_PER_UNIT * n_units)
         size = size if matrices.in_memory else min(size, 1 + MOST_HELD // width)
-        sample = stratified(len(som.labels_), size, np.random.default_rng(0))
+        sample = stratified(len(units), size, np.random.default_rng(0))
         X = matrices.take(sample)
         smoother, (_, sigma) = som._neighbourhood(ordered=True)
-        sums = smoother.smooth(labels.sums(som.labels_, n_units), sigma)
+        sums = smoother.smooth(labels.sums(units, n_units), sigma)
         unit_labels = means(sums, given.labels.mean())
         found = som.map_.winners(X, som.hardware_)
         error = found.distances[found.units >= 0].sum() / max(np.sum(found.units >= 0), 1)
@@ -149,20 +150,21 @@ class _SupervisedMap(Model[_Labelled]):
         matrix = self.som_.preprocessing_.matrix
         return parts.then(matrix) if parts else Parts.of(matrix(given.X))
 
-    def _placed(self, labels: Labels) -> Labels:
-        """The labels, less those of rows that have no values and so no unit."""
-        units = self.som_.labels_
+    def _placed(self, labels: Labels) -> tuple[Array, Labels]:
+        """Each row's unit, and the labels less those of rows that have no values and so no unit."""
+        units = np.asarray(self.som_.labels_)
         if len(labels.known) != len(units):
             raise InputError(f"X has {len(units)} rows, but y has {len(labels.known)}.")
-        return labels._replace(known=labels.known & (units >= 0)[:, None])
+        return units, labels._replace(known=labels.known & (units >= 0)[:, None])
 
     def _current_weights(self) -> Array:
         return self.som_.codebook_.copy()
 
     def _finish(self, given: _Labelled) -> None:
         som = self.som_
-        labels, overall = self._placed(given.labels), given.labels.mean()
-        sums = labels.sums(som.labels_, som.grid_.n_units)
+        units, labels = self._placed(given.labels)
+        overall = given.labels.mean()
+        sums = labels.sums(units, som.grid_.n_units)
         values = self._unit_values(som.codebook_, sums, overall)
         self.unit_values_ = np.vstack([values, overall])  # The last row is for unit -1.
         if labels.known.any():
@@ -174,14 +176,19 @@ class _SupervisedMap(Model[_Labelled]):
             self.feature_names_in_ = som.feature_names_in_
 
     def _anchors(self, fused: FusedMap, matrices: Parts, labels: Labels) -> Anchors:
-        """The mean row and the mean label of each unit that wins any labelled rows."""
+        """The mean row and the mean label of each unit that wins any rows."""
         of_parts = [labels.at(slice(*ends)) for ends in itertools.pairwise(matrices.starts)]
         threads = self.som_.hardware_.for_parts(matrices).threads
         sums = matrices.reduce(partial(fused.sums, threads), UnitSums.plus, of_parts)
         points = fused.means(sums.rows)
         values = self._unit_values(points, sums.labels, fused.centre)
         counts = sums.labels[:, values.shape[1] :].mean(axis=1)
-        return Anchors(points[counts > 0], values[counts > 0], counts[counts > 0])
+        has_rows = sums.rows[:, sums.width :].any(axis=1)
+        return self._completed(Anchors(points[has_rows], values[has_rows], counts[has_rows]))
+
+    def _completed(self, anchors: Anchors) -> Anchors:
+        """Deal with the anchors that have no labelled rows."""
+        raise NotImplementedError
 
     def _unit_values(self, points: Array, sums: Array, overall: Array) -> Array:
         """Each unit's mean label. One with none takes that of the nearest unit that has some."""
@@ -201,7 +208,7 @@ class _SupervisedMap(Model[_Labelled]):
         smoother, (_, sigma) = self.som_._neighbourhood(ordered=True)
         imputer = Imputer(smoother.neighbourhood, sigma)
         blend = partial(_interpolated, self.anchors_, int(self.n_neighbours), imputer)
-        answers = self.som_._for_each_row(blend, X)
+        answers = np.array(self.som_._for_each_row(blend, X))  # Those of Dask rows are lazy.
         answers[np.isnan(answers[:, 0])] = self.unit_values_[-1]
         return answers
 
@@ -220,7 +227,7 @@ def _interpolated(
         return anchors.interpolate(rows, trained.space, count, hardware.threads)
     answers = []
     for block in spans(rows.shape[0], 1 + PART_VALUES // rows.shape[1]):  # Filled rows are dense.
-        filled = imputer(trained, rows[block], hardware)
+        filled = imputer.imputed(trained, rows[block], hardware)
         filled[trained.units(rows[block], hardware) < 0] = np.nan
         answers.append(anchors.interpolate(filled, trained.space, count, hardware.threads))
     return np.vstack(answers)
@@ -239,7 +246,7 @@ class SOMClassifier(ClassifierMixin, _SupervisedMap):  # type: ignore[misc]
     unit_values_ : ndarray of shape (units + 1, classes)
         The share of each class in each unit, and last in all the labelled rows.
     anchors_ : Anchors
-        The mean row and the shares of the classes in each unit that has labelled rows, as fused
+        The mean row and the shares of the classes in each unit that has rows, as fused
         training divides the rows. Answers are interpolated between these.
 
     References
@@ -269,6 +276,9 @@ class SOMClassifier(ClassifierMixin, _SupervisedMap):  # type: ignore[misc]
         cells = np.flatnonzero(known), codes
         values = sparse.csr_array((np.ones(len(codes)), cells), (len(known), len(self.classes_)))
         return _Labelled(X, Labels(values, known[:, None]))
+
+    def _completed(self, anchors: Anchors) -> Anchors:
+        return anchors.propagated(self.som_.space_, self.som_.hardware_.threads)
 
     def predict_proba(self, X: Data) -> Array:
         """Estimate the share of each class among the rows that are like each row.
@@ -346,6 +356,9 @@ class SOMRegressor(RegressorMixin, _SupervisedMap):  # type: ignore[misc]
         if len(empty := np.flatnonzero(~known.any(axis=0))):
             raise InputError(f"Column {empty[0]} of y has no label in any row. Leave it out.")
         return _Labelled(X, Labels(sparse.csr_array(targets), known))
+
+    def _completed(self, anchors: Anchors) -> Anchors:
+        return anchors.labelled()  # Propagation would flatten the slopes that interpolation finds.
 
     def predict(self, X: Data) -> Array:
         """Estimate each row's targets.
