@@ -4,7 +4,7 @@ from hebbkit.io.format_1.common import Attributes, Upgrade, model, value
 from hebbkit.io.plain import Stored
 
 _OF_MAP = ("shape", "lattice", "wrap", "metric", "feature_weights", "blocks")
-_OF_COLUMNS = ("columns", "exclude", "encode", "transforms", "cofactor", "scale")
+_OF_COLUMNS = ("columns", "exclude", "encode", "transforms", "cofactor", "scale", "missing_values")
 
 
 def _gather_map(settings: Attributes, state: Attributes) -> None:
@@ -16,21 +16,21 @@ def _count_columns(settings: Attributes, state: Attributes) -> None:
     state["n_features_in_"] = len(state["table_"].entries["roles"])
 
 
-def _tidied(upgrade: Upgrade) -> Upgrade:
+def _given(upgrade: Upgrade, **added: object) -> Upgrade:
+    """An upgrade that first adds what format 1 lacks, with the values that it behaved as having."""
     return lambda attributes: upgrade(
-        {k: v for k, v in attributes.items() if k != "_weight_column"}
+        added | {name: item for name, item in attributes.items() if name != "_weight_column"}
     )
 
 
-def _map(name: str, fixed: tuple[str, ...]) -> Upgrade:
+def _map(name: str, fixed: tuple[str, ...], **added: object) -> Upgrade:
     renamed = {"labels_": "training_labels_", "_stream": "stream_"}
-    return _tidied(model(name, fixed, renamed, dict.fromkeys(renamed.values()), _gather_map))
+    upgrade = model(name, fixed, renamed, dict.fromkeys(renamed.values()), _gather_map)
+    return _given(upgrade, **added)
 
 
-def _table_map(attributes: Attributes) -> Stored:
-    upgrade = _map("TableMap", (*_OF_MAP, *_OF_COLUMNS, "missing_values"))
-    stored: Stored = upgrade({**attributes, "missing_values": None})
-    return stored
+def _supervised(name: str) -> Upgrade:
+    return _given(model(name, defaults={"anchors_": None}), label_weight=0.0, n_neighbours=1)
 
 
 def _columns(fields: Attributes) -> Stored:
@@ -41,10 +41,10 @@ def _columns(fields: Attributes) -> Stored:
 
 KINDS: dict[str, Upgrade] = {
     "som": _map("SOM", _OF_MAP),
-    "table-map": _table_map,
-    "table-features": _tidied(model("TableFeatures", change=_count_columns)),
-    "som-classifier": model("SOMClassifier"),
-    "som-regressor": model("SOMRegressor"),
+    "table-map": _map("TableMap", _OF_MAP + _OF_COLUMNS, missing_values=None),
+    "table-features": _given(model("TableFeatures", change=_count_columns)),
+    "som-classifier": _supervised("SOMClassifier"),
+    "som-regressor": _supervised("SOMRegressor"),
     "columns": _columns,
     "grid": value("grid"),
     "space": value("space"),
