@@ -10,6 +10,7 @@ import hebbkit
 from hebbkit.cli import (
     apply,
     associate,
+    clusters,
     complete,
     demo,
     features,
@@ -26,6 +27,7 @@ from hebbkit.core.errors import InputError, UnseenCategoryWarning
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("map")(maps.map_table)
 app.command("apply")(apply.apply)
+app.command("clusters")(clusters.clusters)
 app.command("associate")(associate.associate)
 app.command("complete")(complete.complete)
 app.command("features")(features.features)

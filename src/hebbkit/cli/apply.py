@@ -69,9 +69,10 @@ def _describe_shares(model: "hk.TableMap", found: "Digest") -> None:
     """Say how the clusters' shares have changed, with the largest change first."""
     from hebbkit.tables.drift import cluster_shares
 
-    shares = cluster_shares(model.unit_clusters_, model.hits(), found.fit.hits).to_dicts()
+    shares = cluster_shares(model.clusters_, model.hits(), found.fit.hits).to_dicts()
+    names = model.cluster_names_
     changes = [
-        f"cluster {row['cluster']} from {row['training_share']:.1%} to {row['share']:.1%}"
+        f"cluster {names[row['cluster']]} from {row['training_share']:.1%} to {row['share']:.1%}"
         for row in sorted(shares, key=lambda row: -abs(row["change"]))
     ]
     if len(changes) > 1:

@@ -14,7 +14,14 @@ from hebbkit.cli import shell
 from hebbkit.cli.console import progress_bar, say, some
 from hebbkit.cli.results import claim_folder
 from hebbkit.cli.running import resumable
-from hebbkit.cli.tables import chosen, describe_columns, describe_fit, read_all, sides
+from hebbkit.cli.tables import (
+    chosen,
+    describe_clusters,
+    describe_columns,
+    describe_fit,
+    read_all,
+    sides,
+)
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -71,6 +78,7 @@ def map_table(
         str, o.option("euclidean, cosine, correlation or manhattan.", _MAP)
     ] = "euclidean",
     clusters: Annotated[int | None, o.option("How many. By default, chosen.", _MAP)] = None,
+    clustering: Annotated[str, o.option("links, ward or average.", _MAP)] = "links",
     restarts: Annotated[int, o.option("Keep the best of this many runs.", _MAP, min=1)] = 1,
     algorithm: Annotated[str, o.option("auto, batch or online.", _MAP)] = "auto",
     neighbourhood: Annotated[str, o.option("gaussian or bubble.", _MAP)] = "gaussian",
@@ -137,6 +145,7 @@ def map_table(
         wrap=wrap,
         metric=metric,
         n_clusters=clusters,
+        clustering=clustering,
         algorithm=algorithm,
         neighbourhood=neighbourhood,
         init=init or ("pca" if restarts == 1 else "sample"),
@@ -148,6 +157,7 @@ def map_table(
     )
     with resumable(context, folder, resume, overwrite) as checkpoint:
         model = _trained(model, X, restarts, sample_weight=weight, checkpoint=checkpoint)
+        model.recut(clusters)  # The file then holds the very clusters that the report shows.
         describe_columns(model.table_, scale)
         X = model.training_parts_ or X  # Its parts have been measured.
         with results.writing(optional=[CARRIED, *_extras(True, FORMATS, EXPORTS)]) as stage:
@@ -155,6 +165,7 @@ def map_table(
             with row_table.open("wb") as file, progress_bar("Writing") as watch:
                 found = digest(model, X, file, watch, shown)
             describe_fit(model, found)
+            describe_clusters(model)
             command = shell.command(context, resume=False)
             page = render(
                 model,

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from hebbkit.cli.console import say, some
+from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table, some
 from hebbkit.cli.options import reading
 from hebbkit.core.errors import InputError
 
 if TYPE_CHECKING:
     from hebbkit.data.table import Table
+    from hebbkit.maps.som import SOM
     from hebbkit.reports.digest import Digest
     from hebbkit.tables.columns import Columns
     from hebbkit.tables.table_map import TableMap
@@ -130,8 +131,25 @@ def describe_fit(model: "TableMap", found: "Digest") -> None:
     if unplaced := fit.n_rows - fit.hits.sum():
         say(f"{unplaced:,} rows have no usable value, and get unit -1.")
     rows, columns = model.grid_.shape
+    count = model.clusters_.count
     say(
-        f"{rows} x {columns} {model.grid_.lattice} map, {model.unit_clusters_.max() + 1} clusters: "
+        f"{rows} x {columns} {model.grid_.lattice} map, {count} cluster{'s' * (count > 1)}: "
         f"quantisation error {fit.quantization_error:.4g}, "
         f"topographic error {fit.topographic_error:.1%}"
     )
+
+
+def describe_clusters(model: "SOM", most: int | None = MOST_ROWS) -> None:
+    """List up to the `most` clusters, and say how far their number can be trusted."""
+    from hebbkit.reports.reasons import share, verdict
+
+    if model.clusters_.count > 1:
+        table = model.cluster_table()
+        rows = [
+            [f"{number} {name or ''}", f"{size:,}", f"{part:.1%}", share(apart), share(stable)]
+            for number, name, size, part, apart, stable in table.rows()[:most]
+        ]
+        show_table("Clusters", ["Cluster", "Rows", "Share", "Separation", "Stability"], rows)
+        if most:
+            say_rest(len(table))
+    say(verdict(model, "--clusters {}"))

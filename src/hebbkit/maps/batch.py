@@ -85,7 +85,7 @@ def stepped(
     total = data.reduce(count, StepSums.plus, picks)
     sums = smoother.smooth(total.sums, sigma, data.threads)
     moved = codebook.copy()
-    _move_to_means(sums, origin, moved)
+    move_to_means(sums, origin, moved)
     return moved, sums[:, len(origin) :], total.outliers
 
 
@@ -98,7 +98,7 @@ def _step_sums(
 
 
 @kernel
-def _move_to_means(sums: Array, origin: Array, codebook: Array) -> None:
+def move_to_means(sums: Array, origin: Array, codebook: Array) -> None:
     """Sums over counts. A weight that no row's neighbourhood reaches stays where it was."""
     width = len(origin)
     for unit in range(len(codebook)):

@@ -31,7 +31,7 @@ from hebbkit.core.progress import Step
 SECONDS_BETWEEN = 5.0
 """The least time between checkpoints. A run shorter than this writes none unless it is stopped."""
 
-_FREE = ("n_jobs", "device", "n_clusters")  # These may change without changing the map.
+_FREE = ("n_jobs", "device", "n_clusters", "clustering")  # These do not change the map.
 
 
 class Stage(NamedTuple):

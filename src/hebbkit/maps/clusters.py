@@ -1,66 +1,101 @@
-"""Clusters of units."""
+"""Clusters of units as a value, with the names that a user gives them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Self
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist, squareform
 
 from hebbkit.core import checks
-from hebbkit.core.arrays import Array, unit_scale
-from hebbkit.core.axes import principal_axes
-from hebbkit.core.nearest import nearest
-from hebbkit.core.threads import serial_blas
+from hebbkit.core.arrays import Array
+from hebbkit.core.errors import InputError
+from hebbkit.core.pieces import Value
 
-MOST_CHOSEN = 12
-
-_AS_GOOD = 0.01  # Silhouettes this close are a tie, which fewer clusters win.
-_POINTS = 600  # shared among the units by their hits, besides one for each unit that has any
-_MOST_POINTS = 3000
+_SAME = 0.75  # Two clusters are the same if they share this much of the rows in either.
 
 
-def cluster_units(points: Array, hits: Array, n_clusters: int | None) -> Array:
-    """Ward's clusters of prototypes weighted by their hits, numbered from the largest.
+class Clusters(Value, kind="clusters"):
+    """Each unit's cluster, numbered from the largest, and each cluster's name, or "" for none."""
 
-    If their number is not given, it is the one up to `MOST_CHOSEN` with the best silhouette.
-    """
-    points = points - points.mean(axis=0, dtype=float)
-    points *= unit_scale(np.abs(points).max())
-    if points.shape[1] > 48:
-        with serial_blas():
-            points = points @ principal_axes(points, 48, passes=2)[0].T
-    if n_clusters is not None and checks.whole(
-        "n_clusters", n_clusters, 1, min(len(points), _MOST_POINTS // 2)
-    ) > np.count_nonzero(hits):
-        hits = hits + 1e-9
-    members = np.repeat(np.arange(len(points)), np.ceil(hits * (_POINTS / hits.sum())).astype(int))
-    members = members[:: -(-len(members) // _MOST_POINTS)]
-    distances = pdist(points[members])
-    if not distances.any():
-        return np.zeros(len(points), np.intp)
-    tree = hierarchy.linkage(distances, "ward")
-    cuts = [
-        hierarchy.fcluster(tree, k, "maxclust") - 1
-        for k in ([n_clusters] if n_clusters else range(2, MOST_CHOSEN + 1))
-    ]
-    table, weights = squareform(distances), hits[members] / np.bincount(members)[members]
-    scores = np.array([_silhouette(table, labels, weights, members) for labels in cuts])
-    best = cuts[np.argmax(scores >= scores.max() - _AS_GOOD)]
-    clusters = best[nearest(points, points[members]).units]
-    return np.asarray(np.argsort(np.argsort(-np.bincount(clusters, hits), kind="stable"))[clusters])
+    units: Array
+    names: list[str]
+
+    @classmethod
+    def numbered(cls, labels: Array, weights: Array) -> Self:
+        """Number any labels of units by the weight of their rows, from the largest."""
+        labels = np.unique(labels, return_inverse=True)[1]
+        ranks = np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))
+        return cls(ranks[labels], [""] * len(ranks))
+
+    @property
+    def count(self) -> int:
+        """The number of clusters."""
+        return len(self.names)
+
+    @property
+    def titles(self) -> list[str]:
+        """What to call each cluster: its name, or else its number."""
+        return [name or str(number) for number, name in enumerate(self.names)]
+
+    def of_units(self, units: Array) -> Array:
+        """Look up the clusters of some units. Unit -1 has cluster -1."""
+        return np.asarray(np.append(self.units, -1)[units])
+
+    def number_of(self, cluster: int | str) -> int:
+        """Find a cluster by its number or its name."""
+        if not isinstance(cluster, str):
+            return checks.whole("A cluster", cluster, 0, self.count - 1)
+        if not cluster or cluster not in self.names:
+            known = ", ".join(map(repr, filter(None, self.names))) or "none yet"
+            raise InputError(f"No cluster is called {cluster!r}. The names are: {known}.")
+        return self.names.index(cluster)
+
+    def named(self, names: Mapping[int | str, str]) -> "Clusters":
+        """Give some clusters new names. An empty one removes a name."""
+        changed = list(self.names)
+        for cluster, name in names.items():
+            checks.instance("A cluster's name", name, str, "text")
+            changed[self.number_of(cluster)] = name.strip()
+        if twice := [name for name in changed if name and changed.count(name) > 1]:
+            raise InputError(
+                f"Two clusters would be called {twice[0]!r}. Merge them, or rename one."
+            )
+        return Clusters(self.units, changed)
+
+    def merged(self, groups: Sequence[Sequence[int | str]], weights: Array) -> "Clusters":
+        """Make one cluster of each group. It takes the name of its largest part that has one."""
+        into = np.arange(self.count)
+        for group in groups:
+            numbers = sorted({self.number_of(cluster) for cluster in checks.several(group)})
+            if len(numbers) < 2:
+                raise InputError(
+                    f"Merging takes two or more different clusters; got {group!r:.80}."
+                )
+            into[np.isin(into, into[numbers])] = into[numbers].min()
+        merged = Clusters.numbered(into[self.units], weights)
+        names = list(merged.names)
+        for number, name in enumerate(self.names):
+            now = merged.units[(self.units == number).argmax()]
+            names[now] = names[now] or name
+        return Clusters(merged.units, names)
+
+    def named_like(self, earlier: "Clusters", weights: Array) -> "Clusters":
+        """Take the names of those `earlier` clusters that are nearly the same as one of these."""
+        shared = overlaps(self.units, earlier.units, weights)
+        names = [earlier.names[row.argmax()] if row.max() >= _SAME else "" for row in shared]
+        return Clusters(self.units, names)
 
 
-def of_units(unit_clusters: Array, units: Array) -> Array:
-    """The clusters of some units, with -1 for unit -1."""
-    return np.asarray(np.append(unit_clusters, -1)[units])
+class KeptClusters(Value, kind="kept-clusters"):
+    """Clusters that a user has settled on, and the settings under which they hold."""
+
+    clusters: Clusters
+    clustering: str
+    n_clusters: int | None
 
 
-def _silhouette(table: Array, labels: Array, weights: Array, members: Array) -> float:
-    shares = (labels[:, None] == np.arange(labels.max() + 1)) * weights[:, None]
-    means, own = table @ (shares / shares.sum(axis=0)), (np.arange(len(labels)), labels)
-    others = 1 - np.bincount(members, weights)[members] / shares.sum(axis=0)[labels]
-    inside = means[own] / np.maximum(others, 1e-9)  # A unit's distance to itself says nothing.
-    means[own] = table.max() * 2
-    outside = means.min(axis=1)
-    # A cluster of one unit has no spread to judge by, so it counts for nothing.
-    return float(
-        np.average((outside - inside) / np.maximum(outside, inside) * (inside > 0), weights=weights)
-    )
+def overlaps(labels: Array, others: Array, weights: Array) -> Array:
+    """For each pair of a label and another, the weight in both over that in either (Jaccard)."""
+    shape = labels.max() + 1, others.max() + 1
+    both = np.bincount(labels * shape[1] + others, weights, shape[0] * shape[1]).reshape(shape)
+    either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+    return np.asarray(both / np.maximum(either, 1e-300))

@@ -134,7 +134,7 @@ class FusedMap:
         codebook = self._beside(self.codebook, self.unit_labels)
         units = np.empty(X.shape[0], np.intp)
         # The size of a sparse matrix counts only the values that it stores.
-        width = X.size // X.shape[0] if self.space._stays_sparse(X) else X.shape[1]
+        width = X.size // X.shape[0] if self.space.stays_sparse(X) else X.shape[1]
         is_labelled = np.asarray(labels.known.any(axis=1))
         for block in spans(X.shape[0], 1 + _BLOCK_VALUES // (width + len(self.scales))):
             if len(rows := block.start + np.flatnonzero(~is_labelled[block])):
@@ -147,7 +147,7 @@ class FusedMap:
     def _beside(self, X: Array, labels: Array) -> Any:
         """Rows as the metric sees them, and then their scaled labels."""
         scaled = ((labels - self.centre) * self.scales).astype(float_type(X))
-        if not self.space._stays_sparse(X):
+        if not self.space.stays_sparse(X):
             return np.hstack([self.space.standard(X), scaled])
         X = sparse_directions(X, self.space.weights) if self.space.angular else X
         return sparse.hstack([X, sparse.csr_array(scaled)], format="csr")

@@ -10,7 +10,7 @@ Ghahramani, Z. and Jordan, M. I. (1994). Supervised learning from incomplete dat
 approach. Advances in Neural Information Processing Systems, 6, 120-127.
 """
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -79,9 +79,7 @@ class Imputer(NamedTuple):
 
         with serial_blas():
             sigma = self.sigma / self.neighbourhood.stretch  # A Gaussian this wide reaches as far.
-            if (key := f"mixture at {sigma}") not in trained._found:
-                trained._found[key] = _mixture(trained, sigma)
-            mixture = cast(_Mixture, trained._found[key])
+            mixture = trained.once(f"mixture at {sigma}", lambda: _mixture(trained, sigma))
             n_units, width = mixture.means.shape
             size = 32 + _TASK_VALUES // (n_units + (_NEIGHBOURS + _SHARED_AXES) * width)
             parallel_map(fill, spans(len(incomplete), size), hardware.threads)

@@ -13,8 +13,6 @@ from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.space import Space
 
-_CROWD = 300
-
 
 @dataclass(frozen=True)
 class Fit:
@@ -89,19 +87,6 @@ def u_matrix(codebook: Array, grid: Grid, space: Space) -> Array:
     )
     counts = np.bincount(ends.ravel(), minlength=grid.n_units)
     return np.asarray(sums / np.maximum(counts, 1)).reshape(grid.shape)
-
-
-def isolation(codebook: Array, hits: Array, space: Space, threads: int) -> tuple[Array, Array]:
-    """How much further than usual each unit must reach to take in a tenth of the rows.
-
-    Also returns the unit at that reach, which stands for the common rows nearest to it.
-    """
-    targets = (np.arange(_CROWD) + 0.5) * (hits.sum() / _CROWD)
-    crowd = np.searchsorted(hits.cumsum(), targets)  # units, as often as they hold rows
-    table = np.nan_to_num(space.table(codebook, codebook[crowd], threads))
-    edge = np.argpartition(table, _CROWD // 10, axis=1)[:, _CROWD // 10]
-    reach = table[np.arange(len(table)), edge]
-    return np.maximum(reach - np.median(reach[crowd]), 0), crowd[edge]
 
 
 def project(X: Any, units: Array, codebook: Array, grid: Grid, space: Space, threads: int) -> Array:

@@ -11,6 +11,7 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.core.moments import Moments
 from hebbkit.core.nearest import Prepare, unit_sums
+from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.preprocessing import Preprocessing
 
 if TYPE_CHECKING:  # A map that makes no table is spared its time and memory.
@@ -120,6 +121,16 @@ class Profile(NamedTuple):
         return table.fill_nan(None).sort(
             "cluster", -weighed(), nulls_last=True, maintain_order=True
         )
+
+
+def with_names(table: "pl.DataFrame", clusters: Clusters) -> "pl.DataFrame":
+    """Put each `cluster`'s name after its number, if any cluster has one."""
+    import polars as pl
+
+    if not any(clusters.names):
+        return table
+    names = pl.Series([name or None for name in clusters.names]).gather(table["cluster"])
+    return table.clone().insert_column(table.get_column_index("cluster") + 1, names.alias("name"))
 
 
 def weighed() -> "pl.Expr":

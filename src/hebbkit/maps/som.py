@@ -4,13 +4,14 @@ import dataclasses
 import itertools
 import operator
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
@@ -24,10 +25,13 @@ from hebbkit.core.progress import Callback, Step
 from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.data.door import as_parts, as_rows
 from hebbkit.data.parts import Parts, required
-from hebbkit.maps import clusters, imputation, measures, profiles, schedule
+from hebbkit.maps import imputation, measures, profiles, schedule
+from hebbkit.maps.anomalies import OUTLIER_SCORES
 from hebbkit.maps.batch import train_batch
 from hebbkit.maps.checkpoint import Checkpoint, Stage
 from hebbkit.maps.chunked import ChunkedRows
+from hebbkit.maps.clustering.finder import METHODS, ClusterFinder
+from hebbkit.maps.clusters import Clusters, KeptClusters
 from hebbkit.maps.grid import LATTICES, Grid
 from hebbkit.maps.hardware import Hardware, check_device
 from hebbkit.maps.neighbourhood import Neighbourhood, Smoother
@@ -92,7 +96,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
 
     Each row picks its best-matching unit, or *winner*, and pulls that unit and its grid neighbours
     towards itself. The neighbourhood starts wide, which orders the map, and narrows, which fits
-    it to the data. The data are never rescaled; `TableMap` standardises columns first.
+    it to the data. The data are never rescaled; `TableMap` scales columns first.
 
     `X` is a matrix or frame, a Dask collection, or the path of a table. A row with no values has
     unit -1.
@@ -116,6 +120,13 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         The features in no group make one more, of weight 1.
     n_clusters
         For `unit_clusters_`. By default the number is chosen. It may be set after fitting.
+    clustering
+        Clusters are the parts that few rows link, of any shape; or groups of near prototypes, by
+        Ward's method or average linkage. It may be set after fitting.
+    outlier_scores
+        With "trimmed", `anomaly_score` compares a row with the ordinary rows only, and
+        `score_samples` is minus that. With "plain" it compares it with all the rows, and
+        `score_samples` is minus the distance from the best-matching unit.
     neighbourhood
         The Gaussian's standard deviation, or the bubble's radius, is sigma.
     algorithm
@@ -149,6 +160,14 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     codebook_ : ndarray of shape (units, features)
         The prototypes, where ``unit = row * columns + column``.
     grid_ : Grid
+    links_ : sparse array of shape (units, units)
+        How strongly the training rows tie two units, by making both answer.
+    unit_clusters_ : ndarray of shape (units,)
+        Each unit's cluster, numbered from the largest.
+    cluster_names_ : list of str
+        Each cluster's name, or else its number.
+    kept_clusters_ : KeptClusters
+        After `recut`, `merge_clusters` or `name_clusters`, the result.
     labels_ : ndarray of shape (rows,)
         The best-matching unit of each training row, under the final codebook. After a fit on files
         or Dask it is worked out when first asked for, and is not saved.
@@ -160,6 +179,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     References
     ----------
     Kohonen, T. (2001). Self-Organizing Maps, 3rd edition. Springer.
+
+    Martinetz, T. and Schulten, K. (1994). Topology representing networks. Neural Networks, 7,
+    507-522.
 
     Examples
     --------
@@ -182,6 +204,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         Checked(_check_blocks, "list of (columns, weight)"), default=None, fixed=True
     )
     n_clusters: int | None = setting(Whole(), default=None)
+    clustering: str = setting(OneOf(*METHODS), default="links")
+    outlier_scores: str = setting(OneOf(*OUTLIER_SCORES), default="trimmed", fixed=True)
     neighbourhood: str | Neighbourhood = setting(PieceOf(Neighbourhood), default="gaussian")
     algorithm: str = setting(OneOf("auto", "batch", "online"), default="auto")
     n_epochs: int | None = setting(Whole(0, MAX_EPOCHS), default=None)
@@ -201,7 +225,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     map_: TrainedMap = state()
     training_labels_: Array = state(optional=True)
     stream_: Stream = state(optional=True)
+    kept_clusters_: KeptClusters = state(optional=True)
 
+    _last_finder: ClusterFinder | None = derived()
     _training_parts: Parts | None = derived()
     _labels_of_parts: Array | None = derived()
 
@@ -228,7 +254,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         som.shape = grid.shape
         with som._changing(afresh=True):
             som._assume_features(values.shape[1])
-            som.map_ = TrainedMap(values, grid, som._first_space())
+            som.map_ = TrainedMap(values, grid, som._first_space(), som.outlier_scores)
         return som
 
     def fit(
@@ -354,7 +380,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         return self._for_each_row(imputation.Imputer(smoother.neighbourhood, sigma).imputed, X)
 
     def score_samples(self, X: Data) -> Array:
-        """Give minus each row's distance from its best-matching unit: higher is more normal.
+        """Give minus each row's `anomaly_score`, so that higher is more normal.
 
         Parameters
         ----------
@@ -377,8 +403,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         -------
         ndarray of shape (rows,)
         """
-        self.unit_clusters_  # noqa: B018 (They are found once, before the parts share them.)
-        return self._for_each_row(partial(TrainedMap.row_clusters, n_clusters=self.n_clusters), X)
+        return self.clusters_of(self.predict(X))
 
     def anomaly_score(self, X: Data) -> Array:
         """Add each row's distance from its unit to how unusually far that unit is from other rows.
@@ -524,10 +549,10 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
             `overall_typical` are those two means in the data's units, and `mean` and `overall`
             are the plain means.
         """
-        self.unit_clusters_  # noqa: B018 (They are found once, before the parts share them.)
         restore = self.preprocessing_.restore
-        profile = partial(TrainedMap.profile, n_clusters=self.n_clusters, restore=restore)
-        return self._total(profile, X).table(self.preprocessing_)
+        profile = partial(TrainedMap.profile, clusters=self.clusters_, restore=restore)
+        table = self._total(profile, X).table(self.preprocessing_)
+        return profiles.with_names(table, self.clusters_)
 
     def assess(self, X: Data) -> measures.Assessment:
         """Find each row's best-matching unit and distance, the hits and both errors, in one pass.
@@ -591,7 +616,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         ndarray of the grid's shape, or of shape (clusters,)
         """
         if checks.one_of("by", by, ("unit", "cluster")) == "cluster":
-            count = self.unit_clusters_.max() + 1
+            count = self.clusters_.count
             return profiles.summarise(self.predict_cluster(X), values, count, statistic)
         by_unit = profiles.summarise(self.predict(X), values, self.grid_.n_units, statistic)
         return by_unit.reshape(self.grid_.shape)
@@ -632,7 +657,77 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         ndarray
             Unit -1 has cluster -1.
         """
-        return clusters.of_units(self.unit_clusters_, units)
+        return self.clusters_.of_units(units)
+
+    def cluster_table(self) -> "pl.DataFrame":
+        """Say how large each cluster is, how well it stands apart, and how stable it is.
+
+        Returns
+        -------
+        polars.DataFrame
+            Each `cluster` has its `name`, and its `rows` and `share` in training. `separation` is 1
+            if no row lies between it and its closest neighbour, and below about 0.4 if the two are
+            one cloud. `stability` is its mean overlap with its best match when the rows are
+            resampled and the same map is clustered again. Trust one that is over 0.85.
+        """
+        return self._finder().table(self.clusters_)
+
+    def best_cuts(self) -> "pl.DataFrame":
+        """List the few numbers of clusters that suit the rows best, with the chosen one first.
+
+        Returns
+        -------
+        polars.DataFrame
+            Each `n_clusters` has its `support`, a rough share of belief from 0 to 1.
+        """
+        return self._finder().best_cuts()
+
+    def recut(self, n_clusters: int | None = None) -> Self:
+        """Cut the clusters afresh, without training, and keep them even if learning goes on.
+
+        Any merges are undone. A name stays with a cluster that keeps nearly the same rows.
+
+        Parameters
+        ----------
+        n_clusters : int, optional
+            By default the number is chosen.
+
+        Returns
+        -------
+        self
+        """
+        clusters = self._named(self._finder().clusters(n_clusters))
+        self.n_clusters = n_clusters
+        return self._keep(clusters)
+
+    def merge_clusters(self, *groups: Sequence[int | str]) -> Self:
+        """Make one cluster of each group, and number them all again from the largest.
+
+        Parameters
+        ----------
+        *groups : lists of int or str
+            Clusters, by their present numbers or names.
+
+        Returns
+        -------
+        self
+        """
+        return self._keep(self.clusters_.merged(groups, self.map_.unit_weights))
+
+    def name_clusters(self, names: Mapping[int | str, str] | Sequence[str]) -> Self:
+        """Name clusters. The names are saved with the model.
+
+        Parameters
+        ----------
+        names : dict or list
+            New names by present number or name, or in the clusters' order. "" removes a name.
+
+        Returns
+        -------
+        self
+        """
+        by_cluster = names if isinstance(names, Mapping) else enumerate(checks.several(names))
+        return self._keep(self.clusters_.named(dict(by_cluster)))
 
     @property
     def codebook_(self) -> Array:
@@ -668,8 +763,26 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     @property
     def unit_clusters_(self) -> Array:
         """Each unit's cluster, numbered from the largest."""
-        self._ready()
-        return self.map_.unit_clusters(self.n_clusters)
+        return self.clusters_.units
+
+    @property
+    def cluster_names_(self) -> list[str]:
+        """Each cluster's name, or else its number."""
+        return self.clusters_.titles
+
+    @property
+    def clusters_(self) -> Clusters:
+        """The clusters of the units, with their names, as a value."""
+        finder = self._finder()
+        kept = getattr(self, "kept_clusters_", None)
+        if kept and (kept.clustering, kept.n_clusters) == (self.clustering, self.n_clusters):
+            return kept.clusters  # type: ignore[no-any-return]
+        return self._named(finder.clusters(self.n_clusters))
+
+    @property
+    def links_(self) -> sparse.csr_array:
+        """(units, units): how strongly the training rows tie two units."""
+        return self._finder().links
 
     @property
     def positions_(self) -> Array:
@@ -706,6 +819,24 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def _finder(self) -> ClusterFinder:
+        self._ready()
+        last = self._last_finder
+        if last is None or last.trained is not self.map_ or last.method != self.clustering:
+            last = ClusterFinder(self.map_, self.clustering, self.hardware_.threads)
+            self._last_finder = last
+        return last
+
+    def _named(self, clusters: Clusters) -> Clusters:
+        if not hasattr(self, "kept_clusters_"):
+            return clusters
+        return clusters.named_like(self.kept_clusters_.clusters, self.map_.unit_weights)
+
+    def _keep(self, clusters: Clusters) -> Self:
+        count = self.n_clusters and int(self.n_clusters)
+        self.kept_clusters_ = KeptClusters(clusters, self.clustering, count)
+        return self
 
     def _for_each_row(
         self, answer: Callable[[TrainedMap, Array, Hardware], Array], X: Data
@@ -811,7 +942,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         if given.checkpoint is None:
             codebook = codebook.astype(given.rows.first.dtype)
             self.stream_ = Stream(0, np.ones((grid.n_units, 1)))
-        self.map_ = TrainedMap(codebook, grid, given.rows.space)
+        self.map_ = TrainedMap(codebook, grid, given.rows.space, self.outlier_scores)
 
     def _first_codebook(self, sample: SampleStatistics) -> tuple[Grid, Array]:
         width = len(sample.centre)
@@ -837,7 +968,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
                 if stage is None:
                     return
                 if watched or stage.is_last:
-                    self.map_ = TrainedMap(stage.to_codebook(stage.state), self.grid_, self.space_)
+                    codebook = stage.to_codebook(stage.state)
+                    self.map_ = dataclasses.replace(self.map_, codebook=codebook)
                 if number:  # The first stage is the start.
                     given.checkpoint.record(stage)
                     yield stage.step
@@ -891,7 +1023,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     def _finish(self, given: _Training) -> None:
         if given.checkpoint:  # A stream sums up each batch as it goes.
             with given.running():
-                summary, labels = summarised(given.rows, self.codebook_)
+                summary, labels = summarised(given.rows, self.codebook_, self.grid_)
             self.map_ = dataclasses.replace(self.map_, training=summary)
             if labels is not None:
                 self.training_labels_ = labels

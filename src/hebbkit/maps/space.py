@@ -85,7 +85,7 @@ class Space(Value, kind="space"):
     def winners(self, X: Any, codebook: Array, threads: int, runners_up: bool = False) -> Winners:
         """Each row's nearest unit; -1 for a row with no values, or with no direction."""
         check_width(X, codebook)
-        if self._stays_sparse(X):
+        if self.stays_sparse(X):
             return self._refined_winners(X, codebook, threads, runners_up)
         units = self.standard(codebook, 0, np.float64)
         if self.has_blank(units):
@@ -118,7 +118,7 @@ class Space(Value, kind="space"):
         if not (self.angular or sparse.issparse(X)):
             return distance_table(X, codebook, threads, self._kernel_metric)
         out = np.empty((X.shape[0], len(codebook)), float_type(X, codebook))
-        if self.angular or self._stays_sparse(X):
+        if self.angular or self.stays_sparse(X):
             refined_table(X, self._comparison(X, codebook), self._blocks(X, codebook), threads, out)
             return out
 
@@ -142,7 +142,7 @@ class Space(Value, kind="space"):
         threads: int,
     ) -> Array:
         """Each unit's weighted sum of `standard` rows less `origin`, then their count or counts."""
-        if not self._stays_sparse(X):
+        if not self.stays_sparse(X):
             options: dict[str, Any] = {
                 "weights": weights,
                 "has_nan": found.has_nan,
@@ -163,12 +163,12 @@ class Space(Value, kind="space"):
         weights = self.weights[:0] if (self.weights == 1).all() else self.weights
         return Metric(frozen(weights, np.float64), self.metric == "manhattan", self.angular)
 
-    def _stays_sparse(self, X: Any) -> bool:
+    def stays_sparse(self, X: Any) -> bool:
         """Other metrics, and missing values, go through a few dense rows at a time."""
         return sparse.issparse(X) and self.metric in METRICS[:2] and bool(np.isfinite(X.data).all())
 
     def _blocks(self, X: Any, codebook: Array) -> list[slice]:
-        width = 0 if self._stays_sparse(X) else X.shape[1]
+        width = 0 if self.stays_sparse(X) else X.shape[1]
         return spans(X.shape[0], max(1, _TABLE_VALUES // max(len(codebook), width)))
 
     def _refined_winners(self, X: Any, codebook: Array, threads: int, runners_up: bool) -> Winners:
@@ -176,7 +176,7 @@ class Space(Value, kind="space"):
         return refined_winners(X, comparison, self._blocks(X, codebook), threads, runners_up)
 
     def _comparison(self, X: Any, codebook: Array) -> Comparison:
-        if self._stays_sparse(X):
+        if self.stays_sparse(X):
             return SparseComparison(codebook, self.weights, self.angular)
         require_finite(X, allow_missing=True)
         return AngularComparison(codebook, self.weights, self.metric == "correlation")

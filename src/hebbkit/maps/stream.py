@@ -65,7 +65,6 @@ def follow(
         moved = codebook + share.astype(codebook.dtype) * (target - codebook)
         codebook = data.space.standard(moved, 0)
         stream = Stream(stream.seen + len(rows), mass)
-    summary, units = summarised(data, codebook)
-    if trained.training:
-        summary = trained.training.plus(summary, math.exp(-len(data) / stream.memory()))
-    return TrainedMap(codebook, trained.grid, trained.space, summary), stream, np.asarray(units)
+    fading = math.exp(-len(data) / stream.memory())
+    summary, units = summarised(data, codebook, trained.grid, trained.training, fading)
+    return replace(trained, codebook=codebook, training=summary), stream, np.asarray(units)

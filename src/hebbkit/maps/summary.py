@@ -1,19 +1,24 @@
 """What a map remembers of its training rows."""
 
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hebbkit.core.arrays import Array
+from hebbkit.core.nearest import Winners
 from hebbkit.core.pieces import Value
+from hebbkit.data.parts import joined
+from hebbkit.maps.grid import Grid
+from hebbkit.maps.responses import Responses, responses_to, sample_size
 from hebbkit.maps.rows import Rows, Source
 
 REMEMBERED = 10_000
-"""Training rows whose fit is kept, for thresholds and drift."""
+"""How many of the latest rows of a stream have their fit kept, for thresholds and drift."""
 
 
 class TrainingSummary(Value, kind="training-summary"):
-    """The hits of all the training rows, and the best-matching units of an even sample.
+    """The hits of all the training rows, and how the map answers an even sample of them.
 
     Attributes
     ----------
@@ -21,42 +26,68 @@ class TrainingSummary(Value, kind="training-summary"):
         The number of rows that each unit wins, and their total weight.
     units, distances : ndarray
         Each sampled row's best-matching unit, and its distance from that unit.
+    responses : Responses or None
+        What the links are learned from. A map from a file of format 1 has none.
     """
 
     hits: Array
     weighted_hits: Array
     units: Array
     distances: Array
-
-    def plus(self, later: "TrainingSummary", fading: float = 1) -> "TrainingSummary":
-        """Add later rows, after `fading` the weight of these. The sample keeps the latest."""
-        return TrainingSummary(
-            self.hits + later.hits,
-            self.weighted_hits * fading + later.weighted_hits,
-            np.concatenate([self.units, later.units])[-REMEMBERED:],
-            np.concatenate([self.distances, later.distances])[-REMEMBERED:],
-        )
+    responses: Responses | None
 
 
-Summarised = tuple[TrainingSummary, Array | None]
+class _Tally(NamedTuple):
+    """The hits of some parts, and their sampled rows with those rows' winners."""
+
+    hits: Array
+    weighted_hits: Array
+    rows: list[Any]
+    found: list[Winners]
+    labels: Array | None
+
+    def plus(self, later: "_Tally") -> "_Tally":
+        hits, weighted_hits = self.hits + later.hits, self.weighted_hits + later.weighted_hits
+        return _Tally(hits, weighted_hits, self.rows + later.rows, self.found + later.found, None)
 
 
-def summarised(data: Source, codebook: Array) -> Summarised:
-    """The summary of some rows, and if they are in memory, every row's best-matching unit."""
-    draws = data.draws(min(len(data), REMEMBERED), np.random.default_rng(0))
-    of_part = partial(_of_part, codebook, isinstance(data, Rows))
-    return data.reduce(of_part, _merged, draws, by_weight=True)
+def summarised(
+    data: Source,
+    codebook: Array,
+    grid: Grid,
+    earlier: TrainingSummary | None = None,
+    fading: float = 1,
+) -> tuple[TrainingSummary, Array | None]:
+    """The summary of some rows, and if they are in memory, every row's best-matching unit.
+
+    In a stream it includes the `earlier` summary, whose weights are multiplied by `fading`.
+    """
+    size = min(len(data), sample_size(len(codebook), data.first.X))
+    draws = data.draws(size, np.random.default_rng(0))
+    of_part = partial(_tally, codebook, isinstance(data, Rows))
+    hits, weighted, rows, found, labels = data.reduce(of_part, _Tally.plus, draws, by_weight=True)
+    units = np.concatenate([part.units for part in found])
+    distances = np.concatenate([part.distances for part in found])
+    responses = earlier.responses if earlier else None
+    if len(units):
+        winners = Winners(units, distances, units, any(part.has_nan for part in found))
+        about = codebook, grid, data.space, data.threads
+        responses = responses_to(joined(rows), winners, *about, responses, fading)
+    if earlier:
+        hits = earlier.hits + hits
+        weighted = earlier.weighted_hits * fading + weighted
+        units = np.concatenate([earlier.units, units])[-REMEMBERED:]
+        distances = np.concatenate([earlier.distances, distances])[-REMEMBERED:]
+    return TrainingSummary(hits, weighted, units, distances, responses), labels
 
 
-def _of_part(codebook: Array, keep: bool, rows: Rows, draws: Array) -> Summarised:
-    units, distances, *_ = rows.winners(codebook)
+def _tally(codebook: Array, keeps_labels: bool, rows: Rows, draws: Array) -> _Tally:
+    units, distances, _, has_nan = rows.winners(codebook)
     sample = rows.index(draws)
     sample = sample[units[sample] >= 0]
     hits = np.bincount(units + 1, minlength=len(codebook) + 1)[1:]
     weighted = hits if rows.weights is None else rows.hits(units, len(codebook))
-    summary = TrainingSummary(hits, weighted, units[sample], distances[sample])
-    return summary, units if keep else None
-
-
-def _merged(earlier: Summarised, later: Summarised) -> Summarised:
-    return earlier[0].plus(later[0]), None
+    is_whole = np.array_equal(sample, np.arange(len(rows))) if len(sample) == len(rows) else False
+    found = Winners(units[sample], distances[sample], units[sample], has_nan)
+    taken = rows.X if is_whole else rows.take(sample)
+    return _Tally(hits, weighted, [taken], [found], units if keeps_labels else None)

@@ -1,8 +1,8 @@
 """A trained map as a frozen value, and all that it can say about a matrix."""
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import NamedTuple, cast
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -11,11 +11,15 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.core.nearest import Winners
 from hebbkit.core.pieces import Value
-from hebbkit.maps import clusters, measures, profiles
+from hebbkit.maps import measures, profiles
+from hebbkit.maps.anomalies import Isolation
+from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.space import Space
 from hebbkit.maps.summary import TrainingSummary
+
+T = TypeVar("T")
 
 _MOST_RANKED = 2000  # rows, of which trustworthiness compares every pair
 
@@ -42,6 +46,8 @@ class TrainedMap(Value, kind="map"):
     grid : Grid
     space : Space
         How rows are compared with units.
+    outlier_scores : str
+        As for `SOM`.
     training : TrainingSummary or None
         What it remembers of its training rows. A map made from a codebook has none.
     """
@@ -49,6 +55,7 @@ class TrainedMap(Value, kind="map"):
     codebook: Array
     grid: Grid
     space: Space
+    outlier_scores: str
     training: TrainingSummary | None = None
 
     @property
@@ -64,19 +71,20 @@ class TrainedMap(Value, kind="map"):
             )
         return self.training
 
-    def unit_clusters(self, n_clusters: int | None) -> Array:
-        """Each unit's cluster. It is found once, and then goes wherever the map is sent."""
-        if (key := f"{n_clusters} clusters") not in self._found:
-            points = self.space.embed(self.codebook, 0)
-            self._found[key] = clusters.cluster_units(points, self.unit_weights, n_clusters)
-        return cast(Array, self._found[key])
+    def once(self, key: str, make: Callable[[], T]) -> T:
+        """Something that follows from the map. It is made once, and goes wherever the map does."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(T, self._made[key])
 
-    def isolation(self, hardware: Hardware) -> tuple[Array, Array]:
-        """Each unit's `measures.isolation`, which is also found only once."""
-        if "isolation" not in self._found:
-            about = self.codebook, self.unit_weights, self.space, hardware.threads
-            self._found["isolation"] = measures.isolation(*about)
-        return cast(tuple[Array, Array], self._found["isolation"])
+    def isolation(self, hardware: Hardware) -> Isolation:
+        """How far each unit lies from the common rows. Trimming needs the training rows."""
+        about = self.space, hardware.threads
+        if self.outlier_scores == "trimmed" and self.training and len(self.training.units):
+            make = partial(Isolation.trimmed, self.codebook, self.training, *about)
+        else:
+            make = partial(Isolation.plain, self.codebook, self.unit_weights, *about)
+        return self.once("isolation", make)
 
     def anomaly_threshold(self, share: float, hardware: Hardware) -> float:
         """The anomaly score that a share of the training rows exceed."""
@@ -92,16 +100,14 @@ class TrainedMap(Value, kind="map"):
         """Each row's best-matching unit."""
         return self.winners(rows, hardware).units
 
-    def row_clusters(self, rows: Array, hardware: Hardware, n_clusters: int | None) -> Array:
-        """Each row's cluster."""
-        return clusters.of_units(self.unit_clusters(n_clusters), self.units(rows, hardware))
-
     def distances(self, rows: Array, hardware: Hardware) -> Array:
         """The distance from each row to every unit."""
         return self.space.table(rows, self.codebook, hardware.threads)
 
     def normality(self, rows: Array, hardware: Hardware) -> Array:
-        """Minus each row's distance from its best-matching unit."""
+        """Minus each row's anomaly score, or if scores are plain, minus its distance."""
+        if self.outlier_scores != "plain":
+            return -self.anomaly_scores(rows, hardware)
         return -self.winners(rows, hardware).distances
 
     def places(self, rows: Array, hardware: Hardware, units: Array | None = None) -> Array:
@@ -139,15 +145,14 @@ class TrainedMap(Value, kind="map"):
         self,
         rows: Array,
         hardware: Hardware,
-        n_clusters: int | None,
+        clusters: Clusters,
         restore: Callable[[Array], Array],
         units: Array | None = None,
     ) -> profiles.Profile:
         """The totals of the rows in each cluster, in the units that `restore` gives them."""
         units = self.units(rows, hardware) if units is None else units
-        of_units = self.unit_clusters(n_clusters)
-        groups = clusters.of_units(of_units, units)
-        return profiles.Profile.of(rows, groups, of_units.max() + 1, restore, hardware.threads)
+        groups = clusters.of_units(units)
+        return profiles.Profile.of(rows, groups, clusters.count, restore, hardware.threads)
 
     def trustworthiness(self, rows: Array, hardware: Hardware, n_neighbours: int) -> float:
         """How far rows that are near on the map are truly near, in an even sample."""
@@ -164,8 +169,8 @@ class TrainedMap(Value, kind="map"):
         return float(trustworthiness(points, places, n_neighbors=count, metric=metric))
 
     @cached_property
-    def _found(self) -> dict[str, object]:
+    def _made(self) -> dict[str, object]:
         return {}
 
     def _anomaly(self, units: Array, distances: Array, hardware: Hardware) -> Array:
-        return np.asarray(distances + self.isolation(hardware)[0][units])
+        return np.asarray(distances + self.isolation(hardware).lengths[units])

@@ -57,7 +57,7 @@ def hits(som: SOM, X: Data = None, ax: Axes | None = None) -> Axes:
 
 
 def clusters(som: SOM, ax: Axes | None = None) -> Axes:
-    """Draw the clusters of units, with their borders and numbers.
+    """Draw the clusters of units, with their borders, and their names or numbers.
 
     Parameters
     ----------
@@ -74,8 +74,8 @@ def clusters(som: SOM, ax: Axes | None = None) -> Axes:
     ax.add_collection(
         LineCollection(list(views.borders(som.grid_, labels)), colors="black", linewidths=1)
     )
-    for number, (x, y) in enumerate(views.label_places(som.grid_, labels)):
-        ax.text(x, y, str(number), ha="center", va="center", weight="bold")
+    for name, (x, y) in zip(som.cluster_names_, views.label_places(som.grid_, labels), strict=True):
+        ax.text(x, y, name, ha="center", va="center", weight="bold", parse_math=False)
     ax.set_title("Clusters")
     return ax
 

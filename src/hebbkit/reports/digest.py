@@ -16,7 +16,7 @@ from hebbkit.data.order import stratified
 from hebbkit.data.parts import merged, required
 from hebbkit.data.table import TEXT_TYPES, Table
 from hebbkit.io.writing import write_csv
-from hebbkit.maps import clusters
+from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.measures import Fit
 from hebbkit.maps.preprocessing import Preprocessing
@@ -100,13 +100,12 @@ def digest(
     is_table = isinstance(model.preprocessing_, Columns) or isinstance(X, Mapping)
     parts = (table_parts(X) if is_table else as_parts(X)).measured()
     starts = parts.starts
-    model.map_.unit_clusters(model.n_clusters)  # These are found once, for all the parts.
-    model.map_.isolation(model.hardware_)
+    model.map_.isolation(model.hardware_)  # It is found once, for all the parts.
     cells = starts[-1] * (model.n_features_in_ + 4)
     share = min(1, _SAMPLE_CELLS / cells) if len(starts) > 2 else 1
     hardware = model.hardware_.for_parts(parts)
     wanted = share, rows is not None, shown, drift
-    each = _Digester(model.map_, model.preprocessing_, hardware, model.n_clusters, *wanted)
+    each = _Digester(model.map_, model.preprocessing_, hardware, model.clusters_, *wanted)
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1])
@@ -134,7 +133,7 @@ class _Digester:
     trained: TrainedMap
     preprocessing: Preprocessing
     hardware: Hardware
-    n_clusters: int | None
+    clusters: Clusters
     share: float
     writes_rows: bool
     shown: Sequence[str]
@@ -162,14 +161,11 @@ class _Digester:
         wanted = {*listed, *extras[: data.MOST_CARRIED], *shown}
         has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
         threshold = trained.anomaly_threshold(0.01, hardware) if trained.training else np.inf
-        unit_clusters = trained.unit_clusters(self.n_clusters)
         carried = carried_names(columns, table, shown) if columns and not self.drift else []
         part = Digest(
             Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
-            trained.profile(matrix, hardware, self.n_clusters, self.preprocessing.restore, units),
-            Carried.of(
-                table, carried, clusters.of_units(unit_clusters, units), unit_clusters.max() + 1
-            ),
+            trained.profile(matrix, hardware, self.clusters, self.preprocessing.restore, units),
+            Carried.of(table, carried, self.clusters.of_units(units), self.clusters.count),
             Features.of(columns, table) if columns and self.drift else Features([]),
             np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),
             columns.coded(table) if columns and has_nan else Counter(),
@@ -180,7 +176,7 @@ class _Digester:
             [start + kept],
             [units[kept]],
         )
-        frame = row_table(table, analysis, trained, self.n_clusters) if self.writes_rows else None
+        frame = row_table(table, analysis, trained, self.clusters) if self.writes_rows else None
         return part, frame
 
 

@@ -23,7 +23,7 @@ from hebbkit.views import maps as views
 MAX_UNITS = 40_000
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("hebbkit.reports"), autoescape=True)
-_TEMPLATES.filters["number"] = reasons.number
+_TEMPLATES.filters |= {"number": reasons.number, "share": reasons.share}
 
 
 def report(
@@ -141,6 +141,8 @@ def render(
         used=np.count_nonzero(fit.hits),
         carried={name: role for name, role in roles.items() if role not in ("learned", "encoded")},
         profiles=reasons.cluster_descriptions(profile),
+        trust=model.cluster_table().to_dicts(),
+        verdict=reasons.verdict(model, "--clusters {}" if command else "n_clusters={}"),
         anomalies=_explained(model, found) if rows else None,
         anomaly_columns=extras[:3],
         label=label,

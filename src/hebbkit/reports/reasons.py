@@ -8,10 +8,13 @@ import polars as pl
 from hebbkit.core.arrays import Array
 from hebbkit.maps.preprocessing import Preprocessing
 from hebbkit.maps.profiles import Profile, in_own_units, weighed
+from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import TrainedMap
 
 MOST_REASONS = 3
 
+_SURE = 0.8  # A number of clusters with less support than this is uncertain.
+_STABLE = 0.75
 _NOTABLE = 0.2  # A cluster's mean is worth a mention from this many deviations out.
 _EXTREME = 1.9  # A value is so from this many. A rare "yes" lies just under 2 out.
 _RARE = 0.05  # It must also be rare: less than this share of the rows come near it.
@@ -23,6 +26,38 @@ def number(value: float) -> str:
     if 999.5 <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value + 0.0:.{4 if abs(value) >= 10 else 3}g}"
+
+
+def share(value: float | None) -> str:
+    """Write a measure from 0 to 1, which may be unknown."""
+    return "" if value is None else f"{value:.2f}"
+
+
+def verdict(model: SOM, asking: str) -> str:
+    """Say how far the clusters can be trusted. `asking` is how to ask for a number, with {}."""
+    (best, support), *others = model.best_cuts().rows()
+    rivals = " or ".join(str(count) for count, _ in others[:2] if count > 1)
+    count = model.clusters_.count
+    if best == count == 1:
+        return (
+            f"The rows show no {'clear ' * (support < _SURE)}separate groups, so they are one "
+            f"cluster. To divide them into segments anyway, ask for a number: {asking.format(5)}."
+        )
+    if best == 1:
+        said = "The rows show no separate groups, so these clusters are segments of one cloud."
+    elif best != count:
+        said = f"The rows themselves suggest {best} clusters."
+    elif support >= _SURE:
+        said = f"The rows clearly suggest {count} clusters."
+    elif rivals:
+        said = f"The number of clusters is uncertain: also try {asking.format(rivals)}."
+    else:
+        said = "The number of clusters is uncertain: the rows may be one cloud."
+    if shaky := int((model.cluster_table()["stability"] < _STABLE).sum()):
+        said += (
+            f" Of the {count}, {shaky} {'are' if shaky > 1 else 'is'} unstable under resampling."
+        )
+    return said
 
 
 def cluster_descriptions(profile: pl.DataFrame) -> list[dict[str, Any]]:

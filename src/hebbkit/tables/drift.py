@@ -8,6 +8,7 @@ import polars as pl
 
 from hebbkit.core.arrays import Array, Data
 from hebbkit.data.door import as_table
+from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.trained import TrainedMap
 from hebbkit.tables.columns import Columns
 from hebbkit.tables.distribution import NOTHING, Distribution
@@ -44,10 +45,10 @@ class Features(NamedTuple):
         )
 
 
-def cluster_shares(unit_clusters: Array, training_hits: Array, hits: Array) -> pl.DataFrame:
+def cluster_shares(clusters: Clusters, training_hits: Array, hits: Array) -> pl.DataFrame:
     """Compare the clusters' shares of some rows with their shares of the training rows."""
-    before = np.bincount(unit_clusters, training_hits.ravel())
-    rows = np.bincount(unit_clusters, hits.ravel())
+    before = np.bincount(clusters.units, training_hits.ravel())
+    rows = np.bincount(clusters.units, hits.ravel())
     table = pl.DataFrame(
         {
             "cluster": np.arange(len(rows)),

@@ -15,9 +15,10 @@ from hebbkit.core.declarations import setting, state
 from hebbkit.data.door import as_table
 from hebbkit.data.parts import Parts
 from hebbkit.data.table import Table
-from hebbkit.maps import clusters
+from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.hardware import Hardware
+from hebbkit.maps.profiles import with_names
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis, TrainedMap
 from hebbkit.tables.carried import Carried, carried_names
@@ -134,6 +135,8 @@ class TableMap(SOM):
         with model._changing(afresh=True):
             model._assume_features(som.n_features_in_)
             model.map_ = som.map_
+            if hasattr(som, "kept_clusters_"):
+                model.kept_clusters_ = som.kept_clusters_
         return model
 
     @property
@@ -153,7 +156,7 @@ class TableMap(SOM):
         return self.table_
 
     def impute(self, X: Data) -> pl.DataFrame:  # type: ignore[override]
-        """Fill each missing cell of a learned column from the row's best-matching unit.
+        """Fill each missing cell of a learned column by regression on the nearest units.
 
         Parameters
         ----------
@@ -181,7 +184,7 @@ class TableMap(SOM):
         polars.DataFrame
         """
         table = as_table(X)
-        return row_table(table, analysis or self.analyse(table), self.map_, self.n_clusters)
+        return row_table(table, analysis or self.analyse(table), self.map_, self.clusters_)
 
     def unit_table(self) -> pl.DataFrame:
         """Give each unit's place, training hits, cluster and U-matrix value, then its prototype.
@@ -195,7 +198,7 @@ class TableMap(SOM):
         results |= dict(zip("xy", self.positions_.T, strict=True))
         if self.map_.training:
             results["hits"] = self.map_.training.hits
-        results["cluster"] = self.unit_clusters_
+        results |= _clusters(self.clusters_, self.unit_clusters_)
         results["u_matrix"] = self.u_matrix().ravel()
         return beside(prototypes, _prefixed(results), results_first=True)
 
@@ -231,8 +234,10 @@ class TableMap(SOM):
         """
         parts = self._as_parts(X)
         hardware = self.hardware_.for_parts(parts)
-        about = self.preprocessing_, self.map_, hardware, self.unit_clusters_, checks.several(show)
-        return parts.reduce(partial(_carried, *about), Carried.plus).table()
+        about = self.preprocessing_, self.map_, hardware, self.clusters_, checks.several(show)
+        return with_names(
+            parts.reduce(partial(_carried, *about), Carried.plus).table(), self.clusters_
+        )
 
     def column_drift(self, X: Data) -> pl.DataFrame:
         """Compare each learned column of new rows with the training rows.
@@ -266,7 +271,7 @@ class TableMap(SOM):
         polars.DataFrame
             Each `cluster` has its `rows`, `training_share`, `share` and `change`.
         """
-        return cluster_shares(self.unit_clusters_, self.hits(), self.hits(X))
+        return with_names(cluster_shares(self.clusters_, self.hits(), self.hits(X)), self.clusters_)
 
     def _as_parts(self, X: Data) -> Parts:
         return table_parts(X)
@@ -292,19 +297,19 @@ class TableMap(SOM):
 
 
 def row_table(
-    table: Table, analysis: Analysis, trained: TrainedMap, n_clusters: int | None
+    table: Table, analysis: Analysis, trained: TrainedMap, clusters: Clusters
 ) -> pl.DataFrame:
     """A table's own columns, and then what a map's analysis says of each row."""
     units = analysis.fit.units
     results = _places(units, trained.grid) | {
         "x": analysis.places[:, 0].round(3),
         "y": analysis.places[:, 1].round(3),
-        "cluster": clusters.of_units(trained.unit_clusters(n_clusters), units),
+        **_clusters(clusters, clusters.of_units(units)),
         "distance": analysis.fit.distances,
         "anomaly": analysis.anomaly,
     }
     if 1e-30 < np.abs(trained.codebook).max() < 1e30:  # More digits would be noise, and slow.
-        results = {k: v.astype("f") if v.dtype.kind == "f" else v for k, v in results.items()}
+        results = {k: v.astype("f") if v.dtype == np.float64 else v for k, v in results.items()}
     return beside(table.cells, _prefixed(results))
 
 
@@ -312,14 +317,22 @@ def _carried(
     columns: Columns,
     trained: TrainedMap,
     hardware: Hardware,
-    unit_clusters: Array,
+    clusters: Clusters,
     show: list[str],
     X: Data,
 ) -> Carried:
     table = as_table(X)
-    groups = clusters.of_units(unit_clusters, trained.units(columns.matrix(table), hardware))
+    groups = clusters.of_units(trained.units(columns.matrix(table), hardware))
     names = carried_names(columns, table, find_all(table, show))
-    return Carried.of(table, names, groups, unit_clusters.max() + 1)
+    return Carried.of(table, names, groups, clusters.count)
+
+
+def _clusters(clusters: Clusters, numbers: Array) -> dict[str, Any]:
+    """Some numbers of clusters, and their names if any cluster has one."""
+    if not any(clusters.names):
+        return {"cluster": numbers}
+    names = pl.Series([name or None for name in [*clusters.names, ""]], dtype=pl.String)
+    return {"cluster": numbers, "cluster_name": names.gather(numbers)}
 
 
 def _places(units: Array, grid: Grid) -> dict[str, Array]:

@@ -3,13 +3,14 @@
 from hebbkit.io.format_1.common import Attributes, Upgrade, model, value
 from hebbkit.io.plain import Stored
 
-_OF_MAP = ("shape", "lattice", "wrap", "metric", "feature_weights", "blocks")
+_OF_MAP = ("shape", "lattice", "wrap", "metric", "feature_weights", "blocks", "outlier_scores")
 _OF_COLUMNS = ("columns", "exclude", "encode", "transforms", "cofactor", "scale", "missing_values")
 
 
 def _gather_map(settings: Attributes, state: Attributes) -> None:
     fields = {name: state.pop(f"{name}_") for name in ("codebook", "grid", "space")}
-    state["map_"] = Stored("value/map", {**fields, "training": state.pop("_reference", None)})
+    fields |= {"outlier_scores": "plain", "training": state.pop("_reference", None)}
+    state["map_"] = Stored("value/map", fields)
 
 
 def _count_columns(settings: Attributes, state: Attributes) -> None:
@@ -25,8 +26,9 @@ def _given(upgrade: Upgrade, **added: object) -> Upgrade:
 
 def _map(name: str, fixed: tuple[str, ...], **added: object) -> Upgrade:
     renamed = {"labels_": "training_labels_", "_stream": "stream_"}
-    upgrade = model(name, fixed, renamed, dict.fromkeys(renamed.values()), _gather_map)
-    return _given(upgrade, **added)
+    absent = dict.fromkeys([*renamed.values(), "kept_clusters_"])
+    upgrade = model(name, fixed, renamed, absent, _gather_map)
+    return _given(upgrade, clustering="ward", outlier_scores="plain", **added)
 
 
 def _supervised(name: str) -> Upgrade:
@@ -48,6 +50,8 @@ KINDS: dict[str, Upgrade] = {
     "columns": _columns,
     "grid": value("grid"),
     "space": value("space"),
-    "map-reference": value("training-summary", {"hits": "weighted_hits", "counts": "hits"}),
+    "map-reference": _given(
+        value("training-summary", {"hits": "weighted_hits", "counts": "hits"}), responses=None
+    ),
     "map-stream": value("stream"),
 }

@@ -1,0 +1,1 @@
+"""Clusters of units, and what is known of each."""

@@ -1,0 +1,173 @@
+"""Clusters as the parts of the graph that few rows tie together, and how many of them there are."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from hebbkit.core.arrays import Array
+from hebbkit.core.threads import parallel_map
+from hebbkit.maps.clustering.graph import Graph
+from hebbkit.maps.clustering.mixture import fitted_mixture
+from hebbkit.maps.clustering.tree import Tree, polished
+from hebbkit.maps.clustering.valleys import Valleys
+
+_TIGHT = 1e-4  # Clusters that leak less than this have no border worth moving.
+_MOST_GAUSSIANS = 128
+_LEAK_ALLOWED = 2.0  # The Gaussians may multiply the leak by this much.
+
+_ALWAYS_TRIED = 12
+_RUNG = 1.2  # Larger numbers are first tried so many times apart.
+_PROMISING = 4
+_NARROWINGS = 4
+
+_LEAK_NOISE = 0.005  # Times the square of the blur, a leak below this is as good as none.
+_DOUBTED_ROWS = 1.5
+_SADDLE = 0.6  # A border that is lower than this counts for its cut, and a higher one against.
+_SHARPNESS = 4.0  # This turns differences of scores into log odds.
+
+_TESTED_COUNTS = range(2, 7)
+_CLOUD = 0.63  # The lowest border in a cloud is seldom below this, once the fit has had its say.
+
+
+class ByLinks:
+    """Every cut of one graph. Each is worked out when it is first asked for."""
+
+    def __init__(self, graph: Graph, threads: int = 1) -> None:
+        self._graph = graph
+        self._threads = threads
+        self._trees = parallel_map(
+            lambda small_first: Tree.grown(graph.links, graph.least, small_first),
+            [False, True],
+            threads,
+        )
+        self._cuts: dict[int, tuple[Array, float]] = {}
+        self._valleys: dict[int, Valleys] = {}
+
+    def cut(self, count: int) -> Array:
+        """Give each node's cluster, when there are so many.
+
+        Links find which groups there are. Where two overlap, a Gaussian for each places the border
+        better. Gaussians that cut through many more links have the wrong shape, and are ignored.
+        """
+        graph = self._graph
+        labels, leak = self._least_leaky(count)
+        if leak < _TIGHT or count > _MOST_GAUSSIANS:
+            return labels
+        moved = fitted_mixture(graph.points, graph.variances, graph.counts, labels).labels
+        if np.bincount(moved, graph.counts, count).min() <= graph.least / 2:
+            return labels
+        _, moved_leak = polished(graph.links, moved, graph.least, sweeps=0)
+        return moved if moved_leak < _LEAK_ALLOWED * leak else labels
+
+    @property
+    def chosen(self) -> int:
+        """The number of clusters: 1 for a cloud, and otherwise that with the best score."""
+        if self._structure < 0.5:
+            return 1
+        counts, scores = self._scored
+        return int(counts[scores.argmax()])
+
+    def support(self) -> dict[int, float]:
+        """Share out the belief among the numbers of clusters that were tried."""
+        if not self._structure:
+            return {1: 1.0}
+        counts, scores = self._scored
+        shares = self._structure * softmax(_SHARPNESS * scores)
+        return {1: 1 - self._structure, **dict(zip(counts.tolist(), shares.tolist(), strict=True))}
+
+    @cached_property
+    def _structure(self) -> float:
+        """The belief, from 0 to 1, that the rows are more than one cloud.
+
+        The evidence is the lowest border between a cluster and all the rest, plus its standard
+        error. A few rows cannot show a border to be low, so it also counts how much better several
+        Gaussians fit them than one does.
+        """
+        graph = self._graph
+        if len(graph.units) == 1:
+            return 0.0
+        cuts = [self._least_leaky(count)[0] for count in _TESTED_COUNTS if count <= self._most]
+
+        def lowest_border(labels: Array) -> float:
+            sides = (labels == cluster for cluster in range(labels.max() + 1))
+            borders = (
+                Valleys.of(graph.links, graph.points, side.astype(np.intp)) for side in sides
+            )
+            pairs = ((border.crossing[0], border.expected[0]) for border in borders)
+            return min(float((seen + math.sqrt(due) / 2) / due) for seen, due in pairs)
+
+        def likelihood(labels: Array) -> float:
+            return fitted_mixture(graph.points, graph.variances, graph.counts, labels).likelihood
+
+        def belief(gain: float) -> float:
+            return float(expit((_CLOUD - lowest + 0.15 * math.log(max(gain, 0) + 0.05)) / 0.03))
+
+        lowest = min(parallel_map(lowest_border, cuts, self._threads))
+        if belief(0) > 0.9:  # No fit could undo this.
+            return 1.0
+        one, *several = parallel_map(likelihood, [0 * cuts[0], *cuts], self._threads)
+        return belief(max(several) - one)
+
+    @cached_property
+    def _most(self) -> int:
+        """The most clusters worth trying: each needs some units and more than a handful of rows."""
+        graph = self._graph
+        return min(len(graph.units), max(int(graph.counts.sum() / graph.least / 1.5), 3))
+
+    @cached_property
+    def _scored(self) -> tuple[Array, Array]:
+        """Numbers of clusters and their scores. It searches coarsely, and then near the best."""
+        every = np.arange(2, self._most + 1)
+        if len(every) == 1:
+            return every, np.zeros(1)
+        rough = self._jumps(every, np.minimum(*(tree.leaks for tree in self._trees))[every])
+        promising = every[np.argsort(-rough - 0.15 * np.log(every[:-1]))[:_PROMISING]]
+        ladder = _ALWAYS_TRIED * _RUNG ** np.arange(math.log(self._most, _RUNG))
+        wanted = np.r_[2:_ALWAYS_TRIED, ladder, promising, promising + 1]
+        counts = np.unique(np.minimum(wanted, self._most).astype(int))
+        for _ in range(_NARROWINGS):
+            at = int(self._scores(counts).argmax())
+            best, below, above = counts[[at, max(at - 1, 0), at + 1]]
+            counts = np.union1d(counts, [(below + best) // 2, best + 1, (best + above) // 2])
+        return counts[:-1], self._scores(counts)
+
+    def _scores(self, counts: Array) -> Array:
+        """Score each of some ascending numbers of clusters but the last, by four signs.
+
+        1. Any further cut leaks much more than these clusters do.
+        2. Every finer cut has a border that is high.
+        3. These clusters' own borders are low.
+        4. In many dimensions, where borders are faint, there is more than one large cluster.
+        """
+        fresh = [count for count in counts.tolist() if count not in self._valleys]
+        self._valleys |= zip(fresh, parallel_map(self._borders, fresh, self._threads), strict=True)
+        heights = [self._valleys[count].heights(_DOUBTED_ROWS) for count in counts]
+        shares = [self._valleys[count].shares for count in counts]
+        jumps = self._jumps(counts, np.array([self._least_leaky(count)[1] for count in counts]))
+        finer = np.log(_least_from_here([height.max() for height in heights[1:]]))
+        apart = [(_SADDLE - h) @ np.sqrt(share) for h, share in zip(heights, shares, strict=True)]
+        evenness = -np.log([share @ share for share in shares])
+        return np.asarray(jumps + finer + apart[:-1] + self._graph.blur * evenness[:-1] / 2)
+
+    def _jumps(self, counts: Array, leaks: Array) -> Array:
+        """The log of what one more cluster adds to the leaks at the least, over the mean leak."""
+        rises = _least_from_here(np.maximum(np.diff(leaks) / np.diff(counts), 0))
+        noise = _LEAK_NOISE * self._graph.blur**2 + 1e-5
+        return np.asarray(np.log((rises + noise) / (leaks[:-1] / counts[:-1] + noise)))
+
+    def _borders(self, count: int) -> Valleys:
+        return Valleys.of(self._graph.links, self._graph.points, self._least_leaky(count)[0])
+
+    def _least_leaky(self, count: int) -> tuple[Array, float]:
+        """The better of the trees' polished cuts, and the sum of its leaks."""
+        if count not in self._cuts:
+            graph = self._graph
+            cuts = (polished(graph.links, tree.cut(count), graph.least) for tree in self._trees)
+            self._cuts[count] = min(cuts, key=lambda cut: cut[1])
+        return self._cuts[count]
+
+
+def _least_from_here(values: Array | list[float]) -> Array:
+    return np.asarray(np.minimum.accumulate(values[::-1])[::-1])

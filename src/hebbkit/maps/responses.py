@@ -1,0 +1,195 @@
+"""Which units answer each row of a sample, and the Hebbian links that follow from that.
+
+Units that answer the same row are wired together, which is competitive Hebbian learning (Martinetz
+and Schulten, 1991; Tasdemir and Merenyi, 2009). With `A` the activity of each unit for each row,
+the links are ``A.T @ A``, a sum over the rows.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hebbkit.core.arrays import Array, frozen, unit_scale
+from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.nearest import Winners
+from hebbkit.core.pieces import Value
+from hebbkit.core.threads import parallel_map, spans
+from hebbkit.maps.batch import move_to_means
+from hebbkit.maps.grid import Grid
+from hebbkit.maps.space import Space
+
+ANSWERING = 6
+"""How many units answer a row."""
+
+_ROWS_PER_UNIT = 20
+_SAMPLE_SIZES = (20_000, 2**17)
+_SAMPLE_VALUES = 2**25
+_SEARCHED = 24  # A row's units are sought among so many around each winner of its patch.
+_PATCH = 5  # The rows of so many units by so many are searched together.
+_TABLE_VALUES = 2**20
+_FORGOTTEN = 0.05  # A unit of a stream is idle once its rows have faded to this weight.
+_USUAL_DISPERSION = 0.6  # This is the variance over the squared mean of the gaps within a cloud.
+_PRIOR_ROWS = 4
+_FAINTEST = 60.0  # Activity is never below e to the minus this, so that no link underflows.
+
+
+class Responses(Value, kind="responses"):
+    """The units nearest to each row of an even sample. The rows themselves are not kept.
+
+    The neighbourhood drags prototypes into the gaps between groups. So distances are measured from
+    the units' centres, and a unit that wins no row answers none.
+
+    Attributes
+    ----------
+    centres : ndarray of shape (units, features)
+        The mean of the sampled rows that each unit wins.
+    counts : ndarray of shape (units,)
+        How many those are.
+    units, distances : ndarray of shape (rows, ANSWERING)
+        For each row, the units with the nearest centres, in order, and the distances to them.
+        Where there are too few units, the distance is infinite.
+    """
+
+    centres: Array
+    counts: Array
+    units: Array
+    distances: Array
+
+    def activity(self, squares: Array) -> sparse.csr_array:
+        """(rows, units): how strongly each unit answers each row. A row's activities sum to 1.
+
+        Activity falls off with `squares`, the squared distances, on a scale that suits the nearest
+        unit: the mean gap to the second nearest. Within a cloud those gaps vary widely, since rows
+        fill the unit's cell up to its borders. If they are all alike, its rows lie apart from every
+        other unit, and the scale shrinks.
+        """
+        nearest, n_units = self.units[:, 0], len(self.counts)
+        beyond = squares - squares[:, :1]
+        gaps = np.where(np.isfinite(beyond[:, 1]), beyond[:, 1], 0)
+        sizes = np.maximum(np.bincount(nearest, minlength=n_units), 1)
+        mean = np.bincount(nearest, gaps, n_units) / sizes + 1e-100
+        dispersion = np.bincount(nearest, (gaps / mean[nearest] - 1) ** 2, n_units) / sizes
+        # Copies of one row, as in rounded data, say nothing about how the gaps vary.
+        off_centre = np.bincount(nearest, squares[:, 0] > 1e-9 * gaps, n_units)
+        evidence = np.maximum(off_centre - 1, 0)
+        relative = np.minimum(dispersion / _USUAL_DISPERSION, 1)
+        scale = mean * (evidence * relative + _PRIOR_ROWS) / (evidence + _PRIOR_ROWS)
+        active = np.exp(-np.minimum(beyond / scale[nearest, None], _FAINTEST))
+        active *= np.isfinite(beyond)
+        active /= active.sum(axis=1, keepdims=True)
+        starts = np.arange(0, active.size + 1, ANSWERING, dtype=np.int32)
+        return sparse.csr_array(
+            (active.ravel(), self.units.ravel(), starts), (len(active), n_units)
+        )
+
+    def squares(self, space: Space) -> tuple[Array, float]:
+        """The squared distances in a scale that keeps them in range, and that scale."""
+        lengths = self.distances.astype(float)
+        lengths = np.sqrt(2 * lengths) if space.angular else lengths
+        scale = unit_scale(lengths.max(where=np.isfinite(lengths), initial=0))
+        return (lengths * scale) ** 2, scale
+
+
+def sample_size(n_units: int, rows: Any) -> int:
+    """How many rows like these a map learns its links from, if it has so many."""
+    wanted = int(np.clip(_ROWS_PER_UNIT * n_units, *_SAMPLE_SIZES))
+    return wanted if sparse.issparse(rows) else min(wanted, 1 + _SAMPLE_VALUES // rows.shape[1])
+
+
+def responses_to(
+    rows: Any,
+    found: Winners,
+    codebook: Array,
+    grid: Grid,
+    space: Space,
+    threads: int,
+    earlier: Responses | None = None,
+    fading: float = 1,
+) -> Responses:
+    """Find the responses to rows that all have a winner.
+
+    In a stream they join the latest of the `earlier` ones, whose counts are multiplied by `fading`.
+    """
+    origin = codebook.mean(axis=0, dtype=float)
+    before = codebook if earlier is None else earlier.centres
+    centres = before.copy()
+    move_to_means(space.sums(rows, found, len(codebook), origin, None, threads), origin, centres)
+    counts = np.bincount(found.units, minlength=len(codebook)).astype(float)
+    if earlier is not None:
+        new, counts = counts, counts + fading * earlier.counts
+        counts[counts < _FORGOTTEN] = 0
+        share = (new / np.maximum(counts, 1))[:, None].astype(centres.dtype)
+        centres = before + share * (centres - before)
+    centres = space.standard(centres, 0)
+    units, distances = _nearest_centres(rows, found.units, centres, counts, grid, space, threads)
+    if earlier is not None:
+        latest = slice(-sample_size(len(codebook), rows), None)
+        units = np.concatenate([earlier.units, units])[latest]
+        distances = np.concatenate([earlier.distances, distances])[latest]
+    return Responses(centres, counts, units, distances)
+
+
+def responses_to_prototypes(codebook: Array, weights: Array, grid: Grid, space: Space) -> Responses:
+    """Let the prototypes that have any weight stand in for rows that are not known."""
+    centres = space.standard(codebook, 0)
+    busy = np.flatnonzero(weights)
+    found = _nearest_centres(centres[busy], busy, centres, weights, grid, space, 1)
+    return Responses(centres, weights, *found)
+
+
+def _nearest_centres(
+    rows: Any, winners: Array, centres: Array, counts: Array, grid: Grid, space: Space, threads: int
+) -> tuple[Array, Array]:
+    """Search a patch of the grid at a time, among the centres that lie near that patch's."""
+    busy = np.flatnonzero(counts)
+    points = centres[busy]
+    units = np.empty((len(winners), ANSWERING), np.int32)
+    distances = np.empty(units.shape, centres.dtype)
+
+    def search(members: Array, among: Array) -> None:
+        for block in spans(len(members), 1 + _TABLE_VALUES // len(among)):
+            table = space.table(rows[members[block]], points[among], 1)
+            places, distances[members[block]] = _smallest(table, ANSWERING)
+            units[members[block]] = busy[among[places]]
+
+    def search_patch(members: Array) -> None:
+        around = space.table(centres[np.unique(winners[members])], points, 1)
+        search(members, np.unique(_smallest(around, _SEARCHED)[0]))
+
+    if len(winners) <= len(busy) or len(busy) <= 10 * _SEARCHED:
+        search(np.arange(len(winners)), np.arange(len(busy)))
+        return units, distances
+    row, column = np.divmod(np.arange(grid.n_units), grid.shape[1])
+    patches = (row // _PATCH * grid.shape[1] + column // _PATCH)[winners]
+    order = np.argsort(patches)
+    parallel_map(
+        search_patch, np.split(order, np.flatnonzero(np.diff(patches[order])) + 1), threads
+    )
+    return units, distances
+
+
+def _smallest(table: Array, count: int) -> tuple[Array, Array]:
+    """The places and values of the least in each row, in order. The earlier wins a tie."""
+    places = np.zeros((len(table), count), np.intp)
+    values = np.full(places.shape, np.inf, table.dtype)
+    _insert_least(frozen(table), places, values)
+    return places, values
+
+
+@kernel
+def _insert_least(table: Array, places: Array, values: Array) -> None:
+    last = places.shape[1] - 1
+    for row in range(len(table)):
+        worst = values[row, last]
+        for column in range(table.shape[1]):
+            value = table[row, column]
+            if value < worst:
+                at = last
+                while at and value < values[row, at - 1]:
+                    values[row, at] = values[row, at - 1]
+                    places[row, at] = places[row, at - 1]
+                    at -= 1
+                values[row, at] = value
+                places[row, at] = column
+                worst = values[row, last]
