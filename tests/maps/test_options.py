@@ -65,7 +65,7 @@ def test_winners_with_missing_values_are_exact(n, width, share, dtype, rng):
     )
     known = ~np.isnan(X).all(axis=1)
     np.testing.assert_array_equal(som.predict(X), np.where(known, table.argmin(axis=1), -1))
-    np.testing.assert_allclose(-som.score_samples(X), table.min(axis=1), rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(som.assess(X).distances, table.min(axis=1), rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(som.transform(X[:50]), table[:50], rtol=1e-4, atol=1e-5)
 
 

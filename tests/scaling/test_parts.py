@@ -51,7 +51,7 @@ def test_a_map_of_parts_equals_the_map_of_the_whole(blobs, rng, options, messy):
 def test_samples_that_take_several_passes_are_the_same(blobs, small_parts):
     whole, parts = (hk.SOM((9, 9), random_state=0).fit(X) for X in (blobs, Parts.of(blobs, 999)))
     assert_allclose(parts.codebook_, whole.codebook_, atol=1e-9)
-    assert -parts.score_samples(blobs[3600:3620]).mean() < 3  # The rare group has a unit.
+    assert parts.quantization_error(blobs[3600:3620]) < 3  # The rare group has a unit.
 
 
 @pytest.mark.parametrize("options", [{"algorithm": "online"}, {"metric": "manhattan"}], ids=str)
@@ -60,7 +60,7 @@ def test_what_is_not_a_sum_learns_from_an_even_sample(blobs, small_parts, option
         hk.SOM((5, 5), random_state=0, **options).fit(X) for X in (blobs, Parts.of(blobs, 999))
     )
     assert parts.hits().sum() == len(blobs)
-    assert np.median(parts.score_samples(blobs) / whole.score_samples(blobs)) < 1.05
+    assert np.median(parts.assess(blobs).distances / whole.assess(blobs).distances) < 1.05
 
 
 def test_sparse_parts(rng):

@@ -22,8 +22,7 @@ from hebbkit.maps.space import Space
 ANSWERING = 6
 """How many units answer a row."""
 
-_ROWS_PER_UNIT = 20
-_SAMPLE_SIZES = (20_000, 2**17)
+_MOST_SAMPLED = 2**17
 _SAMPLE_VALUES = 2**25
 _SEARCHED = 24  # A row's units are sought among so many around each winner of its patch.
 _PATCH = 5  # The rows of so many units by so many are searched together.
@@ -92,8 +91,11 @@ class Responses(Value, kind="responses"):
 
 
 def sample_size(n_units: int, rows: Any) -> int:
-    """How many rows like these a map learns its links from, if it has so many."""
-    wanted = int(np.clip(_ROWS_PER_UNIT * n_units, *_SAMPLE_SIZES))
+    """How many rows like these a map learns its links from, if it has so many.
+
+    That is 70 for each of 100 units, which may each hold a rare group, and 14 for each of 2,500.
+    """
+    wanted = min(int(700 * n_units**0.5), _MOST_SAMPLED)
     return wanted if sparse.issparse(rows) else min(wanted, 1 + _SAMPLE_VALUES // rows.shape[1])
 
 
@@ -153,13 +155,17 @@ def _nearest_centres(
             places, distances[members[block]] = _smallest(table, ANSWERING)
             units[members[block]] = busy[among[places]]
 
+    def nearest_to(block: slice) -> Array:
+        return _smallest(space.table(points[block], points, 1), _SEARCHED)[0]
+
     def search_patch(members: Array) -> None:
-        around = space.table(centres[np.unique(winners[members])], points, 1)
-        search(members, np.unique(_smallest(around, _SEARCHED)[0]))
+        search(members, np.unique(around[np.searchsorted(busy, np.unique(winners[members]))]))
 
     if len(winners) <= len(busy) or len(busy) <= 10 * _SEARCHED:
         search(np.arange(len(winners)), np.arange(len(busy)))
         return units, distances
+    blocks = spans(len(busy), 1 + _TABLE_VALUES // 2 // len(busy))
+    around = np.vstack(parallel_map(nearest_to, blocks, threads))
     row, column = np.divmod(np.arange(grid.n_units), grid.shape[1])
     patches = (row // _PATCH * grid.shape[1] + column // _PATCH)[winners]
     order = np.argsort(patches)

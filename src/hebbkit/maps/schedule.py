@@ -62,15 +62,15 @@ def full_steps(n_rows: int, start: float, end: float, count: int | None) -> list
 
 
 def auto_steps(
-    grid: Grid, n_rows: int, start: float, end: float, count: int | None
+    grid: Grid, n_rows: int, start: float, end: float, count: int | None, least: float = 0
 ) -> list[BatchStep]:
-    """BatchSteps on as few rows as each width needs, ending with one on all rows.
+    """Steps on as few rows as each width needs, or on the `least`, ending with one on all rows.
 
     A neighbourhood averages over a patch of units, so what matters is the rows per patch.
     """
     if count is None:  # With more rows, sampled steps cost little beside the last one.
         count = max(10, round(1.25 * math.log2(n_rows) - 4))
-    least = min(max(_LEAST_SAMPLE, n_rows * _LEAST_SHARE), _MOST_LEAST)
+    least = max(least, min(max(_LEAST_SAMPLE, n_rows * _LEAST_SHARE), _MOST_LEAST))
     steps = []
     for left in range(count - 1, -1, -1):
         sigma = lingering(start, end, left / max(count - 1, 1))

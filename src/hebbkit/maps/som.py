@@ -873,6 +873,10 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         matrix = as_rows(self, parts.head(), reset=True, accept_sparse=True)
         return Parts.of(Converted(matrix)) if parts.in_memory else parts.measured()
 
+    def _least_sample(self, rows: Source) -> int:
+        """The fewest of the rows that a sample may hold."""
+        return 0
+
     def _assume_features(self, count: int) -> None:
         """Settle `preprocessing_` for a codebook that comes with no rows."""
         self.n_features_in_ = count
@@ -937,7 +941,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
                     blocks, SampleStatistics(given.rows, rng).variances
                 )
                 given.rows = dataclasses.replace(given.rows, space=space)  # type: ignore[type-var]
-            given.sample = SampleStatistics(given.rows, rng)
+            given.sample = SampleStatistics(given.rows, rng, self._least_sample(given.rows))
             grid, codebook = self._first_codebook(given.sample)
         if given.checkpoint is None:
             codebook = codebook.astype(given.rows.first.dtype)
@@ -992,7 +996,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         if self.metric == "manhattan":
             rows = rows.in_memory(checkpoint.rng)
         if self.algorithm == "auto":
-            steps = schedule.auto_steps(grid, len(rows), *sigmas, count)
+            steps = schedule.auto_steps(grid, len(rows), *sigmas, count, self._least_sample(rows))
         else:
             steps = schedule.full_steps(len(rows), *sigmas, count)
         rescue = self.algorithm == "auto" and self.sigma_end is None

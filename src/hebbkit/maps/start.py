@@ -21,13 +21,14 @@ _MOST_DEFAULT_UNITS = 2500
 
 
 class SampleStatistics:
-    """The centre and main directions of the data, from a bounded sample of its rows."""
+    """The centre and main directions of the data, from a bounded sample of `least` rows or more."""
 
-    def __init__(self, data: Source, rng: np.random.Generator) -> None:
+    def __init__(self, data: Source, rng: np.random.Generator, least: int = 0) -> None:
         self._data = data
         self._rng = rng
         width = data.first.X.shape[1]
-        size = min(max(2**16 // width, min(1024, 2**22 // width), 64), 4096)
+        size = min(max(2**16 // width, min(1024, 2**22 // width)), 4096)
+        size = max(size, least, 64)
         whole = len(data) <= size and data.first.weights is None
         sample = data.at(np.arange(len(data)) if whole else data.draws(size, rng))
         centred = data.space.standard(sample.X).astype(np.float64, order="C")

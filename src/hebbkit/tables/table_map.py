@@ -19,6 +19,7 @@ from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.profiles import with_names
+from hebbkit.maps.rows import Source
 from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import Analysis, TrainedMap
 from hebbkit.tables.carried import Carried, carried_names
@@ -33,6 +34,9 @@ from hebbkit.tables.columns import (
 from hebbkit.tables.drift import Features, cluster_shares
 from hebbkit.tables.no_data import check_codes
 from hebbkit.tables.roles import RESULT_PREFIX, find_all
+
+_SMALL_ROWS = 20_000
+_SMALL_CELLS = 500_000
 
 
 class TableMap(SOM):
@@ -290,6 +294,11 @@ class TableMap(SOM):
         )
         self.n_features_in_ = len(self.roles_)
         return parts
+
+    def _least_sample(self, rows: Source) -> int:
+        """Sampling saves a small table no time worth having, and lets the seed move its clusters."""
+        is_small = len(rows) <= min(_SMALL_ROWS, _SMALL_CELLS / len(rows.space.weights))
+        return len(rows) if is_small and self.scale == "auto" else 0
 
     def _assume_features(self, count: int) -> None:
         self.table_ = Columns.unscaled(self.columns, count)

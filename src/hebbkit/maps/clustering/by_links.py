@@ -4,10 +4,11 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.threads import parallel_map
+from hebbkit.maps.clustering.cloud import TESTED_COUNTS, belief_in_groups
 from hebbkit.maps.clustering.graph import Graph
 from hebbkit.maps.clustering.mixture import fitted_mixture
 from hebbkit.maps.clustering.tree import Tree, polished
@@ -17,18 +18,17 @@ _TIGHT = 1e-4  # Clusters that leak less than this have no border worth moving.
 _MOST_GAUSSIANS = 128
 _LEAK_ALLOWED = 2.0  # The Gaussians may multiply the leak by this much.
 
+_LEAKIEST = 0.25  # Numbers of clusters whose mean leak is over this are not tried.
 _ALWAYS_TRIED = 12
-_RUNG = 1.2  # Larger numbers are first tried so many times apart.
+_RUNG = 1.3  # Larger numbers are first tried so many times apart.
 _PROMISING = 4
 _NARROWINGS = 4
 
-_LEAK_NOISE = 0.005  # Times the square of the blur, a leak below this is as good as none.
-_DOUBTED_ROWS = 1.5
-_SADDLE = 0.6  # A border that is lower than this counts for its cut, and a higher one against.
-_SHARPNESS = 4.0  # This turns differences of scores into log odds.
-
-_TESTED_COUNTS = range(2, 7)
-_CLOUD = 0.63  # The lowest border in a cloud is seldom below this, once the fit has had its say.
+_LEAK_NOISE = 0.0125  # Times the cube of the blur, a leak below this is as good as none.
+_DOUBTED_ROWS = 1.0
+_SADDLE = 0.5  # A border that is lower than this counts for its cut, and a higher one against.
+_WEIGHTS = np.array([1, 1.5, 3, 1])  # These are of the four signs in `ByLinks._scores`.
+_SHARPNESS = 2.5  # This turns differences of scores into log odds.
 
 
 class ByLinks:
@@ -79,42 +79,23 @@ class ByLinks:
 
     @cached_property
     def _structure(self) -> float:
-        """The belief, from 0 to 1, that the rows are more than one cloud.
-
-        The evidence is the lowest border between a cluster and all the rest, plus its standard
-        error. A few rows cannot show a border to be low, so it also counts how much better several
-        Gaussians fit them than one does.
-        """
-        graph = self._graph
-        if len(graph.units) == 1:
-            return 0.0
-        cuts = [self._least_leaky(count)[0] for count in _TESTED_COUNTS if count <= self._most]
-
-        def lowest_border(labels: Array) -> float:
-            sides = (labels == cluster for cluster in range(labels.max() + 1))
-            borders = (
-                Valleys.of(graph.links, graph.points, side.astype(np.intp)) for side in sides
-            )
-            pairs = ((border.crossing[0], border.expected[0]) for border in borders)
-            return min(float((seen + math.sqrt(due) / 2) / due) for seen, due in pairs)
-
-        def likelihood(labels: Array) -> float:
-            return fitted_mixture(graph.points, graph.variances, graph.counts, labels).likelihood
-
-        def belief(gain: float) -> float:
-            return float(expit((_CLOUD - lowest + 0.15 * math.log(max(gain, 0) + 0.05)) / 0.03))
-
-        lowest = min(parallel_map(lowest_border, cuts, self._threads))
-        if belief(0) > 0.9:  # No fit could undo this.
-            return 1.0
-        one, *several = parallel_map(likelihood, [0 * cuts[0], *cuts], self._threads)
-        return belief(max(several) - one)
+        """The belief, from 0 to 1, that the rows are more than one cloud."""
+        counts = [count for count in TESTED_COUNTS if count <= self._most]
+        cuts = [labels for labels, _ in parallel_map(self._least_leaky, counts, self._threads)]
+        return belief_in_groups(self._graph, cuts, self._threads) if cuts else 0.0
 
     @cached_property
     def _most(self) -> int:
-        """The most clusters worth trying: each needs some units and more than a handful of rows."""
+        """The most clusters worth trying: each must hold its links, and over a handful of rows."""
         graph = self._graph
-        return min(len(graph.units), max(int(graph.counts.sum() / graph.least / 1.5), 3))
+        is_tight = self._rough_leaks <= _LEAKIEST * np.arange(len(self._rough_leaks))
+        tight = max(np.flatnonzero(is_tight)[-1] + 2, _ALWAYS_TRIED)
+        return int(min(len(graph.units), tight, max(graph.counts.sum() / graph.least / 1.5, 3)))
+
+    @cached_property
+    def _rough_leaks(self) -> Array:
+        """At index k, the sum of the leaks of k clusters before any polishing."""
+        return np.asarray(np.minimum(*(tree.leaks for tree in self._trees)))
 
     @cached_property
     def _scored(self) -> tuple[Array, Array]:
@@ -122,7 +103,7 @@ class ByLinks:
         every = np.arange(2, self._most + 1)
         if len(every) == 1:
             return every, np.zeros(1)
-        rough = self._jumps(every, np.minimum(*(tree.leaks for tree in self._trees))[every])
+        rough = self._jumps(every, self._rough_leaks[every])
         promising = every[np.argsort(-rough - 0.15 * np.log(every[:-1]))[:_PROMISING]]
         ladder = _ALWAYS_TRIED * _RUNG ** np.arange(math.log(self._most, _RUNG))
         wanted = np.r_[2:_ALWAYS_TRIED, ladder, promising, promising + 1]
@@ -148,13 +129,13 @@ class ByLinks:
         jumps = self._jumps(counts, np.array([self._least_leaky(count)[1] for count in counts]))
         finer = np.log(_least_from_here([height.max() for height in heights[1:]]))
         apart = [(_SADDLE - h) @ np.sqrt(share) for h, share in zip(heights, shares, strict=True)]
-        evenness = -np.log([share @ share for share in shares])
-        return np.asarray(jumps + finer + apart[:-1] + self._graph.blur * evenness[:-1] / 2)
+        evenness = -self._graph.blur * np.log([share @ share for share in shares])
+        return np.asarray(_WEIGHTS @ [jumps, finer, apart[:-1], evenness[:-1]])
 
     def _jumps(self, counts: Array, leaks: Array) -> Array:
         """The log of what one more cluster adds to the leaks at the least, over the mean leak."""
         rises = _least_from_here(np.maximum(np.diff(leaks) / np.diff(counts), 0))
-        noise = _LEAK_NOISE * self._graph.blur**2 + 1e-5
+        noise = _LEAK_NOISE * self._graph.blur**3 + 1e-5
         return np.asarray(np.log((rises + noise) / (leaks[:-1] / counts[:-1] + noise)))
 
     def _borders(self, count: int) -> Valleys:

@@ -14,7 +14,7 @@ from scipy import sparse
 from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import cached
 
-_SWEEPS = 20
+_SWEEPS = 4
 _FIRST = 1000.0  # This is added to the log of a tie, and exceeds that of any other.
 
 
