@@ -26,7 +26,7 @@ _MOST_SAMPLED = 2**17
 _SAMPLE_VALUES = 2**25
 _SEARCHED = 24  # A row's units are sought among so many around each winner of its patch.
 _PATCH = 5  # The rows of so many units by so many are searched together.
-_TABLE_VALUES = 2**20
+_TABLE_VALUES = 2**19
 _FORGOTTEN = 0.05  # A unit of a stream is idle once its rows have faded to this weight.
 _USUAL_DISPERSION = 0.6  # This is the variance over the squared mean of the gaps within a cloud.
 _PRIOR_ROWS = 4
@@ -73,7 +73,10 @@ class Responses(Value, kind="responses"):
         off_centre = np.bincount(nearest, squares[:, 0] > 1e-9 * gaps, n_units)
         evidence = np.maximum(off_centre - 1, 0)
         relative = np.minimum(dispersion / _USUAL_DISPERSION, 1)
-        scale = mean * (evidence * relative + _PRIOR_ROWS) / (evidence + _PRIOR_ROWS)
+        # A few gaps can be alike by chance, but several that are very alike cannot.
+        chance = np.clip(relative / 0.1, (4 / np.maximum(evidence, 4)) ** 4, 1)
+        prior = _PRIOR_ROWS * chance
+        scale = mean * (evidence * relative + prior) / (evidence + prior)
         active = np.exp(-np.minimum(beyond / scale[nearest, None], _FAINTEST))
         active *= np.isfinite(beyond)
         active /= active.sum(axis=1, keepdims=True)
@@ -152,11 +155,11 @@ def _nearest_centres(
     def search(members: Array, among: Array) -> None:
         for block in spans(len(members), 1 + _TABLE_VALUES // len(among)):
             table = space.table(rows[members[block]], points[among], 1)
-            places, distances[members[block]] = _smallest(table, ANSWERING)
+            places, distances[members[block]] = _least(table, ANSWERING)
             units[members[block]] = busy[among[places]]
 
-    def nearest_to(block: slice) -> Array:
-        return _smallest(space.table(points[block], points, 1), _SEARCHED)[0]
+    def near(block: slice) -> Array:
+        return _least(space.table(points[block], points, 1), _SEARCHED)[0]
 
     def search_patch(members: Array) -> None:
         search(members, np.unique(around[np.searchsorted(busy, np.unique(winners[members]))]))
@@ -164,38 +167,37 @@ def _nearest_centres(
     if len(winners) <= len(busy) or len(busy) <= 10 * _SEARCHED:
         search(np.arange(len(winners)), np.arange(len(busy)))
         return units, distances
-    blocks = spans(len(busy), 1 + _TABLE_VALUES // 2 // len(busy))
-    around = np.vstack(parallel_map(nearest_to, blocks, threads))
+    blocks = spans(len(busy), 1 + _TABLE_VALUES // len(busy))
+    around = np.vstack(parallel_map(near, blocks, threads))
     row, column = np.divmod(np.arange(grid.n_units), grid.shape[1])
     patches = (row // _PATCH * grid.shape[1] + column // _PATCH)[winners]
     order = np.argsort(patches)
-    parallel_map(
-        search_patch, np.split(order, np.flatnonzero(np.diff(patches[order])) + 1), threads
-    )
+    groups = np.split(order, np.flatnonzero(np.diff(patches[order])) + 1)
+    parallel_map(search_patch, groups, threads)
     return units, distances
 
 
-def _smallest(table: Array, count: int) -> tuple[Array, Array]:
+def _least(table: Array, count: int) -> tuple[Array, Array]:
     """The places and values of the least in each row, in order. The earlier wins a tie."""
     places = np.zeros((len(table), count), np.intp)
     values = np.full(places.shape, np.inf, table.dtype)
-    _insert_least(frozen(table), places, values)
+    column = min(count, table.shape[1]) - 1
+    bounds = np.partition(table, column, axis=1)[:, column]
+    _insert_least(frozen(table), frozen(bounds), places, values)
     return places, values
 
 
 @kernel
-def _insert_least(table: Array, places: Array, values: Array) -> None:
-    last = places.shape[1] - 1
-    for row in range(len(table)):
-        worst = values[row, last]
+def _insert_least(table: Array, bounds: Array, places: Array, values: Array) -> None:
+    """Sort by insertion the few values that are not over their row's bound."""
+    for row, bound in enumerate(bounds):
         for column in range(table.shape[1]):
             value = table[row, column]
-            if value < worst:
-                at = last
+            if not value > bound and value < values[row, -1]:
+                at = places.shape[1] - 1
                 while at and value < values[row, at - 1]:
                     values[row, at] = values[row, at - 1]
                     places[row, at] = places[row, at - 1]
                     at -= 1
                 values[row, at] = value
                 places[row, at] = column
-                worst = values[row, last]

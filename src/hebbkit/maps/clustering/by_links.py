@@ -22,6 +22,7 @@ _LEAKIEST = 0.25  # Numbers of clusters whose mean leak is over this are not tri
 _ALWAYS_TRIED = 12
 _RUNG = 1.3  # Larger numbers are first tried so many times apart.
 _PROMISING = 4
+_HOPELESS = 3.0  # A number whose unpolished jump is this far below the best cannot catch up.
 _NARROWINGS = 4
 
 _LEAK_NOISE = 0.0125  # Times the cube of the blur, a leak below this is as good as none.
@@ -80,9 +81,20 @@ class ByLinks:
     @cached_property
     def _structure(self) -> float:
         """The belief, from 0 to 1, that the rows are more than one cloud."""
+        if self._are_all_apart:
+            return 1.0
         counts = [count for count in TESTED_COUNTS if count <= self._most]
         cuts = [labels for labels, _ in parallel_map(self._least_leaky, counts, self._threads)]
         return belief_in_groups(self._graph, cuts, self._threads) if cuts else 0.0
+
+    @property
+    def _are_all_apart(self) -> bool:
+        """Whether each node is a group: on a tiny map, or if a few rows are repeated exactly."""
+        graph = self._graph
+        size = len(graph.units)
+        are_copies = graph.blur < 1e-9 and size <= _ALWAYS_TRIED and graph.counts.min() > 2
+        are_large = size > 1 and graph.counts.min() >= graph.least
+        return are_large and (are_copies or self._rough_leaks[size] < 0.01 * size)
 
     @cached_property
     def _most(self) -> int:
@@ -100,14 +112,15 @@ class ByLinks:
     @cached_property
     def _scored(self) -> tuple[Array, Array]:
         """Numbers of clusters and their scores. It searches coarsely, and then near the best."""
+        if self._are_all_apart or self._most == 2:
+            return np.array([len(self._graph.units)]), np.zeros(1)
         every = np.arange(2, self._most + 1)
-        if len(every) == 1:
-            return every, np.zeros(1)
         rough = self._jumps(every, self._rough_leaks[every])
         promising = every[np.argsort(-rough - 0.15 * np.log(every[:-1]))[:_PROMISING]]
         ladder = _ALWAYS_TRIED * _RUNG ** np.arange(math.log(self._most, _RUNG))
         wanted = np.r_[2:_ALWAYS_TRIED, ladder, promising, promising + 1]
-        counts = np.unique(np.minimum(wanted, self._most).astype(int))
+        last_hope = every[np.flatnonzero(rough >= rough.max() - _HOPELESS)[-1]]
+        counts = np.unique(np.minimum(wanted, min(self._most, 2 * last_hope)).astype(int))
         for _ in range(_NARROWINGS):
             at = int(self._scores(counts).argmax())
             best, below, above = counts[[at, max(at - 1, 0), at + 1]]

@@ -59,7 +59,7 @@ class Graph:
         units = np.flatnonzero(volumes)
         activity = activity[:, units]
         size = len(squares)
-        least = min(max(HANDFUL * size / n_rows, 4), HANDFUL, size / 15)
+        least = min(max(HANDFUL * size / n_rows, 4), HANDFUL, max(size / 15, 3))
         counts = responses.counts[units] + 1e-9
         counts *= size / counts.sum()
         centres = space.embed(responses.centres[units], 0) * np.float64(scale)

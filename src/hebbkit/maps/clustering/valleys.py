@@ -16,6 +16,8 @@ from scipy.special import ndtri
 from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import cached
 
+_LEAST_LEAK = 0.1  # In any cloud, a node sends this share of its links across a border.
+
 
 class Valleys(NamedTuple):
     """For each cluster, its border with the one that it is most strongly linked to."""
@@ -35,7 +37,9 @@ class Valleys(NamedTuple):
         graph = links.indptr, links.indices, links.data
         crossing, length, own, both = _measure(*graph, points, labels, order, bounds).T
         density = np.exp(-(ndtri(own / both) ** 2) / 2) / math.sqrt(2 * math.pi)
-        return cls(crossing, length * density, own / own.sum())
+        # A cluster of one node has no links of its own to judge by.
+        expected = np.maximum(length * density, _LEAST_LEAK * own / np.diff(bounds))
+        return cls(crossing, expected, own / own.sum())
 
     def heights(self, doubt: float) -> Array:
         """Each border's crossing over the expected one, with `doubt` rows added to both."""
