@@ -9,6 +9,7 @@ from benchmarks.harness import Scorecard
 
 SUITES = (
     "maps",
+    "quality",
     "options",
     "awkward",
     "startup",

@@ -129,7 +129,8 @@ def responses_to(
     centres = space.standard(centres, 0)
     units, distances = _nearest_centres(rows, found.units, centres, counts, grid, space, threads)
     if earlier is not None:
-        latest = slice(-sample_size(len(codebook), rows), None)
+        # Older rows were answered by a map that has since moved.
+        latest = slice(-min(sample_size(len(codebook), rows), int(3 * counts.sum())), None)
         units = np.concatenate([earlier.units, units])[latest]
         distances = np.concatenate([earlier.distances, distances])[latest]
     return Responses(centres, counts, units, distances)

@@ -296,7 +296,7 @@ class TableMap(SOM):
         return parts
 
     def _least_sample(self, rows: Source) -> int:
-        """Sampling saves a small table no time worth having, and lets the seed move its clusters."""
+        """Sampling saves little on a small table, and lets the seed move its clusters."""
         is_small = len(rows) <= min(_SMALL_ROWS, _SMALL_CELLS / len(rows.space.weights))
         return len(rows) if is_small and self.scale == "auto" else 0
 
