@@ -15,6 +15,7 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import cached
 
 _SWEEPS = 4
+_SETTLED = 0.85
 _FIRST = 1000.0  # This is added to the log of a tie, and exceeds that of any other.
 
 
@@ -158,15 +159,17 @@ def _polish(
     members = np.zeros(count, np.intp)
     volume = np.zeros(count)
     inside = np.zeros(count)
-    is_due = np.zeros(len(labels), np.bool_)  # Only nodes on a border can gain by moving.
+    is_due = np.zeros(len(labels), np.bool_)
     for node, own in enumerate(labels):
-        members[own] += 1
+        total = kept = 0.0
         for link in range(starts[node], starts[node + 1]):
-            volume[own] += weights[link]
-            if labels[ends[link]] == own:
-                inside[own] += weights[link]
-            else:
-                is_due[node] = True
+            total += weights[link]
+            kept += weights[link] * (labels[ends[link]] == own)
+        members[own] += 1
+        volume[own] += total
+        inside[own] += kept
+        # A node that keeps nearly all its links in its cluster seldom gains by moving.
+        is_due[node] = kept < _SETTLED * total
     towards = np.zeros(count)
     for _ in range(sweeps):
         for node, own in enumerate(labels):
@@ -202,5 +205,5 @@ def _polish(
                 inside[own] = left
                 inside[best] = best_inside
                 for link in range(starts[node], starts[node + 1]):
-                    is_due[ends[link]] = True
+                    is_due[ends[link]] |= labels[ends[link]] != best
     return max(count - (inside / volume).sum(), 0.0)

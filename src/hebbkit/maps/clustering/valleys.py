@@ -67,9 +67,12 @@ def _measure(
     for own in range(count):
         towards[:] = 0
         for node in order[bounds[own] : bounds[own + 1]]:
+            total = 0.0
             for link in range(starts[node], starts[node + 1]):
-                towards[labels[ends[link]]] += weights[link]
-                node_volume[node] += weights[link]
+                total += weights[link]
+                if labels[ends[link]] != own:
+                    towards[labels[ends[link]]] += weights[link]
+            node_volume[node] = total
             volume[own] += node_volume[node]
             for j in range(width):
                 means[own, j] += node_volume[node] * points[node, j]
@@ -96,8 +99,8 @@ def _measure(
             for node in order[bounds[cluster] : bounds[cluster + 1]]:
                 for link in range(starts[node], starts[node + 1]):
                     end = ends[link]
-                    if labels[end] == own or labels[end] == other:
-                        length += weights[link] * abs(along[node] - along[end])
+                    is_within = (labels[end] == own) | (labels[end] == other)
+                    length += is_within * weights[link] * abs(along[node] - along[end])
         deviation = math.sqrt(max(squares / both - (total / both) ** 2, 1e-300))
         out[own, 1] = length / 2 / deviation  # Each link was met from both of its ends.
         out[own, 2] = volume[own]
