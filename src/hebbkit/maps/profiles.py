@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # A map that makes no table is spared its time and memory.
 
 STATISTICS = ("mean", "median", "min", "max", "std", "sum", "count", "mode")
 
+_MOST_EXPLAINED = 0.8
 _MOST_DOUBTED = 25  # missing cells of one feature in one cluster
 
 
@@ -118,9 +119,18 @@ class Profile(NamedTuple):
                 "overall_typical": typical[-1][features],
             }
         )
-        return table.fill_nan(None).sort(
-            "cluster", -weighed(), nulls_last=True, maintain_order=True
-        )
+        rank = -weighed() * pl.Series(self._sharpness(scaled)[features])
+        return table.fill_nan(None).sort("cluster", rank, nulls_last=True, maintain_order=True)
+
+    def _sharpness(self, means: Array) -> Array:
+        """Each feature's deviation over its deviation within clusters, up to a limit.
+
+        Of two features that are about as far out, the one that varies less within says more.
+        """
+        deviations = np.array([moments.deviation or 1.0 for moments in self.moments])
+        squares = np.nan_to_num((means - self.centre) / deviations) ** 2
+        between = (self.counts * squares).sum(axis=0) / np.maximum(self.counts.sum(axis=0), 1)
+        return np.asarray(1 / np.sqrt(1 - np.minimum(between, _MOST_EXPLAINED)))
 
 
 def with_names(table: "pl.DataFrame", clusters: Clusters) -> "pl.DataFrame":

@@ -8,15 +8,15 @@ from scipy.special import softmax
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.threads import parallel_map
+from hebbkit.maps.clustering.borders import redrawn
 from hebbkit.maps.clustering.cloud import TESTED_COUNTS, belief_in_groups
 from hebbkit.maps.clustering.graph import Graph
-from hebbkit.maps.clustering.mixture import fitted_mixture
 from hebbkit.maps.clustering.tree import Tree, polished
 from hebbkit.maps.clustering.valleys import Valleys
 
 _TIGHT = 1e-4  # Clusters that leak less than this have no border worth moving.
-_MOST_GAUSSIANS = 128
-_LEAK_ALLOWED = 2.0  # The Gaussians may multiply the leak by this much.
+_VALLEY = 0.4  # Borders that are lower than this part true groups.
+_NO_VALLEY = 0.65  # Those that are higher than this do not.
 
 _LEAKIEST = 0.25  # Numbers of clusters whose mean leak is over this are not tried.
 _ALWAYS_TRIED = 12
@@ -47,20 +47,14 @@ class ByLinks:
         self._valleys: dict[int, Valleys] = {}
 
     def cut(self, count: int) -> Array:
-        """Give each node's cluster, when there are so many.
-
-        Links find which groups there are. Where two overlap, a Gaussian for each places the border
-        better. Gaussians that cut through many more links have the wrong shape, and are ignored.
-        """
-        graph = self._graph
+        """Give each node's cluster, when there are so many."""
         labels, leak = self._least_leaky(count)
-        if leak < _TIGHT or count > _MOST_GAUSSIANS:
+        if leak < _TIGHT:
             return labels
-        moved = fitted_mixture(graph.points, graph.variances, graph.counts, labels).labels
-        if np.bincount(moved, graph.counts, count).min() <= graph.least / 2:
-            return labels
-        _, moved_leak = polished(graph.links, moved, graph.least, sweeps=0)
-        return moved if moved_leak < _LEAK_ALLOWED * leak else labels
+        valleys = self._borders(count)
+        height = valleys.crossing.sum() / valleys.expected.sum()
+        are_segments = height > _NO_VALLEY or (height > _VALLEY and self._structure < 0.5)
+        return redrawn(self._graph, labels, leak, are_segments)
 
     @property
     def chosen(self) -> int:
