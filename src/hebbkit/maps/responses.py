@@ -58,25 +58,12 @@ class Responses(Value, kind="responses"):
     def activity(self, squares: Array) -> sparse.csr_array:
         """(rows, units): how strongly each unit answers each row. A row's activities sum to 1.
 
-        Activity falls off with `squares`, the squared distances, on a scale that suits the nearest
-        unit: the mean gap to the second nearest. Within a cloud those gaps vary widely, since rows
-        fill the unit's cell up to its borders. If they are all alike, its rows lie apart from every
-        other unit, and the scale shrinks.
+        Activity falls off with `squares`, the squared distances, beyond that of the nearest unit.
         """
         nearest, n_units = self.units[:, 0], len(self.counts)
         beyond = squares - squares[:, :1]
         gaps = np.where(np.isfinite(beyond[:, 1]), beyond[:, 1], 0)
-        sizes = np.maximum(np.bincount(nearest, minlength=n_units), 1)
-        mean = np.bincount(nearest, gaps, n_units) / sizes + 1e-100
-        dispersion = np.bincount(nearest, (gaps / mean[nearest] - 1) ** 2, n_units) / sizes
-        # Copies of one row, as in rounded data, say nothing about how the gaps vary.
-        off_centre = np.bincount(nearest, squares[:, 0] > 1e-9 * gaps, n_units)
-        evidence = np.maximum(off_centre - 1, 0)
-        relative = np.minimum(dispersion / _USUAL_DISPERSION, 1)
-        # A few gaps can be alike by chance, but several that are very alike cannot.
-        chance = np.clip(relative / 0.1, (4 / np.maximum(evidence, 4)) ** 4, 1)
-        prior = _PRIOR_ROWS * chance
-        scale = mean * (evidence * relative + prior) / (evidence + prior)
+        scale = _tuning_widths(nearest, gaps, squares[:, 0] > 1e-9 * gaps, n_units)
         active = np.exp(-np.minimum(beyond / scale[nearest, None], _FAINTEST))
         active *= np.isfinite(beyond)
         active /= active.sum(axis=1, keepdims=True)
@@ -142,6 +129,25 @@ def responses_to_prototypes(codebook: Array, weights: Array, grid: Grid, space: 
     busy = np.flatnonzero(weights)
     found = _nearest_centres(centres[busy], busy, centres, weights, grid, space, 1)
     return Responses(centres, weights, *found)
+
+
+def _tuning_widths(nearest: Array, gaps: Array, is_off_centre: Array, n_units: int) -> Array:
+    """For each unit, the scale on which the activities of the rows nearest to it fall off.
+
+    It is those rows' mean gap between their first and second squared distances. Within a cloud the
+    gaps vary widely, since rows fill the unit's cell up to its borders. If they are all alike, its
+    rows lie apart from every other unit, and the scale shrinks.
+    """
+    sizes = np.maximum(np.bincount(nearest, minlength=n_units), 1)
+    mean = np.bincount(nearest, gaps, n_units) / sizes + 1e-100
+    dispersion = np.bincount(nearest, (gaps / mean[nearest] - 1) ** 2, n_units) / sizes
+    relative = np.minimum(dispersion / _USUAL_DISPERSION, 1)
+    # Copies of one row, as in rounded data, say nothing about how the gaps vary.
+    evidence = np.maximum(np.bincount(nearest, is_off_centre, n_units) - 1, 0)
+    # A few gaps can be alike by chance, but several that are very alike cannot.
+    chance = np.clip(10 * relative, (_PRIOR_ROWS / np.maximum(evidence, _PRIOR_ROWS)) ** 4, 1)
+    prior = _PRIOR_ROWS * chance
+    return np.asarray(mean * (evidence * relative + prior) / (evidence + prior))
 
 
 def _nearest_centres(

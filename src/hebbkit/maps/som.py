@@ -25,17 +25,16 @@ from hebbkit.core.progress import Callback, Step
 from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.data.door import as_parts, as_rows
 from hebbkit.data.parts import Parts, required
-from hebbkit.maps import imputation, measures, profiles, schedule
+from hebbkit.maps import imputation, measures, profiles
 from hebbkit.maps.anomalies import OUTLIER_SCORES
-from hebbkit.maps.batch import train_batch
-from hebbkit.maps.checkpoint import Checkpoint, Stage
+from hebbkit.maps.checkpoint import Checkpoint
 from hebbkit.maps.chunked import ChunkedRows
 from hebbkit.maps.clustering.finder import METHODS, ClusterFinder
 from hebbkit.maps.clusters import Clusters, KeptClusters
 from hebbkit.maps.grid import LATTICES, Grid
 from hebbkit.maps.hardware import Hardware, check_device
-from hebbkit.maps.neighbourhood import Neighbourhood, Smoother
-from hebbkit.maps.online import train_online
+from hebbkit.maps.neighbourhood import Neighbourhood
+from hebbkit.maps.plan import Plan
 from hebbkit.maps.preprocessing import (
     Converted,
     Passthrough,
@@ -376,7 +375,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
             A dense copy.
         """
         self._ready()
-        smoother, (_, sigma) = self._neighbourhood(ordered=True)
+        smoother, (_, sigma) = self.plan_.narrowing(self.grid_, is_ordered=True)
         return self._for_each_row(imputation.Imputer(smoother.neighbourhood, sigma).imputed, X)
 
     def score_samples(self, X: Data) -> Array:
@@ -811,6 +810,11 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         return Hardware(self.device, thread_count(self.n_jobs))
 
     @property
+    def plan_(self) -> Plan:
+        """How the settings say to train."""
+        return Plan(*(getattr(self, name) for name in Plan._fields))
+
+    @property
     def _n_features_out(self) -> int:
         return self.grid_.n_units
 
@@ -965,7 +969,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         assert given.checkpoint
         # Code that runs between watched steps must find BLAS as it left it.
         with given.checkpoint if watched else given.running():
-            stages = self._stages(given, given.checkpoint)
+            stages = self.plan_.stages(given.rows, self.map_, given.sample, given.checkpoint)
             for number in itertools.count():
                 with given.running() if watched else nullcontext():
                     stage = next(stages, None)
@@ -978,43 +982,8 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
                     given.checkpoint.record(stage)
                     yield stage.step
 
-    def _stages(self, given: _Training, checkpoint: Checkpoint) -> Iterator[Stage]:
-        """The algorithm's start, and then its steps."""
-        rows, grid, count = given.rows, self.grid_, self.n_epochs
-        smoother, sigmas = self._neighbourhood(not isinstance(self.init, str) or self.init == "pca")
-        if self.algorithm == "online":
-            rows = rows.in_memory(checkpoint.rng)
-            rows.require_finite()
-            count = schedule.online_epochs(grid, len(rows)) if count is None else int(count)
-            rates = (
-                float(self.learning_rate),
-                float(min(self.learning_rate, self.learning_rate_end)),
-            )
-            about = rows, self.codebook_, given.sample, smoother, count
-            yield from train_online(*about, sigmas=sigmas, rates=rates, checkpoint=checkpoint)
-            return
-        if self.metric == "manhattan":
-            rows = rows.in_memory(checkpoint.rng)
-        if self.algorithm == "auto":
-            steps = schedule.auto_steps(grid, len(rows), *sigmas, count, self._least_sample(rows))
-        else:
-            steps = schedule.full_steps(len(rows), *sigmas, count)
-        rescue = self.algorithm == "auto" and self.sigma_end is None
-        origin = given.sample.centre
-        yield from train_batch(
-            rows, self.codebook_, origin, smoother, steps, rescue=rescue, checkpoint=checkpoint
-        )
-
-    def _neighbourhood(self, ordered: bool) -> tuple[Smoother, tuple[float, float]]:
-        """The neighbourhood on the grid, and its first and last width."""
-        piece = Neighbourhood.of(self.neighbourhood)
-        given = self.sigma_start, self.sigma_end
-        return Smoother(self.grid_, piece), schedule.widths(
-            self.grid_, piece.stretch, *given, ordered
-        )
-
     def _further_steps(self, given: _Training, watched: bool) -> Iterator[Step]:
-        smoother, sigmas = self._neighbourhood(not isinstance(self.init, str))
+        smoother, sigmas = self.plan_.narrowing(self.grid_, not isinstance(self.init, str))
         later = (self._batch(pair, self.space_) for pair in given.later)
         with serial_blas():
             if not hasattr(self, "stream_"):

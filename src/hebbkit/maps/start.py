@@ -26,6 +26,7 @@ class SampleStatistics:
     def __init__(self, data: Source, rng: np.random.Generator, least: int = 0) -> None:
         self._data = data
         self._rng = rng
+        self.least = least
         width = data.first.X.shape[1]
         size = min(max(2**16 // width, min(1024, 2**22 // width)), 4096)
         size = max(size, least, 64)

@@ -130,7 +130,7 @@ class _SupervisedMap(Model[_Labelled]):
         size = size if matrices.in_memory else min(size, 1 + MOST_HELD // width)
         sample = stratified(len(units), size, np.random.default_rng(0))
         X = matrices.take(sample)
-        smoother, (_, sigma) = som._neighbourhood(ordered=True)
+        smoother, (_, sigma) = som.plan_.narrowing(som.grid_, is_ordered=True)
         sums = smoother.smooth(labels.sums(units, n_units), sigma)
         unit_labels = means(sums, given.labels.mean())
         found = som.map_.winners(X, som.hardware_)
@@ -205,7 +205,7 @@ class _SupervisedMap(Model[_Labelled]):
         self._ready()
         if self.n_neighbours == 1 or not hasattr(self, "anchors_"):
             return np.asarray(self.unit_values_[self.som_.predict(X)])
-        smoother, (_, sigma) = self.som_._neighbourhood(ordered=True)
+        smoother, (_, sigma) = self.som_.plan_.narrowing(self.som_.grid_, is_ordered=True)
         imputer = Imputer(smoother.neighbourhood, sigma)
         blend = partial(_interpolated, self.anchors_, int(self.n_neighbours), imputer)
         answers = np.array(self.som_._for_each_row(blend, X))  # Those of Dask rows are lazy.

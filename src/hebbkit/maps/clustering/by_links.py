@@ -86,7 +86,7 @@ class ByLinks:
         """Whether each node is a group: on a tiny map, or if a few rows are repeated exactly."""
         graph = self._graph
         size = len(graph.units)
-        are_copies = graph.blur < 1e-9 and size <= _ALWAYS_TRIED and graph.counts.min() > 2
+        are_copies = graph.blur < 1e-9 and size <= _ALWAYS_TRIED
         are_large = size > 1 and graph.counts.min() >= graph.least
         return are_large and (are_copies or self._rough_leaks[size] < 0.01 * size)
 
@@ -110,7 +110,8 @@ class ByLinks:
             return np.array([len(self._graph.units)]), np.zeros(1)
         every = np.arange(2, self._most + 1)
         rough = self._jumps(every, self._rough_leaks[every])
-        promising = every[np.argsort(-rough - 0.15 * np.log(every[:-1]))[:_PROMISING]]
+        favoured = rough + 0.15 * np.log(every[:-1])  # Finer cuts gain more from polishing.
+        promising = every[np.argsort(-favoured)[:_PROMISING]]
         ladder = _ALWAYS_TRIED * _RUNG ** np.arange(math.log(self._most, _RUNG))
         wanted = np.r_[2:_ALWAYS_TRIED, ladder, promising, promising + 1]
         last_hope = every[np.flatnonzero(rough >= rough.max() - _HOPELESS)[-1]]
@@ -129,10 +130,9 @@ class ByLinks:
         3. These clusters' own borders are low.
         4. In many dimensions, where borders are faint, there is more than one large cluster.
         """
-        fresh = [count for count in counts.tolist() if count not in self._valleys]
-        self._valleys |= zip(fresh, parallel_map(self._borders, fresh, self._threads), strict=True)
-        heights = [self._valleys[count].heights(_DOUBTED_ROWS) for count in counts]
-        shares = [self._valleys[count].shares for count in counts]
+        borders = parallel_map(self._borders, counts.tolist(), self._threads)
+        heights = [valleys.heights(_DOUBTED_ROWS) for valleys in borders]
+        shares = [valleys.shares for valleys in borders]
         jumps = self._jumps(counts, np.array([self._least_leaky(count)[1] for count in counts]))
         finer = np.log(_least_from_here([height.max() for height in heights[1:]]))
         apart = [(_SADDLE - h) @ np.sqrt(share) for h, share in zip(heights, shares, strict=True)]
@@ -146,7 +146,10 @@ class ByLinks:
         return np.asarray(np.log((rises + noise) / (leaks[:-1] / counts[:-1] + noise)))
 
     def _borders(self, count: int) -> Valleys:
-        return Valleys.of(self._graph.links, self._graph.points, self._least_leaky(count)[0])
+        if count not in self._valleys:
+            labels, _ = self._least_leaky(count)
+            self._valleys[count] = Valleys.of(self._graph.links, self._graph.points, labels)
+        return self._valleys[count]
 
     def _least_leaky(self, count: int) -> tuple[Array, float]:
         """The better of the trees' polished cuts, and the sum of its leaks."""

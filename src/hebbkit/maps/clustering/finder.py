@@ -39,9 +39,9 @@ class ClusterFinder:
 
     def clusters(self, count: int | None) -> Clusters:
         """Give so many clusters, or else as many as there seem to be."""
+        if count is not None:
+            checks.whole("n_clusters", count, 1, min(len(self.trained.codebook), MOST_CLUSTERS))
         if count not in self._found:
-            if count is not None:
-                checks.whole("n_clusters", count, 1, min(len(self.trained.codebook), MOST_CLUSTERS))
             weights = self.trained.unit_weights
             with serial_blas():
                 labels = self._cut(self._cuts, count or self._cuts.chosen, count is not None)
