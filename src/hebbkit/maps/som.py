@@ -669,7 +669,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
             one cloud. `stability` is its mean overlap with its best match when the rows are
             resampled and the same map is clustered again. Trust one that is over 0.85.
         """
-        return self._finder().table(self.clusters_)
+        return self.cluster_finder_.table(self.clusters_)
 
     def best_cuts(self) -> "pl.DataFrame":
         """List the few numbers of clusters that suit the rows best, with the chosen one first.
@@ -679,7 +679,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         polars.DataFrame
             Each `n_clusters` has its `support`, a rough share of belief from 0 to 1.
         """
-        return self._finder().best_cuts()
+        return self.cluster_finder_.best_cuts()
 
     def recut(self, n_clusters: int | None = None) -> Self:
         """Cut the clusters afresh, without training, and keep them even if learning goes on.
@@ -695,7 +695,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         -------
         self
         """
-        clusters = self._named(self._finder().clusters(n_clusters))
+        clusters = self._named(self.cluster_finder_.clusters(n_clusters))
         self.n_clusters = n_clusters
         return self._keep(clusters)
 
@@ -727,6 +727,26 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         """
         by_cluster = names if isinstance(names, Mapping) else enumerate(checks.several(names))
         return self._keep(self.clusters_.named(dict(by_cluster)))
+
+    def assign_clusters(self, labels: ArrayLike) -> Self:
+        """Put the units into clusters of your own, which are then numbered from the largest.
+
+        A name stays with a cluster that keeps nearly the same rows.
+
+        Parameters
+        ----------
+        labels : array-like of shape (units,), or of the grid's shape
+            Units with the same label form a cluster.
+
+        Returns
+        -------
+        self
+        """
+        self._ready()
+        labels = np.ravel(labels)
+        if len(labels) != self.grid_.n_units:
+            raise InputError(f"There are {len(labels):,} labels for {self.grid_.n_units:,} units.")
+        return self._keep(self._named(Clusters.numbered(labels, self.map_.unit_weights)))
 
     @property
     def codebook_(self) -> Array:
@@ -772,16 +792,26 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     @property
     def clusters_(self) -> Clusters:
         """The clusters of the units, with their names, as a value."""
-        finder = self._finder()
+        finder = self.cluster_finder_
         kept = getattr(self, "kept_clusters_", None)
         if kept and (kept.clustering, kept.n_clusters) == (self.clustering, self.n_clusters):
             return kept.clusters  # type: ignore[no-any-return]
         return self._named(finder.clusters(self.n_clusters))
 
     @property
+    def cluster_finder_(self) -> ClusterFinder:
+        """What cuts this map into any number of clusters, and judges them."""
+        self._ready()
+        last = self._last_finder
+        if last is None or last.trained is not self.map_ or last.method != self.clustering:
+            last = ClusterFinder(self.map_, self.clustering, self.hardware_.threads)
+            self._last_finder = last
+        return last
+
+    @property
     def links_(self) -> sparse.csr_array:
         """(units, units): how strongly the training rows tie two units."""
-        return self._finder().links
+        return self.cluster_finder_.links
 
     @property
     def positions_(self) -> Array:
@@ -823,14 +853,6 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-    def _finder(self) -> ClusterFinder:
-        self._ready()
-        last = self._last_finder
-        if last is None or last.trained is not self.map_ or last.method != self.clustering:
-            last = ClusterFinder(self.map_, self.clustering, self.hardware_.threads)
-            self._last_finder = last
-        return last
 
     def _named(self, clusters: Clusters) -> Clusters:
         if not hasattr(self, "kept_clusters_"):

@@ -70,10 +70,20 @@ class ClusterFinder:
             "name": pl.Series([name or None for name in clusters.names], dtype=pl.String),
             "rows": np.bincount(clusters.units, hits).astype(int),
             "share": weights / weights.sum(),
-            "separation": self._separation(clusters),
+            "separation": self.separation(clusters),
             "stability": self._stability(clusters),
         }
         return pl.DataFrame(columns, nan_to_null=True)
+
+    def separation(self, clusters: Clusters) -> Array:
+        """1 less the height of each cluster's border with the one that it is most linked to."""
+        graph = self._graph
+        present, labels = np.unique(clusters.units[graph.units], return_inverse=True)
+        separation = np.full(clusters.count, np.nan)
+        if len(present) > 1:
+            heights = Valleys.of(graph.links, graph.points, labels).heights(1e-9)
+            separation[present] = np.maximum(1 - heights, 0)
+        return separation
 
     def best_cuts(self) -> "pl.DataFrame":
         """Give the table that `SOM.best_cuts` describes."""
@@ -123,16 +133,6 @@ class ClusterFinder:
         if is_exact and count > busy:
             return self._by_distance(weights + 1e-9).cut(count)
         return cuts.cut(count)[self._nodes] if self.method == "links" else cuts.cut(count)
-
-    def _separation(self, clusters: Clusters) -> Array:
-        """1 less the height of each cluster's border with the one that it is most linked to."""
-        graph = self._graph
-        present, labels = np.unique(clusters.units[graph.units], return_inverse=True)
-        separation = np.full(clusters.count, np.nan)
-        if len(present) > 1:
-            heights = Valleys.of(graph.links, graph.points, labels).heights(1e-9)
-            separation[present] = np.maximum(1 - heights, 0)
-        return separation
 
     def _stability(self, clusters: Clusters) -> Array:
         """Each cluster's mean overlap with its best match among those of a resample."""
