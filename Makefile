@@ -1,4 +1,4 @@
-# Each target builds the environment that it needs in .venv, with nothing but Python 3.11+.
+# Each target builds the environment that it needs in .venv, with nothing but Python 3.15+.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -37,7 +37,7 @@ clean:
 	rm -rf $(VENV) build dist
 
 $(BIN)/pip:
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hebbkit needs Python 3.11+")'
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "hebbkit needs Python 3.15+")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-core: pyproject.toml | $(BIN)/pip

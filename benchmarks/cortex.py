@@ -12,7 +12,9 @@ def leabra(ours):
     net = hk.Leabra([49], random_state=0).partial_fit(X, Y)
     twin = plain.PlainLeabra(net.weights_, [6, 12, 6])
     return (
-        (lambda: net.partial_fit(X, Y).solved_) if ours else (lambda: list(map(twin.learn, X, Y)))
+        (lambda: net.partial_fit(X, Y).solved_)
+        if ours
+        else (lambda: list(map(twin.learn, X, Y, strict=True)))
     )
 
 

@@ -274,7 +274,7 @@ def _grey_stack(image: ArrayLike) -> Array:
     )
     try:
         pixels = np.asarray(image, np.float32)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{wanted}.") from None
     colour = pixels.ndim > 2 and pixels.shape[-1] <= 4
     if pixels.ndim - colour not in (2, 3) or not pixels.size:

@@ -1,7 +1,7 @@
 """`hebbkit apply`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,9 +13,9 @@ from hebbkit.cli.shell import expand
 from hebbkit.cli.tables import describe_fit, read_all
 from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
-
-if TYPE_CHECKING:
-    from hebbkit.reports.digest import Digest
+lazy from hebbkit.reports.digest import Digest, digest, write_parts
+lazy from hebbkit.reports.reasons import number
+lazy from hebbkit.tables.drift import cluster_shares
 
 _MUCH_WORSE = 1.5
 _MOST_WARNINGS = 5
@@ -43,8 +43,6 @@ def apply(
     unit_rows: o.UnitRows = None,
 ) -> None:
     """Place new rows on a saved map, or give them saved features."""
-    from hebbkit.reports.digest import digest, write_parts
-
     default = f"{files[0].absolute().stem}-rows.csv"
     out = claim_file(context, out, default, [model, *files], overwrite)
     loaded = hk.read_codebook(model) if model.suffix.lower() in (".cod", ".wts") else hk.load(model)
@@ -65,10 +63,8 @@ def apply(
     say(f"Wrote {out}")
 
 
-def _describe_shares(model: "hk.TableMap", found: "Digest") -> None:
+def _describe_shares(model: hk.TableMap, found: Digest) -> None:
     """Say how the clusters' shares have changed, with the largest change first."""
-    from hebbkit.tables.drift import cluster_shares
-
     shares = cluster_shares(model.clusters_, model.hits(), found.fit.hits).to_dicts()
     names = model.cluster_names_
     changes = [
@@ -79,10 +75,8 @@ def _describe_shares(model: "hk.TableMap", found: "Digest") -> None:
         say(f"Shares of the rows, from training to now: {some(changes, 6)}")
 
 
-def _describe_drift(model: "hk.TableMap", found: "Digest") -> None:
+def _describe_drift(model: hk.TableMap, found: Digest) -> None:
     """Warn of columns that differ from those of the training rows, and of rows that fit badly."""
-    from hebbkit.reports.reasons import number
-
     drifted = found.features.drift(model.table_, model.map_).filter("drifted").to_dicts()
     for row in drifted[:_MOST_WARNINGS]:
         typical = f"typically {number(row['typical'])}, against {number(row['training_typical'])}"

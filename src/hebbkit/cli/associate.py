@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +11,9 @@ from hebbkit.cli import options as o
 from hebbkit.cli.console import MOST_ROWS, numbers, say, say_rest, show_table
 from hebbkit.cli.results import claim_file
 from hebbkit.core.errors import InputError
-
-if TYPE_CHECKING:
-    from hebbkit.core.arrays import Array
+lazy from hebbkit.core.arrays import Array
+lazy from hebbkit.core.checks import generator
+lazy from hebbkit.io.patterns import in_order, read_patterns
 
 _NET, _TEST = "The network", "Testing"
 
@@ -57,9 +57,6 @@ def associate(
     unit_rows: o.UnitRows = None,
 ) -> None:
     """Learn to answer each cue with its target, and show the weights and the recall."""
-    from hebbkit.core.checks import generator
-    from hebbkit.io.patterns import in_order, read_patterns
-
     if save:
         claim_file(context, save, "", [cues, targets, recall], overwrite)
     reading = o.reading(context)
@@ -93,7 +90,7 @@ def associate(
             random_state=rng,
         )
 
-    def spoiled(values: "Array") -> "Array":
+    def spoiled(values: Array) -> Array:
         return hk.patterns.blanked(hk.patterns.noisy(values, noise, rng), blank, rng)
 
     _show_weights(net, Y.units)
@@ -122,7 +119,7 @@ def _lesion(flag: str, text: str | None, *counts: int) -> float | list[list[int]
     return [[int(number) - 1 for number in place] for place in places]
 
 
-def _show_weights(net: "hk.PatternAssociator", names: list[str] | None) -> None:
+def _show_weights(net: hk.PatternAssociator, names: list[str] | None) -> None:
     n_units, n_inputs = net.weights_.shape
     weights = net.weights_.toarray() if hasattr(net.weights_, "toarray") else net.weights_
     names = names or [str(unit + 1) for unit in range(n_units)]
@@ -133,10 +130,10 @@ def _show_weights(net: "hk.PatternAssociator", names: list[str] | None) -> None:
 
 def _show_recall(
     title: str,
-    net: "hk.PatternAssociator",
+    net: hk.PatternAssociator,
     labels: list[str],
-    cues: "Array",
-    targets: "Array | None" = None,
+    cues: Array,
+    targets: Array | None = None,
 ) -> None:
     recalled = net.predict(cues)
     columns = {"cue": cues, "net input": net.net_input(cues), "recall": recalled}

@@ -57,13 +57,13 @@ def _count(text: str) -> int | None:
     return None if text == "auto" else int(text)
 
 
-def _cluster(som: "hk.SOM", word: str) -> int:
+def _cluster(som: hk.SOM, word: str) -> int:
     """The cluster that a number or a name stands for."""
     word = word.strip()
     return som.clusters_.number_of(int(word) if word.isdecimal() else word)
 
 
-def _naming(som: "hk.SOM", text: str) -> tuple[int, str]:
+def _naming(som: hk.SOM, text: str) -> tuple[int, str]:
     cluster, equals, name = text.partition("=")
     if not equals:
         raise InputError(f"--name takes a cluster and its name, such as '0=T cells'; got {text!r}.")

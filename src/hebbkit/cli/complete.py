@@ -1,18 +1,23 @@
 """`hebbkit complete`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import numpy as np
+lazy import polars as pl
 
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table
 from hebbkit.cli.results import claim_folder
 from hebbkit.core.errors import InputError
-
-if TYPE_CHECKING:
-    from hebbkit.io.patterns import Patterns
+lazy from hebbkit.core import checks
+lazy from hebbkit.data.names import default_names, unique_names
+lazy from hebbkit.io.images import read_images
+lazy from hebbkit.io.patterns import Patterns, in_order, read_patterns
+lazy from hebbkit.io.writing import write_csv
+lazy from hebbkit.plot.canvas import panels
 
 RESULTS = ("recall.png", "recalled.csv", "model.safetensors")
 MEMORIES = ("projection", "hebb", "storkey", "sparse", "dense", "modern", "linear")
@@ -53,20 +58,10 @@ def complete(
     unit_rows: o.UnitRows = None,
 ) -> None:
     """Store patterns or images in an attractor memory, and complete damaged cues."""
-    import numpy as np
-    import polars as pl
-
-    from hebbkit.core import checks
-    from hebbkit.data.names import default_names, unique_names
-    from hebbkit.io.images import read_images
-    from hebbkit.io.patterns import in_order, read_patterns
-    from hebbkit.io.writing import write_csv
-    from hebbkit.plot.canvas import panels
-
     default = f"{stored.resolve().stem}-recall"
     results = claim_folder(context, out, default, RESULTS, [stored, cues], overwrite)
 
-    def read(path: Path, shape: tuple[int, int] | None = None) -> "Patterns":
+    def read(path: Path, shape: tuple[int, int] | None = None) -> Patterns:
         if not path.is_dir():
             return _within_limit(read_patterns(path, any_size=False, **o.reading(context)), path)
         images = _within_limit(read_images(path, size, shape), path)
@@ -118,7 +113,7 @@ def complete(
     say(f"\nWrote {', '.join(RESULTS)} to {results.folder}")
 
 
-def _within_limit(patterns: "Patterns", source: Path) -> "Patterns":
+def _within_limit(patterns: Patterns, source: Path) -> Patterns:
     count, n_units = patterns.values.shape
     if count * n_units > MOST_VALUES:
         most = MOST_VALUES // n_units
@@ -130,7 +125,7 @@ def _within_limit(patterns: "Patterns", source: Path) -> "Patterns":
     return patterns
 
 
-def _two_tone(images: "Patterns", binary: bool) -> "Patterns":
+def _two_tone(images: Patterns, binary: bool) -> Patterns:
     """Each image split midway between its lightest and darkest pixel."""
     values = images.values
     dark = values > (values.min(axis=1, keepdims=True) + values.max(axis=1, keepdims=True)) / 2

@@ -11,6 +11,7 @@ from hebbkit.cli.console import out as console
 from hebbkit.cli.console import say, show_table
 from hebbkit.cli.results import claim_folder
 from hebbkit.core.errors import InputError, suggest
+lazy from hebbkit.demos.gallery import write_gallery
 
 
 def demo(
@@ -54,8 +55,6 @@ def demo(
 
 
 def _gallery(context: typer.Context, folder: Path, overwrite: bool) -> None:
-    from hebbkit.demos.gallery import write_gallery
-
     names = ["README.md", *(f"{name}.png" for name in demos.DEMOS)]
     with claim_folder(context, folder, "", names, [], overwrite, shared=True).writing() as stage:
         write_gallery(stage, say)

@@ -10,6 +10,11 @@ from hebbkit.cli import options as o
 from hebbkit.cli.console import progress_bar, say
 from hebbkit.cli.results import claim_folder
 from hebbkit.cli.tables import chosen, describe_columns, described, sides
+lazy from hebbkit.core.checks import one_of
+lazy from hebbkit.features.pca import NETWORKS
+lazy from hebbkit.io.writing import write_csv
+lazy from hebbkit.plot.canvas import panels
+lazy from hebbkit.tables.roles import LEARNED, assign_roles
 
 RESULTS = ("features.png", "rows.csv", "components.csv", "model.safetensors")
 CODERS = ("k-winners", "competitive", "infomax")
@@ -50,10 +55,6 @@ def features(
     unit_rows: o.UnitRows = None,
 ) -> None:
     """Learn components or codes from a table, and write them with figures."""
-    from hebbkit.io.writing import write_csv
-    from hebbkit.plot.canvas import panels
-    from hebbkit.tables.roles import LEARNED, assign_roles
-
     results = claim_folder(context, out, f"{file.stem}-features", RESULTS, [file], overwrite)
     shape = sides(image, "--image")
     table = described(hk.read_table(file, **o.reading(context)))
@@ -68,7 +69,7 @@ def features(
     history = []
     with progress_bar("Learning") as advance:
 
-        def watch(progress: "hk.Progress") -> None:
+        def watch(progress: hk.Progress) -> None:
             history.append(progress.weights[:8].copy())
             advance(progress)
 
@@ -98,9 +99,6 @@ def features(
 
 
 def _model(rule: str, count: int, winners: int | None, seed: int) -> Any:
-    from hebbkit.core.checks import one_of
-    from hebbkit.features.pca import NETWORKS
-
     if one_of("rule", rule, (*NETWORKS.recipes, *CODERS)) in NETWORKS.recipes:
         return hk.HebbianPCA(count, rule=rule, random_state=seed)
     if rule == "k-winners":

@@ -7,6 +7,8 @@ import typer
 
 from hebbkit.cli.console import say
 from hebbkit.cli.options import option
+lazy from hebbkit.core.checks import extra
+lazy from hebbkit.lab.server import serve
 
 PORT = 1949  # Fixed, so that a link works on every machine. It is the year of Hebb's book.
 
@@ -19,9 +21,5 @@ def lab(
     browser: Annotated[bool, option("Open the page.")] = True,
 ) -> None:
     """Watch networks learn, in a browser. Only this machine can connect."""
-    from hebbkit.core.checks import extra
-
     extra("panel", "lab")
-    from hebbkit.lab.server import serve
-
     serve(file, port, browser, lambda url: say(f"The lab is at {url} until you press Ctrl-C."))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -23,9 +23,14 @@ from hebbkit.cli.tables import (
     sides,
 )
 from hebbkit.core.errors import InputError
-
-if TYPE_CHECKING:
-    from hebbkit.data.table import Table
+lazy from hebbkit.data.door import as_parts
+lazy from hebbkit.data.table import Table
+lazy from hebbkit.io import som_files
+lazy from hebbkit.io.writing import write_csv
+lazy from hebbkit.plot.canvas import panels
+lazy from hebbkit.plot.maps import MAX_PLANES
+lazy from hebbkit.reports.digest import digest, write_parts
+lazy from hebbkit.reports.page import MAX_UNITS, render
 
 RESULTS = ("report.html", "rows.csv", "units.csv", "clusters.csv", "model.safetensors")
 CARRIED = "carried.csv"
@@ -121,10 +126,6 @@ def map_table(
     folder = results.folder
     size, picture = sides(shape, "--shape"), sides(image, "--image")
 
-    from hebbkit.io.writing import write_csv
-    from hebbkit.reports.digest import digest
-    from hebbkit.reports.page import MAX_UNITS, render
-
     if size and size[0] * size[1] > MAX_UNITS:
         raise InputError(f"--shape is over the report's limit of {MAX_UNITS:,} units.")
     X, table = read_all(context, files, example, scheduler)
@@ -199,7 +200,7 @@ def _extras(impute: bool, formats: Iterable[str], exports: Iterable[str]) -> lis
     ]
 
 
-def _trained(model: "hk.TableMap", X: Any, restarts: int, **options: Any) -> "hk.TableMap":
+def _trained(model: hk.TableMap, X: Any, restarts: int, **options: Any) -> hk.TableMap:
     with progress_bar("Learning") as callback:
         if restarts == 1:
             return model.fit(X, callback=callback, **options)
@@ -208,7 +209,7 @@ def _trained(model: "hk.TableMap", X: Any, restarts: int, **options: Any) -> "hk
     return best
 
 
-def _transforms(table: "Table", **flags: Names) -> str | dict[str, str]:
+def _transforms(table: Table, **flags: Names) -> str | dict[str, str]:
     wanted = [(name, kind) for kind, names in flags.items() for name in chosen(names, table) or ()]
     if len(wanted) == 1 and wanted[0][0] == "all" and "all" not in table.names:
         return wanted[0][1]
@@ -225,7 +226,7 @@ def _codes(given: Names) -> list[float] | None:
     raise InputError(f"--missing takes numbers, such as 0,-1.5; got {','.join(words)!r}.")
 
 
-def _block(text: str, table: "Table") -> tuple[list[str], float]:
+def _block(text: str, table: Table) -> tuple[list[str], float]:
     names, _, weight = text.rpartition("=") if "=" in text else (text, "", "1")
     try:
         number = float(weight)
@@ -236,11 +237,7 @@ def _block(text: str, table: "Table") -> tuple[list[str], float]:
     return [table.find(name) for name in chosen([names], table) or ()], number
 
 
-def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
-    from hebbkit.data.door import as_parts
-    from hebbkit.io import som_files
-    from hebbkit.reports.digest import write_parts
-
+def _write_extra(path: Path, model: hk.TableMap, X: Any) -> None:
     if path.suffix == ".csv":
         with path.open("wb") as file:
             write_parts(model.impute, X, file)
@@ -253,10 +250,7 @@ def _write_extra(path: Path, model: "hk.TableMap", X: Any) -> None:
         _figure(model, path.stem).savefig(path, dpi=150)
 
 
-def _figure(model: "hk.TableMap", name: str) -> Any:
-    from hebbkit.plot.canvas import panels
-    from hebbkit.plot.maps import MAX_PLANES
-
+def _figure(model: hk.TableMap, name: str) -> Any:
     count = min(len(model.prototype_names_), MAX_PLANES) if name == "planes" else 1
     columns = min(count, 4)
     rows = -(-count // columns)

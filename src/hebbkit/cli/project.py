@@ -6,9 +6,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import numpy as np
 
 import hebbkit as hk
 from hebbkit.cli import options as o
@@ -16,9 +17,19 @@ from hebbkit.cli.console import say
 from hebbkit.cli.results import Inputs, claim_file, claim_folder
 from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
-
-if TYPE_CHECKING:
-    from hebbkit.core.arrays import Array
+lazy from hebbkit.core.arrays import Array
+lazy from hebbkit.data.readers.text import read_text
+lazy from hebbkit.io.tlearn.lesions import lesioned
+lazy from hebbkit.io.tlearn.numbers import (
+    format_activations,
+    format_patterns,
+    format_wts,
+    parse_data,
+    parse_vectors,
+)
+lazy from hebbkit.io.tlearn.project import BUNDLED
+lazy from hebbkit.io.tlearn.symbols import Lexicon
+lazy from hebbkit.plot.canvas import panels
 
 app = typer.Typer(no_args_is_help=True, help="Look at, test and lesion a tlearn project.")
 
@@ -40,8 +51,6 @@ def examples(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Copy the bundled projects (pa, and, xor, encoder, letters) into a folder."""
-    from hebbkit.io.tlearn.project import BUNDLED
-
     files = sorted(BUNDLED.iterdir())
     names = [file.name for file in files]
     with claim_folder(context, folder, "", names, files, overwrite, shared=True).writing() as stage:
@@ -125,10 +134,6 @@ def try_patterns(
     ] = None,
 ) -> None:
     """Print each pattern's outputs, and its error if there is a .teach file."""
-    import numpy as np
-
-    from hebbkit.io.tlearn.numbers import format_activations
-
     project, net, _ = _trained(name, load)
     outputs = net.predict(project.inputs(data), project.resets(data) if resets else [])
     columns = [format_activations(outputs).splitlines()]
@@ -157,9 +162,6 @@ def lesion(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Zero some weights, and save the result for testing with -l."""
-    from hebbkit.io.tlearn.lesions import lesioned
-    from hebbkit.io.tlearn.numbers import format_wts
-
     project, net, inputs = _trained(name, load)
     out = claim_file(context, out, f"{project.root}-lesioned.wts", inputs, overwrite)
     damaged = lesioned(net, nodes, connections, percent / 100, seed)
@@ -207,9 +209,6 @@ def translate(
     ] = False,
 ) -> None:
     """Print symbols as a .data or .teach file, or vectors as symbols."""
-    from hebbkit.data.readers.text import read_text
-    from hebbkit.io.tlearn.numbers import format_patterns, parse_data
-
     table, text = _lexicon(lexicon), read_text(file)
     if not reverse:
         sys.stdout.write(format_patterns(table.vectors_of(text.split())))
@@ -221,32 +220,24 @@ def translate(
 
 def _trained(
     name: str, load: Path | None, data: Path | None = None
-) -> tuple["hk.Project", "hk.Network", Inputs]:
+) -> tuple[hk.Project, hk.Network, Inputs]:
     """The project, its network, and the files that they come from."""
     project = hk.Project.open(name)
     load = load or project.latest_weights()
     return project, project.network(load), [*project.files(data), load]
 
 
-def _vectors(path: Path) -> "Array":
-    from hebbkit.data.readers.text import read_text
-    from hebbkit.io.tlearn.numbers import parse_vectors
-
+def _vectors(path: Path) -> Array:
     return parse_vectors(read_text(path), str(path))
 
 
 def _names(path: Path | None) -> list[str] | None:
-    from hebbkit.data.readers.text import read_text
-
     if path is None:
         return None
     return [line.strip() for line in read_text(path).split("\n") if line.strip()]
 
 
 def _lexicon(path: Path) -> Any:
-    from hebbkit.data.readers.text import read_text
-    from hebbkit.io.tlearn.symbols import Lexicon
-
     return Lexicon.parse(read_text(path), str(path))
 
 
@@ -259,8 +250,6 @@ def _picture(
     overwrite: bool,
     count: int = 1,
 ) -> Iterator[list[Any]]:
-    from hebbkit.plot.canvas import panels
-
     if out and out.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{out} must end in .png, .svg or .pdf.")
     out = claim_file(context, out, f"{stem}.png", inputs, overwrite)

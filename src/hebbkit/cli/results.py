@@ -53,7 +53,7 @@ def claim_folder(
     overwrite: bool,
     *,
     shared: bool = False,
-) -> "Results":
+) -> Results:
     """Claim these names in the folder `out`, or else in `default`, numbered if it is taken.
 
     The folder holds one run, unless it is `shared`, as by the figures of several demos.
@@ -186,7 +186,7 @@ def _read_record(path: Path) -> dict[str, object]:
     """Each file of the earlier run and its checksum. A missing or damaged record lists none."""
     try:
         return dict(json.loads(path.read_bytes()))
-    except (OSError, TypeError, ValueError):
+    except OSError, TypeError, ValueError:
         return {}
 
 

@@ -11,6 +11,7 @@ import typer
 from hebbkit.cli.console import note, say
 from hebbkit.cli.shell import command, expand
 from hebbkit.core.errors import InputError
+lazy from hebbkit.maps.checkpoint import checkpoints
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -29,8 +30,6 @@ def resumable(
     context: typer.Context, folder: Path, resume: bool, overwrite: bool
 ) -> Iterator[Path]:
     """Yield the path of a checkpoint, which is removed once the block succeeds."""
-
-    from hebbkit.maps.checkpoint import checkpoints
 
     def saved() -> list[Path]:
         return checkpoints(folder / CHECKPOINT)

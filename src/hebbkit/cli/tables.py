@@ -3,20 +3,23 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
 from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table, some
 from hebbkit.cli.options import reading
 from hebbkit.core.errors import InputError
-
-if TYPE_CHECKING:
-    from hebbkit.data.table import Table
-    from hebbkit.maps.som import SOM
-    from hebbkit.reports.digest import Digest
-    from hebbkit.tables.columns import Columns
-    from hebbkit.tables.table_map import TableMap
+lazy from hebbkit.data.dask_parts import DaskParts, connected
+lazy from hebbkit.data.readers.files import scan_table
+lazy from hebbkit.data.table import TEXT_TYPES, Table
+lazy from hebbkit.io.examples import example_table
+lazy from hebbkit.maps.som import SOM
+lazy from hebbkit.reports.digest import Digest
+lazy from hebbkit.reports.reasons import share, verdict
+lazy from hebbkit.tables import scaling
+lazy from hebbkit.tables.columns import Columns
+lazy from hebbkit.tables.table_map import TableMap
 
 
 def sides(text: str | None, flag: str) -> tuple[int, int] | None:
@@ -28,7 +31,7 @@ def sides(text: str | None, flag: str) -> tuple[int, int] | None:
     raise InputError(f"{flag} must be rows x columns, such as 20x30; got {text!r}.")
 
 
-def chosen(given: list[str] | None, table: "Table") -> list[str] | None:
+def chosen(given: list[str] | None, table: Table) -> list[str] | None:
     """Column names, split at commas except where a name has one."""
     if not given:
         return None
@@ -37,19 +40,14 @@ def chosen(given: list[str] | None, table: "Table") -> list[str] | None:
 
 def read_all(
     context: typer.Context, files: list[Path] | None, example: str | None, scheduler: str | None
-) -> tuple[Any, "Table"]:
+) -> tuple[Any, Table]:
     """The table or `Parts` of an example or files, and its first rows. Says how it read.
 
     With a `scheduler`, the parts are read on that Dask cluster until the command ends.
     """
-    from hebbkit.data.dask_parts import DaskParts, connected
-    from hebbkit.data.readers.files import scan_table
-
     if scheduler:
         context.with_resource(connected(scheduler))
     if example:
-        from hebbkit.io.examples import example_table
-
         return described(table := example_table(example)), table
     paths = [file.absolute() if scheduler else file for file in files or ()]
     found = scan_table(*paths, in_parts=DaskParts if scheduler else None, **reading(context))
@@ -62,26 +60,22 @@ def read_all(
     return found, head
 
 
-def described(table: "Table") -> "Table":
+def described(table: Table) -> Table:
     """Say what a table holds and how it was read."""
     size = f"{table.source}: {len(table):,} rows, {len(table.names):,} columns."
     say(" ".join([size, *_notes(table)]))
     return table
 
 
-def _notes(table: "Table") -> list[str]:
+def _notes(table: Table) -> list[str]:
     """What the reader decided, and what was made of the marks in numbers."""
-    from hebbkit.data.table import TEXT_TYPES
-
     text = [name for name, dtype in table.cells.schema.items() if dtype in TEXT_TYPES]
     commas = [] if table.decimal else [n for n in text if table.decimal_mark(n) == ","]
     return [*table.notes, *[f"Decimal commas in {some(commas)}."] * bool(commas)]
 
 
-def describe_columns(columns: "Columns", scale: str) -> None:
+def describe_columns(columns: Columns, scale: str) -> None:
     """Say what was done with each column."""
-    from hebbkit.tables import scaling
-
     how = {
         "auto": "scaled automatically",
         "standard": "standardised",
@@ -110,7 +104,7 @@ def describe_columns(columns: "Columns", scale: str) -> None:
                 )
 
 
-def describe_fit(model: "TableMap", found: "Digest") -> None:
+def describe_fit(model: TableMap, found: Digest) -> None:
     """Say what was missing, and how well the map fits."""
     fit, missing = found.fit, found.missing
     for code in sorted({code for code, _ in found.coded}):
@@ -139,10 +133,8 @@ def describe_fit(model: "TableMap", found: "Digest") -> None:
     )
 
 
-def describe_clusters(model: "SOM", most: int | None = MOST_ROWS) -> None:
+def describe_clusters(model: SOM, most: int | None = MOST_ROWS) -> None:
     """List up to the `most` clusters, and say how far their number can be trusted."""
-    from hebbkit.reports.reasons import share, verdict
-
     if model.clusters_.count > 1:
         table = model.cluster_table()
         rows = [

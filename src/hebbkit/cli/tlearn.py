@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 from typing import Annotated
+lazy import secrets
 
 import typer
 
@@ -11,6 +12,7 @@ from hebbkit.cli.options import option
 from hebbkit.cli.results import hold, require_safe
 from hebbkit.cli.shell import command
 from hebbkit.core.errors import InputError
+lazy from hebbkit.io.tlearn.project import Project, Simulation
 
 _LEARN, _LOG, _TEST = "Learning", "Logging", "Testing"
 _TICKS = "extra ticks per pattern belong to the older Unix program. Repeat the rows instead."
@@ -100,10 +102,6 @@ def tlearn(
     learn = not (verify or probe)
     if learn and sweeps is None:
         raise InputError("Say how many sweeps to train for, such as -s 1000.")
-
-    import secrets
-
-    from hebbkit.io.tlearn.project import Project, Simulation
 
     project, chosen = Project.open(name), secrets.randbelow(10**6) if seed is None else seed
     net = project.network(

@@ -27,7 +27,7 @@ class Allowed:
         """Raise an `InputError` that names the setting, unless the value is allowed."""
         raise NotImplementedError
 
-    def __or__(self, other: "Allowed") -> "Allowed":
+    def __or__(self, other: Allowed) -> Allowed:
         return _Either(self, other)
 
 
@@ -98,7 +98,7 @@ class PieceOf(Allowed):
             raise InputError(f"{name} must be an object, not a class: write {value.__name__}().")
         try:
             piece = self.role.of(value)
-        except (KeyError, TypeError):  # It names no piece, or cannot be a name.
+        except KeyError, TypeError:  # It names no piece, or cannot be a name.
             piece = self.role.of(checks.one_of(name, value, self.names))
         for need in piece.needs:
             if need not in self.offers:

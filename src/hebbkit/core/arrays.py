@@ -1,14 +1,14 @@
 """Array types, and the conversions that kernels rely on."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
-Data: TypeAlias = Any
+type Data = Any
 """What users pass as rows: an array, nested lists, or a pandas or Polars frame."""
 
 _CACHE_LINE = 64

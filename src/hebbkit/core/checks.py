@@ -4,14 +4,14 @@ import importlib
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import CellError, DivergenceError, InputError, suggest
 
-Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+type Seed = int | np.random.Generator | np.random.RandomState | None
 
 MAX_WEIGHTS = 1_000_000_000
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from hebbkit.core.arrays import Array
 from hebbkit.core.declarations import state
 from hebbkit.core.errors import InputError
-from hebbkit.core.model import Given, Model
+from hebbkit.core.model import Model
 from hebbkit.core.pieces import Value
 
 
@@ -34,7 +34,7 @@ class Damage(Value, kind="damage"):
             weights.cut(self)
 
 
-class Lesionable(Model[Given]):
+class Lesionable[Given](Model[Given]):
     """A model that `hebbkit.lesion` can damage. By default it has one matrix, `weights_`."""
 
     damage_: tuple[tuple[str | None, Damage], ...] = state(start=())

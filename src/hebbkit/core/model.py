@@ -8,7 +8,7 @@ import dataclasses
 import operator
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -21,8 +21,6 @@ from hebbkit.core.declarations import Setting, State, derived, documented, setti
 from hebbkit.core.errors import InputError
 from hebbkit.core.pieces import Piece
 from hebbkit.core.progress import Callback, Progress, Step
-
-Given = TypeVar("Given")
 
 
 @dataclass_transform(
@@ -49,7 +47,7 @@ class _Declaring(BaseEstimator):  # type: ignore[misc]
             cls.__doc__ = documented(cls, cls.declared_settings)
 
 
-class Model(_Declaring, Generic[Given]):
+class Model[Given](_Declaring):
     """The base of hebbkit's estimators.
 
     A subclass declares its settings with `setting` and what it learns with `state`. It then writes
@@ -91,9 +89,7 @@ class Model(_Declaring, Generic[Given]):
         """
         return self._learn(X, y, callback, afresh=True)
 
-    def steps(
-        self, X: Data = None, y: Data = None, **options: Any
-    ) -> Generator[Progress, None, None]:
+    def steps(self, X: Data = None, y: Data = None, **options: Any) -> Generator[Progress]:
         """Learn as `fit` does, but only as far as the steps that are asked for.
 
         Closing the generator stops learning, and keeps what has been learned.
@@ -154,7 +150,7 @@ class Model(_Declaring, Generic[Given]):
 
     def _learning(
         self, X: Data, y: Data, options: dict[str, Any], afresh: bool, watched: bool
-    ) -> Generator[Step, None, None]:
+    ) -> Generator[Step]:
         first = afresh or not self.__sklearn_is_fitted__()
         with self._changing(first):
             given = self._accept(X, y, first, **options)
@@ -195,7 +191,11 @@ class Model(_Declaring, Generic[Given]):
     def _check_settings(self, again: bool = False) -> None:
         """Check the settings, unless they are the very values that were last checked."""
         values = tuple(map(self.__getattribute__, self.declared_settings))
-        if again or self._checked is None or not all(map(operator.is_, values, self._checked)):
+        if (
+            again
+            or self._checked is None
+            or not all(map(operator.is_, values, self._checked, strict=False))
+        ):
             for (name, declared), value in zip(self.declared_settings.items(), values, strict=True):
                 if value is not None or declared.default is not None:
                     declared.allowed.check(name, value)
@@ -229,7 +229,7 @@ class Model(_Declaring, Generic[Given]):
         return {**super()._repr_mimebundle_(**options), **hebbkit.plot.summary(self)}
 
 
-class IncrementalModel(Model[Given]):
+class IncrementalModel[Given](Model[Given]):
     """A model that can go on learning."""
 
     def partial_fit(self, X: Data, y: Data = None) -> Self:
@@ -251,7 +251,7 @@ class IncrementalModel(Model[Given]):
         return self._learn(X, y, None, afresh=False)
 
 
-class PairModel(IncrementalModel[Given]):
+class PairModel[Given](IncrementalModel[Given]):
     """A model that learns a target, of one value or many, for each row."""
 
     def __sklearn_tags__(self) -> Tags:
@@ -279,5 +279,5 @@ def _are_equal(a: Any, b: Any) -> bool:
     if isinstance(a, Piece) and type(a) is type(b):  # Its parameters may be arrays.
         return _are_equal(dataclasses.astuple(a), dataclasses.astuple(b))
     if isinstance(a, list | tuple | np.ndarray) and isinstance(b, list | tuple | np.ndarray):
-        return len(a) == len(b) and all(map(_are_equal, a, b))
+        return len(a) == len(b) and all(map(_are_equal, a, b, strict=False))
     return np.ndim(equal := a == b) == 0 and bool(equal)

@@ -30,13 +30,13 @@ class Moments(NamedTuple):
     deviation: float = 0.0
 
     @classmethod
-    def of(cls, values: Array) -> "Moments":
+    def of(cls, values: Array) -> Moments:
         """Measure a column."""
         padded = np.empty(-(-len(values) // LANES) * LANES)
         padded[: len(values)], padded[len(values) :] = values, np.nan
         return cls(*_measure(frozen(padded)))
 
-    def plus(self, other: "Moments") -> "Moments":
+    def plus(self, other: Moments) -> Moments:
         """Of both parts together (Chan, Golub and LeVeque, 1979)."""
         if not self.size or not other.size:
             return self if self.size else other

@@ -10,7 +10,7 @@ import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -61,7 +61,7 @@ class Winners(NamedTuple):
     """Whether any value was missing."""
 
 
-Prepare: TypeAlias = Callable[[Any], Array]
+type Prepare = Callable[[Any], Array]
 """Turns a block of rows into the dense values to compare, such as by normalising them."""
 
 EUCLIDEAN = Metric(frozen(np.empty(0)))

@@ -23,7 +23,7 @@ class Piece:
     """Faster forms and promises, which revert to the role's own when the equation changes."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
-    _named: ClassVar[list[tuple[str, type["Piece"]]]] = []
+    _named: ClassVar[list[tuple[str, type[Piece]]]] = []
 
     def __init_subclass__(cls, name: str | tuple[str, ...] = ()) -> None:
         dataclasses.dataclass(frozen=True)(cls)
@@ -39,7 +39,7 @@ class Piece:
         return {name: kind for name, kind in Piece._named if issubclass(kind, cls)}
 
     @classmethod
-    def of(cls, setting: "str | Piece") -> Self:
+    def of(cls, setting: str | Piece) -> Self:
         """The piece that a checked setting holds or names."""
         return setting if isinstance(setting, cls) else _named_piece(cls, setting)  # type: ignore[arg-type]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from hebbkit.core.arrays import Array
 
@@ -27,7 +27,7 @@ class Progress:
     weights: Array
 
 
-Callback: TypeAlias = Callable[[Progress], bool | None]
+type Callback = Callable[[Progress], bool | None]
 """Called after each step. Return True to stop and keep what has been learned so far."""
 
 

@@ -6,15 +6,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
 from hebbkit.core.checks import whole
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _cores = functools.cache(joblib.cpu_count)
 _controller = functools.cache(ThreadpoolController)
@@ -36,7 +32,7 @@ def spans(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
     """``[function(item) for item in items]``, shared between the caller and pool threads."""
     if threads == 1 or len(items) <= 1:
         return [function(item) for item in items]

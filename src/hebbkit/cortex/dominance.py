@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
@@ -20,7 +20,7 @@ from hebbkit.core.threads import parallel_map, serial_blas, thread_count
 from hebbkit.cortex.development import Developing
 from hebbkit.maps.grid import Grid
 
-Profile: TypeAlias = Callable[[Array], Array]
+type Profile = Callable[[Array], Array]
 
 EYES = ("left", "right")
 MOST_WEIGHT = 8.0

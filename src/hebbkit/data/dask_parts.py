@@ -4,7 +4,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from hebbkit.core.checks import extra
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans, thread_count
 from hebbkit.data.parts import Parts, length, merged, required, run_on
-
-T = TypeVar("T")
 
 _FAN_IN = 8
 _CONNECT_SECONDS = 10
@@ -33,13 +31,13 @@ class DaskParts(Parts):
         lengths = None if np.isnan(X.shape[0]) else X.chunks[0]
         return cls(list(X.to_delayed().ravel()), lengths=lengths)
 
-    def map(self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
+    def map[T](self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
         """As for `Parts`. Results come back a few per core at a time, since they may be large."""
         dask, tasks = extra("dask", "dask"), self._tasks(function, *extras)
         for window in spans(len(tasks), 4 * _cluster_threads()):
             yield from dask.compute(*tasks[window])
 
-    def reduce(
+    def reduce[T](
         self, function: Callable[..., T], merge: Callable[[T, T], T], *extras: Iterable[Any]
     ) -> T:
         """As for `Parts`, but merged on the workers, in a tree."""

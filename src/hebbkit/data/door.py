@@ -9,7 +9,7 @@ import functools
 import os
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -22,12 +22,9 @@ from hebbkit.core.errors import FileWarning, InputError
 from hebbkit.data import parts
 from hebbkit.data.dask_parts import DaskParts
 from hebbkit.data.parts import Parts
-
-if TYPE_CHECKING:
-    from hebbkit.data.table import Table
-
-T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
+lazy from hebbkit.data.frames import table_of
+lazy from hebbkit.data.readers.files import scan_table
+lazy from hebbkit.data.table import Table
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _ROOM_IF_NEEDED = 4  # A call that needs every row may hold this many times as much of a file.
@@ -58,15 +55,13 @@ def all_rows(X: Data) -> Data:
     return X.collect() if hasattr(X, "sink_csv") else X  # A Polars LazyFrame has that method.
 
 
-def as_table(X: Data) -> "Table":
+def as_table(X: Data) -> Table:
     """All the rows, as a table."""
-    from hebbkit.data.frames import table_of
-
     rows = all_rows(X)
     return table_of(rows.toarray() if sparse.issparse(rows) else rows)
 
 
-def by_parts(method: F) -> F:
+def by_parts[F: Callable[..., Any]](method: F) -> F:
     """Let a method that answers for each row take files and Dask collections too."""
 
     @functools.wraps(method)
@@ -80,7 +75,7 @@ def by_parts(method: F) -> F:
     return cast(F, streaming)
 
 
-def portable(model: T, rows: Parts) -> T:
+def portable[T](model: T, rows: Parts) -> T:
     """A model to send to the parts. Later changes to the model do not reach it."""
     if rows.in_memory:
         return model
@@ -154,8 +149,6 @@ def _real(rows: Any) -> Array:
 
 
 def _of_file(path: str | os.PathLike[str], room: int) -> Parts:
-    from hebbkit.data.readers.files import scan_table
-
     found = scan_table(path, room=room)
     for note in found.head().notes:
         if note.startswith(("Skipped", "Took")):  # The caller never sees the table's notes.

@@ -22,7 +22,7 @@ class Joined(Table):
     """The added column that names each row's file, if there is one."""
 
     @classmethod
-    def of(cls, parts: Sequence[Table], labelled: bool = True) -> "Joined":
+    def of(cls, parts: Sequence[Table], labelled: bool = True) -> Joined:
         """Join tables with the same columns. If `labelled`, add one that names each row's file."""
         aligned = [cls.aligned(parts[0], labelled, part) for part in parts]
         notes = (f"{part.source}: {note}" for part in parts for note in part.notes)
@@ -35,7 +35,7 @@ class Joined(Table):
         )
 
     @classmethod
-    def aligned(cls, first: Table, labelled: bool, part: Table) -> "Joined":
+    def aligned(cls, first: Table, labelled: bool, part: Table) -> Joined:
         """One table, with its columns named and ordered as those of `first`, and with its notes."""
         for name in part.names:
             first.find(name)

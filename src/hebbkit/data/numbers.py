@@ -54,7 +54,7 @@ class Usage(NamedTuple):
     units: tuple[str, ...] = ()
     """The first few units, in order. A plain number other than zero has the unit ""."""
 
-    def plus(self, later: "Usage") -> "Usage":
+    def plus(self, later: Usage) -> Usage:
         """The usage of these rows and later ones together."""
         return Usage(
             self.mark or later.mark,

@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -19,8 +19,6 @@ from scipy import sparse
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import CellError, InputError
 from hebbkit.core.threads import spans, thread_count
-
-T = TypeVar("T")
 
 PART_VALUES = 2**21
 """About how many cells a part of a file holds."""
@@ -30,7 +28,7 @@ MOST_HELD = 2**25
 _MOST_IN_FLIGHT = 4
 
 
-def filled(part: T) -> T | None:
+def filled[T](part: T) -> T | None:
     """The part, or None if it has no rows. No function is called on None."""
     return part if length(part) else None
 
@@ -66,7 +64,7 @@ class Parts:
     remote: ClassVar[bool] = False
 
     @staticmethod
-    def of(rows: Any, size: int | None = None) -> "Parts":
+    def of(rows: Any, size: int | None = None) -> Parts:
         """Rows in memory, as one part or in parts of `size`."""
         if size is None:
             return Parts([rows], _itself, in_memory=True)
@@ -104,7 +102,7 @@ class Parts:
             raise InputError("X has no rows.")
         return known.only(np.flatnonzero(known._lengths()))
 
-    def kept_if_small(self, width: int) -> "Parts":
+    def kept_if_small(self, width: int) -> Parts:
         """The parts loaded once and kept, if rows of so many values are few enough to hold.
 
         The numbers of a file take far less memory than its text, and far less time to use again.
@@ -113,7 +111,7 @@ class Parts:
             return self
         return Parts(list(self), _itself, self.lengths, self.stamp)
 
-    def beside(self, other: "Parts", name: str) -> "Parts":
+    def beside(self, other: Parts, name: str) -> Parts:
         """Pairs of a part and the same rows of `other`, which may be cut elsewhere."""
         mine = self.measured()
         if other.in_memory:
@@ -130,13 +128,13 @@ class Parts:
         kind = type(theirs if theirs.remote else mine)
         return kind(sources, partial(_pair, mine.load, theirs.load), mine.lengths)
 
-    def map(self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
+    def map[T](self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
         """``function(part, *its extras)`` for each part in order, with a few in flight.
 
         A part with no rows gives None.
         """
         if self.in_memory:
-            yield from map(function, [self.whole()], *extras)
+            yield from map(function, [self.whole()], *extras, strict=False)
             return
         run, jobs = partial(run_on, self.load, function), self._jobs(extras)
         width = min(thread_count(), _MOST_IN_FLIGHT, len(self.sources))
@@ -159,7 +157,7 @@ class Parts:
         """The parts themselves, brought here one after another."""
         return (part for part in self.map(_itself) if part is not None)
 
-    def reduce(
+    def reduce[T](
         self, function: Callable[..., T], merge: Callable[[T, T], T], *extras: Iterable[Any]
     ) -> T:
         """The results of `map`, merged in an order that depends on nothing but their number."""
@@ -198,7 +196,7 @@ class Parts:
         return self.lengths or [count or 0 for count in self.map(length)]
 
 
-def run_on(
+def run_on[T](
     load: Callable[[Any], Any], function: Callable[..., T], start: Any, source: Any, *extras: Any
 ) -> Any:
     """Call a function on a part. An error names a row by its place among all the parts."""
@@ -215,7 +213,7 @@ def _composed(load: Any, function: Any, source: Any, *extras: Any) -> Any:
     return None if part is None else function(part, *extras)
 
 
-def merged(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
+def merged[T](merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
     """The results that are not None, merged from the left."""
     total = None
     for result in results:
@@ -224,7 +222,7 @@ def merged(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
     return total
 
 
-def required(result: T | None) -> T:
+def required[T](result: T | None) -> T:
     """A result, which is None only if no part had any rows."""
     if result is None:
         raise InputError("X has no rows.")
@@ -237,7 +235,7 @@ def divided(places: Array, starts: Array) -> list[Array]:
     return [group - start for group, start in zip(groups, starts, strict=False)]
 
 
-def joined(parts: Sequence[T]) -> T:
+def joined[T](parts: Sequence[T]) -> T:
     """Dense or sparse matrices, one below another."""
     if len(parts) == 1:
         return parts[0]
@@ -252,7 +250,7 @@ def _matrix(part: Any) -> Any:
     return sparse.csr_array(part) if sparse.issparse(part) else np.asarray(part)
 
 
-def _itself(part: T) -> T:
+def _itself[T](part: T) -> T:
     return part
 
 

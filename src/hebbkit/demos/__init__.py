@@ -8,12 +8,11 @@ import functools
 import importlib
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hebbkit.core.errors import InputError, suggest
-
-if TYPE_CHECKING:
-    from hebbkit.demos.outcome import Outcome
+lazy from hebbkit.core.checks import whole
+lazy from hebbkit.demos.outcome import Outcome
 
 TOPICS: dict[str, dict[str, str]] = {
     "Pattern association": {
@@ -69,19 +68,17 @@ MOST_TIMES_THE_DEFAULT = 1000
 DEMOS = {name: summary for demos in TOPICS.values() for name, summary in demos.items()}
 
 
-def find(name: str) -> Callable[..., "Outcome"]:
+def find(name: str) -> Callable[..., Outcome]:
     """The ``run`` function of a demo, which refuses a count below 1 or far above its default."""
     if name not in DEMOS:
         hint = suggest(name, DEMOS) or " `hebbkit demo` lists them."
         raise InputError(f"There is no demo {name!r}.{hint}")
-    from hebbkit.core.checks import whole
-
     run: Callable[..., Outcome] = importlib.import_module(
         f"{__name__}.{name.replace('-', '_')}"
     ).run
 
     @functools.wraps(run)
-    def checked(**settings: Any) -> "Outcome":
+    def checked(**settings: Any) -> Outcome:
         for setting, default in defaults(name).items():
             if setting in settings and isinstance(default, int):
                 whole(setting, settings[setting], 1, MOST_TIMES_THE_DEFAULT * default)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,13 +13,12 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.damage import Damage, Lesionable
 from hebbkit.core.errors import InputError
 
-Model = TypeVar("Model")
-Choice: TypeAlias = float | Sequence[Any] | Array | None
+type Choice = float | Sequence[Any] | Array | None
 
 MAX_CUTS = 50_000_000
 
 
-def lesion(
+def lesion[Model](
     model: Model,
     *,
     synapses: Choice = None,

@@ -30,11 +30,11 @@ class Averages(NamedTuple):
     x: Array
     power: float
 
-    def plus(self, other: "Averages") -> "Averages":
+    def plus(self, other: Averages) -> Averages:
         """Term by term."""
         return Averages(self.yx + other.yx, self.x + other.x, self.power + other.power)
 
-    def times(self, factor: float) -> "Averages":
+    def times(self, factor: float) -> Averages:
         """Term by term."""
         return Averages(self.yx * factor, self.x * factor, self.power * factor)
 

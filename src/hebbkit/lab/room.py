@@ -4,7 +4,7 @@ import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 from urllib.parse import urlencode
 
 import hebbkit as hk
@@ -12,8 +12,8 @@ from hebbkit.core.errors import InputError, suggest
 from hebbkit.data.readers.text import decode
 from hebbkit.lab.settings import Number, Setting
 
-Values: TypeAlias = Mapping[str, Any]
-Files: TypeAlias = Mapping[str, bytes]
+type Values = Mapping[str, Any]
+type Files = Mapping[str, bytes]
 
 MOST_BYTES = 50_000_000
 LONGEST_LINK = 6000
@@ -196,7 +196,7 @@ def read_exercise(files: Files) -> tuple[str, Values]:
         content = json.loads(text)
         version, room, values = (content[key] for key in ("hebbkit_exercise", "room", "settings"))
         room, values = str(room), {**values}
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise InputError(f"{name} is not an exercise that the lab saved.") from None
     if version != EXERCISE_FORMAT:
         raise InputError(f"{name} was saved by a later hebbkit. Upgrade to open it.")

@@ -38,7 +38,7 @@ class Setting:
         """The value that a link spells as `text`."""
         try:
             return text if isinstance(self.default, str) else json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return text  # `checked` says what is wrong with it.
 
 

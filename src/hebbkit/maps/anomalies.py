@@ -27,7 +27,7 @@ class Isolation(NamedTuple):
     common: Array
 
     @classmethod
-    def plain(cls, codebook: Array, hits: Array, space: Space, threads: int) -> "Isolation":
+    def plain(cls, codebook: Array, hits: Array, space: Space, threads: int) -> Isolation:
         """Measure how far each unit must reach to take in a tenth of all the rows."""
         crowd = _crowd(hits)
         table = np.nan_to_num(space.table(codebook, codebook[crowd], threads))
@@ -37,7 +37,7 @@ class Isolation(NamedTuple):
     @classmethod
     def trimmed(
         cls, codebook: Array, training: TrainingSummary, space: Space, threads: int
-    ) -> "Isolation":
+    ) -> Isolation:
         """Measure each unit's mean distance to the nearest tenth of the ordinary rows.
 
         This is the distance to a measure of Chazal, Cohen-Steiner and Merigot (2011). A first round
@@ -46,7 +46,7 @@ class Isolation(NamedTuple):
         """
         everyone = _crowd(training.weighted_hits)
 
-        def measured(crowd: Array, share: float) -> "Isolation":
+        def measured(crowd: Array, share: float) -> Isolation:
             table = np.nan_to_num(space.table(codebook, codebook[crowd], threads))
             count = int(_CROWD * share)
             means = np.partition(table, count, axis=1)[:, :count].mean(axis=1, dtype=float)

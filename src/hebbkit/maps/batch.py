@@ -29,7 +29,7 @@ class StepSums(NamedTuple):
     width: int
     outliers: Outliers | None
 
-    def plus(self, other: "StepSums") -> "StepSums":
+    def plus(self, other: StepSums) -> StepSums:
         """Add the sums and outliers of other rows."""
         outliers = self.outliers and other.outliers and self.outliers.plus(other.outliers)
         return StepSums(add_sums(self.sums, other.sums, self.width), self.width, outliers)

@@ -86,12 +86,12 @@ class Anchors(Value, kind="anchors"):
             batches = spans(rows.shape[0], _BATCH_ROWS)
             return np.vstack([self._blend(rows[batch], space, count, threads) for batch in batches])
 
-    def labelled(self) -> "Anchors":
+    def labelled(self) -> Anchors:
         """The anchors that have labelled rows behind them."""
         kept = self.counts > 0
         return Anchors(self.points[kept], self.values[kept], self.counts[kept])
 
-    def propagated(self, space: Space, threads: int) -> "Anchors":
+    def propagated(self, space: Space, threads: int) -> Anchors:
         """Let each anchor without labelled rows take the mean of its neighbours, again and again.
 
         So labels spread through dense regions, and not across gaps (Zhu and Ghahramani, 2002).

@@ -147,7 +147,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Array]:
             metadata, state = file.metadata() or {}, file.get_tensor("state")
         if metadata["crc32"] == _checksum(metadata["hebbkit_checkpoint"], state):
             return json.loads(metadata["hebbkit_checkpoint"]), state
-    except (safetensors.SafetensorError, KeyError, OSError, TypeError):
+    except safetensors.SafetensorError, KeyError, OSError, TypeError:
         pass
     raise InputError(f"{path} is not a checkpoint, or is damaged. Move it, or use another place.")
 

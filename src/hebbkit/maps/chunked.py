@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from hebbkit.data.parts import Parts, divided, joined
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.rows import Rows, Source
 from hebbkit.maps.space import Space
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +39,7 @@ class ChunkedRows(Source):
     def mass(self) -> float:
         return float(self._weight_starts[-1])
 
-    def reduce(
+    def reduce[T](
         self,
         function: Callable[[Rows, Any], T],
         merge: Callable[[T, T], T],
@@ -96,7 +94,7 @@ class ChunkedRows(Source):
             for draws in group:
                 yield replace(pool, X=pool.take(np.searchsorted(every, draws)))
 
-    def _on_part(self, function: Callable[[Rows, Any], T]) -> Callable[..., T]:
+    def _on_part[T](self, function: Callable[[Rows, Any], T]) -> Callable[..., T]:
         hardware = Hardware(self.device, self.threads).for_parts(self.parts)
         return partial(_as_rows, function, hardware, self.space)
 
@@ -118,7 +116,7 @@ class ChunkedRows(Source):
         return starts
 
 
-def _as_rows(
+def _as_rows[T](
     function: Callable[[Rows, Any], T],
     hardware: Hardware,
     space: Space,

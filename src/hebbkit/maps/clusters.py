@@ -49,7 +49,7 @@ class Clusters(Value, kind="clusters"):
             raise InputError(f"No cluster is called {cluster!r}. The names are: {known}.")
         return self.names.index(cluster)
 
-    def named(self, names: Mapping[int | str, str]) -> "Clusters":
+    def named(self, names: Mapping[int | str, str]) -> Clusters:
         """Give some clusters new names. An empty one removes a name."""
         changed = list(self.names)
         for cluster, name in names.items():
@@ -61,7 +61,7 @@ class Clusters(Value, kind="clusters"):
             )
         return Clusters(self.units, changed)
 
-    def merged(self, groups: Sequence[Sequence[int | str]], weights: Array) -> "Clusters":
+    def merged(self, groups: Sequence[Sequence[int | str]], weights: Array) -> Clusters:
         """Make one cluster of each group. It takes the name of its largest part that has one."""
         into = np.arange(self.count)
         for group in groups:
@@ -78,7 +78,7 @@ class Clusters(Value, kind="clusters"):
             names[now] = names[now] or name
         return Clusters(merged.units, names)
 
-    def named_like(self, earlier: "Clusters", weights: Array) -> "Clusters":
+    def named_like(self, earlier: Clusters, weights: Array) -> Clusters:
         """Take the names of those `earlier` clusters that are nearly the same as one of these."""
         shared = overlaps(self.units, earlier.units, weights)
         names = [earlier.names[row.argmax()] if row.max() >= _SAME else "" for row in shared]

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import torch
 
 from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.checks import extra
@@ -62,8 +63,6 @@ class Gpu(NamedTuple):
 
     def put(self, values: Any, dtype: Any = None) -> Any:
         """Values as a tensor on the device, by default of its widest float."""
-        import torch
-
         values = np.require(values, None, ["C", "W"])
         narrow = values.dtype == np.float64 and self.widest != torch.float64
         tensor = torch.from_numpy(values.astype(np.float32) if narrow else values)
@@ -73,8 +72,6 @@ class Gpu(NamedTuple):
 
     def fetch(self, tensor: Any) -> Array:
         """A tensor as an array. Unless it is huge, it lands in pinned memory, which is quicker."""
-        import torch
-
         pinned = self.target.type == "cuda" and tensor.numel() <= 2**22
         out = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=pinned)
         return np.asarray(out.copy_(tensor).numpy())
@@ -101,7 +98,7 @@ class _Slab(NamedTuple):
 class _Units:
     """A codebook on the device, about its centre and with the features weighted."""
 
-    def __init__(self, data: "DeviceRows", codebook: Array) -> None:
+    def __init__(self, data: DeviceRows, codebook: Array) -> None:
         check_width(data.X, codebook)
         gpu, space = data.gpu, data.space
         standard = space.standard(codebook, 0, np.float64)
@@ -126,8 +123,6 @@ class _Units:
 
     def rank(self, z: Any, has_nan: bool, count: int) -> tuple[Any, Any]:
         """The `count` best units of each `centred` row, and which rows are too close to call."""
-        import torch
-
         lows, best = _lowest(self._scores(z, has_nan), min(count + 1, len(self.points)))
         n_terms = z.shape[1] * (1 + has_nan)
         limits = torch.finfo(z.dtype)
@@ -145,8 +140,6 @@ class _Units:
 
     def _scores(self, z: Any, has_nan: bool) -> Any:
         """(rows, units): the distances, or their squares less a constant for each row."""
-        import torch
-
         points = self.points.to(z.dtype)
         if self.manhattan:
             return torch.cdist(z, points, p=1)
@@ -188,8 +181,6 @@ class DeviceRows(Rows):
     def whole_step(
         self, codebook: Array, smoother: Smoother, sigma: float
     ) -> tuple[Array, Array] | None:
-        import torch
-
         if len(self._stretches) > 1 or self.gpu.widest != torch.float64:
             return None
         (slab,), units, width = self._slabs(), _Units(self, codebook), codebook.shape[1]
@@ -223,15 +214,11 @@ class DeviceRows(Rows):
     @property
     def _stored_type(self) -> Any:
         """The rows' type on the device. Scaling to length 1 gives values that need float64."""
-        import torch
-
         fits = self.dtype == np.float32 and not self.space.angular
         return torch.float32 if fits else self.gpu.widest
 
     @functools.cached_property
     def _room(self) -> int:
-        import torch
-
         target = self.gpu.target
         if target.type != "cuda" or len(self) * (self.X.shape[1] + 64) < 2**23:
             return _ROOM
@@ -259,8 +246,6 @@ class DeviceRows(Rows):
 
     def _upload(self, rows: slice) -> _Slab:
         """Threads fill pinned buffers, which the GPU reads several times faster than others."""
-        import torch
-
         X, shift = self.X[rows], self.shift
         dtype = self._stored_type
         pinned = self.gpu.target.type == "cuda"
@@ -284,8 +269,6 @@ class DeviceRows(Rows):
 
     def _search(self, slab: _Slab, units: _Units, codebook: Array, runners_up: bool) -> Any:
         """The best unit of each row and perhaps the next, and what the processor found of some."""
-        import torch
-
         x, gpu = slab.x, self.gpu
         best = torch.empty((1 + runners_up, len(x)), dtype=torch.long, device=gpu.target)
         unfit = torch.empty(len(x), dtype=torch.bool, device=gpu.target)
@@ -311,8 +294,6 @@ class DeviceRows(Rows):
 
     def _measured(self, slab: _Slab, units: _Units, best: Any, exact: Any) -> Winners:
         """The winners on the host, with their distances taken from differences."""
-        import torch
-
         space, x, lengths = self.space, slab.x, units.raw.new_empty(len(slab.x))
         shares = self.gpu.put(space.weights / space.weights.sum()) if slab.has_nan else None
         for part in self._blocks(len(x), 6 * x.shape[1]):
@@ -330,8 +311,6 @@ class DeviceRows(Rows):
         return Winners(best[0], distances, best[-1], slab.has_nan)
 
     def _sums(self, slab: _Slab, best: Any, n_units: int, centre: Any) -> Any:
-        import torch
-
         x, width = slab.x, len(centre)
         weights = None if self.weights is None else self.gpu.put(self.weights[slab.rows])
         sums = centre.new_zeros((n_units + 1, 2 * width if slab.has_nan else width + 1))
@@ -370,8 +349,6 @@ class _Sample(DeviceRows):
 
     @functools.cached_property
     def _resident(self) -> _Slab:
-        import torch
-
         (_, x, has_nan, unfit), picks = self.whole._resident, self.gpu.put(self.picks, torch.long)
         return _Slab(
             slice(0, len(self)), x[picks], has_nan, None if unfit is None else unfit[picks]
@@ -385,8 +362,6 @@ def _checked_product(columns: list[Any], units: Any) -> Any:
     threads, so they are neither set nor trusted. Instead the product takes one more row, whose
     result is known and would be spoiled by such rounding.
     """
-    import torch
-
     rows = units.new_zeros((len(columns[0]) + 1, units.shape[1]))
     torch.cat(columns, 1, out=rows[:-1])
     rows[-1, -1] = _PROBE
@@ -399,8 +374,6 @@ def _checked_product(columns: list[Any], units: Any) -> Any:
 
 def _lowest(scores: Any, count: int) -> tuple[Any, Any]:
     """The `count` least of each row's scores, and their places. This overwrites `scores`."""
-    import torch
-
     found = [scores.min(1)]
     while len(found) < count:
         found.append(scores.scatter_(1, found[-1].indices[:, None], math.inf).min(1))

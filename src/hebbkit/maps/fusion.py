@@ -35,7 +35,7 @@ class Labels(NamedTuple):
     known: Array
     """(rows, outputs), or (rows, 1) if a row's outputs are all known or all unknown."""
 
-    def at(self, rows: Array | slice) -> "Labels":
+    def at(self, rows: Array | slice) -> Labels:
         """The labels of some of the rows."""
         return Labels(self.values[rows], self.known[rows])
 
@@ -64,7 +64,7 @@ class UnitSums(NamedTuple):
     labels: Array
     width: int
 
-    def plus(self, other: "UnitSums") -> "UnitSums":
+    def plus(self, other: UnitSums) -> UnitSums:
         """Add the sums of other rows."""
         rows = add_sums(self.rows, other.rows, self.width)
         return UnitSums(rows, self.labels + other.labels, self.width)
@@ -92,7 +92,7 @@ class FusedMap:
     @classmethod
     def of(
         cls, trained: TrainedMap, unit_labels: Array, labels: Labels, error: float, weight: float
-    ) -> "FusedMap":
+    ) -> FusedMap:
         """Scale the labels so that a typical one counts `weight` times the quantisation `error`.
 
         Under the Euclidean metric it is their squares that are compared.
@@ -108,7 +108,7 @@ class FusedMap:
 
     def step(
         self, X: Array, labels: Labels, smoother: Smoother, sigma: float, threads: int
-    ) -> "FusedMap":
+    ) -> FusedMap:
         """Move each prototype and label to the neighbourhood's mean, as the batch map does."""
         sums = self.sums(threads, X, labels)
         codebook = self.means(smoother.smooth(sums.rows, sigma, threads))

@@ -8,6 +8,7 @@ from hebbkit.core.arrays import Array
 from hebbkit.data.parts import Parts
 from hebbkit.maps.rows import Rows
 from hebbkit.maps.space import Space
+lazy from hebbkit.maps.device import DeviceRows, torch_device
 
 
 class Hardware(NamedTuple):
@@ -16,7 +17,7 @@ class Hardware(NamedTuple):
     device: str
     threads: int
 
-    def for_parts(self, parts: Parts) -> "Hardware":
+    def for_parts(self, parts: Parts) -> Hardware:
         """What each part may use. A cluster runs a part on each core, so it gets one thread."""
         return self._replace(threads=1) if parts.remote else self
 
@@ -24,14 +25,10 @@ class Hardware(NamedTuple):
         """A matrix whose search and sums run here. A sparse one stays on the processor."""
         if self.device == "cpu" or sparse.issparse(X):
             return Rows(X, weights, space, self.threads)
-        from hebbkit.maps.device import DeviceRows
-
         return DeviceRows(X, weights, space, self.threads, self.device)
 
 
 def check_device(name: str, device: str) -> None:
     """Refuse a device that this machine does not have."""
     if device != "cpu":
-        from hebbkit.maps.device import torch_device
-
         torch_device(device)

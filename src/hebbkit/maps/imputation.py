@@ -180,7 +180,7 @@ def _aligned(space: Space, prototypes: Array, rows: Array) -> Array:
         return prototypes
     known = ~np.isnan(rows)
     values = np.nan_to_num(rows)
-    level = 0.0
+    level: float | Array = 0.0
     if space.metric == "correlation":
         count = np.maximum(known.sum(axis=-1, keepdims=True), 1)
         level = values.sum(axis=-1, keepdims=True) / count

@@ -41,7 +41,7 @@ class Fit:
         """The share of rows whose two best units do not touch."""
         return self.n_folded / self._placed
 
-    def plus(self, other: "Fit") -> "Fit":
+    def plus(self, other: Fit) -> Fit:
         """Add the totals of other rows."""
         return Fit(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(Fit)))
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from hebbkit.core.arrays import Array, frozen
 from hebbkit.core.pieces import Piece
 from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.grid import Grid
-
-T = TypeVar("T")
 
 _TASK = 2**22  # multiply-adds
 _BLOCK = 256  # Sides longer than this are filtered a block at a time, so memory stays linear.
@@ -73,7 +71,7 @@ class Smoother:
         x2 = self._x2[kinds, (kinds + np.arange(1 - rows, rows)) % period]
         return self.neighbourhood(self._y2[:, None] + x2, sigma)
 
-    def smooth(self, values: T, sigma: float, threads: int = 1) -> T:
+    def smooth[T](self, values: T, sigma: float, threads: int = 1) -> T:
         """For each unit, the sum of every unit's `values` weighted by the neighbourhood.
 
         They may be an array or a PyTorch tensor.

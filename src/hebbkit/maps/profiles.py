@@ -1,10 +1,11 @@
 """Summaries of rows by unit or cluster."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+lazy import polars as pl
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
@@ -14,9 +15,6 @@ from hebbkit.core.nearest import Prepare, unit_sums
 from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.preprocessing import Preprocessing
 
-if TYPE_CHECKING:  # A map that makes no table is spared its time and memory.
-    import polars as pl
-
 STATISTICS = ("mean", "median", "min", "max", "std", "sum", "count", "mode")
 
 _MOST_EXPLAINED = 0.8
@@ -25,8 +23,6 @@ _MOST_DOUBTED = 25  # missing cells of one feature in one cluster
 
 def summarise(groups: Array, values: Any, n_groups: int, statistic: str = "mean") -> Array:
     """A statistic of `values` in each group but -1; NaN or None where it has none."""
-    import polars as pl
-
     column = (
         values
         if isinstance(values, pl.Series)
@@ -63,7 +59,7 @@ class Profile(NamedTuple):
     """Of each feature in the units of the codebook, in an even sample."""
 
     @classmethod
-    def of(cls, rows: Any, groups: Array, count: int, restore: Prepare, threads: int) -> "Profile":
+    def of(cls, rows: Any, groups: Array, count: int, restore: Prepare, threads: int) -> Profile:
         """Total a matrix whose rows are in `count` groups. `restore` gives the data's units."""
         width = rows.shape[1]
 
@@ -77,14 +73,14 @@ class Profile(NamedTuple):
         sample = dense(rows[:: 1 + rows.shape[0] * width // 2**21])
         return cls(sums, scaled_sums, counts, sizes, list(map(Moments.of, sample.T)))
 
-    def plus(self, other: "Profile") -> "Profile":
+    def plus(self, other: Profile) -> Profile:
         """Add the totals of other rows."""
         return Profile(
             self.sums + other.sums,
             self.scaled_sums + other.scaled_sums,
             self.counts + other.counts,
             self.sizes + other.sizes,
-            list(map(Moments.plus, self.moments, other.moments)),
+            list(map(Moments.plus, self.moments, other.moments, strict=True)),
         )
 
     @property
@@ -98,10 +94,8 @@ class Profile(NamedTuple):
             return spreads
         return np.array([moments.deviation or 1.0 for moments in self.moments])
 
-    def table(self, preprocessing: Preprocessing) -> "pl.DataFrame":
+    def table(self, preprocessing: Preprocessing) -> pl.DataFrame:
         """Give a row per cluster and feature, with those that set each cluster apart first."""
-        import polars as pl
-
         spreads = self.spreads(preprocessing)
         scaled = _means(self.scaled_sums, self.counts)
         typical = in_own_units(preprocessing, np.vstack([scaled, self.centre]), spreads)
@@ -133,23 +127,19 @@ class Profile(NamedTuple):
         return np.asarray(1 / np.sqrt(1 - np.minimum(between, _MOST_EXPLAINED)))
 
 
-def with_names(table: "pl.DataFrame", clusters: Clusters) -> "pl.DataFrame":
+def with_names(table: pl.DataFrame, clusters: Clusters) -> pl.DataFrame:
     """Put each `cluster`'s name after its number, if any cluster has one."""
-    import polars as pl
-
     if not any(clusters.names):
         return table
     names = pl.Series([name or None for name in clusters.names]).gather(table["cluster"])
     return table.clone().insert_column(table.get_column_index("cluster") + 1, names.alias("name"))
 
 
-def weighed() -> "pl.Expr":
+def weighed() -> pl.Expr:
     """Give the size of a profile's deviations, less for a feature that is known in few rows.
 
     It is what the deviation would be if some of the cluster's missing cells were ordinary.
     """
-    import polars as pl
-
     known = pl.col("known")
     doubted = (pl.col("rows") - known).clip(upper_bound=_MOST_DOUBTED)
     return pl.col("deviations").abs() * known / (known + doubted)

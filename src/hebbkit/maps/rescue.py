@@ -31,7 +31,7 @@ class OutlierSearch(NamedTuple):
     stride: float
 
     @classmethod
-    def of(cls, n_rows: int, width: int) -> "OutlierSearch | None":
+    def of(cls, n_rows: int, width: int) -> OutlierSearch | None:
         """An even sample whose worst-served share is of a bounded size; None for too few rows."""
         count = min(n_rows, int(min(_MOST_OUTLIERS, 16 + 2**21 // width) / _OUTLIER_SHARE))
         if (size := int(count * _OUTLIER_SHARE)) < _LEAST_GROUP:
@@ -50,7 +50,7 @@ class Outliers(NamedTuple):
     most: int
 
     @classmethod
-    def among(cls, data: Rows, found: Winners, picks: Any, most: int, n_units: int) -> "Outliers":
+    def among(cls, data: Rows, found: Winners, picks: Any, most: int, n_units: int) -> Outliers:
         """Find the outliers among the `picks` of one part, given its best-matching units."""
         picks = picks[found.units[picks] >= 0]
         picks = picks[_worst(found.distances[picks], most)]
@@ -58,7 +58,7 @@ class Outliers(NamedTuple):
         rows, hits = data.space.standard(data.take(picks)), data.hits(found.units, n_units)
         return cls(rows, found.units[picks], found.distances[picks], weights, hits, most)
 
-    def plus(self, other: "Outliers") -> "Outliers":
+    def plus(self, other: Outliers) -> Outliers:
         """Keep the worst-served rows of two parts."""
         rows, units, distances, weights = map(np.concatenate, zip(self[:4], other[:4], strict=True))
         kept, hits = _worst(distances, self.most), self.hits + other.hits

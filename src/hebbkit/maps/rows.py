@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,8 +22,6 @@ from hebbkit.core.threads import spans
 from hebbkit.maps.neighbourhood import Smoother
 from hebbkit.maps.space import Space
 
-T = TypeVar("T")
-
 
 class Source:
     """Rows, wherever they are."""
@@ -35,7 +33,7 @@ class Source:
         raise NotImplementedError
 
     @property
-    def first(self) -> "Rows":
+    def first(self) -> Rows:
         """Rows in memory that begin with the first, and are weighted if these are."""
         raise NotImplementedError
 
@@ -44,9 +42,9 @@ class Source:
         """The total weight."""
         raise NotImplementedError
 
-    def reduce(
+    def reduce[T](
         self,
-        function: Callable[["Rows", Any], T],
+        function: Callable[[Rows, Any], T],
         merge: Callable[[T, T], T],
         places: Array | None = None,
         by_weight: bool = False,
@@ -54,11 +52,11 @@ class Source:
         """Merge ``function(part, the places within it)``. Places are row numbers, or `draws`."""
         raise NotImplementedError
 
-    def at(self, draws: Array) -> "Rows":
+    def at(self, draws: Array) -> Rows:
         """The rows at ascending `draws`, in memory and unweighted."""
         raise NotImplementedError
 
-    def in_memory(self, rng: np.random.Generator) -> "Rows":
+    def in_memory(self, rng: np.random.Generator) -> Rows:
         """All the rows in memory, or an even sample if they are too many."""
         raise NotImplementedError
 
@@ -68,7 +66,7 @@ class Source:
         """The new codebook and its smoothed counts, where the sums are best smoothed in place."""
         return None
 
-    def samples(self, wanted: Iterable[Array | None]) -> Iterator["Source"]:
+    def samples(self, wanted: Iterable[Array | None]) -> Iterator[Source]:
         """The rows at each set of draws in turn, or all the rows for None."""
         return (self if draws is None else self.at(draws) for draws in wanted)
 
@@ -103,7 +101,7 @@ class Rows(Source):
         return int(self.X.shape[0])
 
     @property
-    def first(self) -> "Rows":
+    def first(self) -> Rows:
         return self
 
     @property
@@ -115,19 +113,19 @@ class Rows(Source):
         """The type of a codebook for these rows."""
         return float_type(self.X)
 
-    def reduce(
+    def reduce[T](
         self,
-        function: Callable[["Rows", Any], T],
+        function: Callable[[Rows, Any], T],
         merge: Callable[[T, T], T],
         places: Array | None = None,
         by_weight: bool = False,
     ) -> T:
         return function(self, places)
 
-    def at(self, draws: Array) -> "Rows":
+    def at(self, draws: Array) -> Rows:
         return replace(self, X=self.take(self.index(draws)), weights=None)
 
-    def in_memory(self, rng: np.random.Generator) -> "Rows":
+    def in_memory(self, rng: np.random.Generator) -> Rows:
         return self
 
     def index(self, draws: Array) -> Array:
@@ -171,7 +169,7 @@ def checked_weights(name: str, given: Any, count: int, may_be_zero: bool = False
     """`count` weights as floats: none negative, and not all zero unless they `may_be_zero`."""
     try:
         weights = np.asarray(given, np.float64)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{name} must be numbers; got {given!r:.80}.") from None
     if weights.shape != (count,):
         raise InputError(f"{name} must have shape ({count},); got {weights.shape}.")

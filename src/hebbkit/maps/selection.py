@@ -1,7 +1,7 @@
 """Choosing among maps: restarts, and sizes."""
 
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,10 +15,8 @@ from hebbkit.maps.checkpoint import restart_checkpoint
 from hebbkit.maps.som import SOM
 from hebbkit.similarity import orthogonality_table
 
-M = TypeVar("M", bound=SOM)
 
-
-class Restarts(NamedTuple, Generic[M]):
+class Restarts[M: SOM](NamedTuple):
     """Several runs of one map."""
 
     best: M
@@ -28,7 +26,7 @@ class Restarts(NamedTuple, Generic[M]):
     """The mean correlation, between runs, of the map distances of pairs of rows. 1 is identical."""
 
 
-def best_of(som: M, X: Data, n_restarts: int = 5, **options: Any) -> Restarts[M]:
+def best_of[M: SOM](som: M, X: Data, n_restarts: int = 5, **options: Any) -> Restarts[M]:
     """Fit with different seeds. For runs that also start differently, use ``init="sample"``.
 
     Parameters

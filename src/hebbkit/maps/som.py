@@ -7,13 +7,14 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
+lazy import polars as pl
 
 from hebbkit.core import allowed, checks
 from hebbkit.core.allowed import Checked, Instance, OneOf, PieceOf, Real, Whole
@@ -49,11 +50,6 @@ from hebbkit.maps.start import STARTS, SampleStatistics, given_codebook
 from hebbkit.maps.stream import Stream, follow
 from hebbkit.maps.summary import summarised
 from hebbkit.maps.trained import Analysis, TrainedMap
-
-if TYPE_CHECKING:
-    import polars as pl
-
-T = TypeVar("T")
 
 MAX_CODEBOOK_VALUES = 250_000_000
 MAX_EPOCHS = 1_000_000
@@ -532,7 +528,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         error = X.quantization_error if isinstance(X, measures.Fit) else self.quantization_error(X)
         return error / usual
 
-    def cluster_profile(self, X: Data) -> "pl.DataFrame":
+    def cluster_profile(self, X: Data) -> pl.DataFrame:
         """Find what sets each cluster apart.
 
         Parameters
@@ -658,7 +654,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         """
         return self.clusters_.of_units(units)
 
-    def cluster_table(self) -> "pl.DataFrame":
+    def cluster_table(self) -> pl.DataFrame:
         """Say how large each cluster is, how well it stands apart, and how stable it is.
 
         Returns
@@ -671,7 +667,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         """
         return self.cluster_finder_.table(self.clusters_)
 
-    def best_cuts(self) -> "pl.DataFrame":
+    def best_cuts(self) -> pl.DataFrame:
         """List the few numbers of clusters that suit the rows best, with the chosen one first.
 
         Returns
@@ -876,7 +872,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         answers: Array = parts.stack(partial(_answered, answer, self.map_, preprocessing, hardware))
         return answers
 
-    def _total(self, answer: Callable[[TrainedMap, Array, Hardware], T], X: Data) -> T:
+    def _total[T](self, answer: Callable[[TrainedMap, Array, Hardware], T], X: Data) -> T:
         """The map's totals for each part of the rows, added up."""
         preprocessing = self.preprocessing_
         parts = self._as_parts(X)
@@ -1027,7 +1023,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         return self.codebook_.copy()
 
 
-def _answered(
+def _answered[T](
     answer: Callable[[TrainedMap, Array, Hardware], T],
     trained: TrainedMap,
     preprocessing: Preprocessing,

@@ -47,7 +47,7 @@ class Space(Value, kind="space"):
         """What `embed` multiplies `standard` rows by."""
         return self.weights if self.metric == "manhattan" else np.sqrt(self.weights)
 
-    def balanced(self, blocks: Sequence[tuple[list[int], float]], variances: Array) -> "Space":
+    def balanced(self, blocks: Sequence[tuple[list[int], float]], variances: Array) -> Space:
         """The space in which each block of features has its weight's share of the variance."""
         groups = np.zeros(len(self.weights), int)
         for number, (features, _) in enumerate(blocks, 1):

@@ -32,7 +32,7 @@ class Stream(Value, kind="stream"):
     """(units, 1 or features): the weight of the remembered rows behind the codebook."""
 
     @staticmethod
-    def joined(trained: TrainedMap, smoother: Smoother, sigma: float) -> "Stream":
+    def joined(trained: TrainedMap, smoother: Smoother, sigma: float) -> Stream:
         """The stream with which a map that is already in order goes on."""
         mass = smoother.smooth(trained.unit_weights[:, None].astype(float), sigma)
         seen = 0 if trained.training is None else int(trained.training.hits.sum())

@@ -46,7 +46,7 @@ class _Tally(NamedTuple):
     found: list[Winners]
     labels: Array | None
 
-    def plus(self, later: "_Tally") -> "_Tally":
+    def plus(self, later: _Tally) -> _Tally:
         hits, weighted_hits = self.hits + later.hits, self.weighted_hits + later.weighted_hits
         return _Tally(hits, weighted_hits, self.rows + later.rows, self.found + later.found, None)
 

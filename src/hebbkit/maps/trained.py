@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import numpy as np
+lazy from sklearn.manifold import trustworthiness
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
@@ -18,8 +19,6 @@ from hebbkit.maps.grid import Grid
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.space import Space
 from hebbkit.maps.summary import TrainingSummary
-
-T = TypeVar("T")
 
 _MOST_RANKED = 2000  # rows, of which trustworthiness compares every pair
 
@@ -71,7 +70,7 @@ class TrainedMap(Value, kind="map"):
             )
         return self.training
 
-    def once(self, key: str, make: Callable[[], T]) -> T:
+    def once[T](self, key: str, make: Callable[[], T]) -> T:
         """Something that follows from the map. It is made once, and goes wherever the map does."""
         if key not in self._made:
             self._made[key] = make()
@@ -156,8 +155,6 @@ class TrainedMap(Value, kind="map"):
 
     def trustworthiness(self, rows: Array, hardware: Hardware, n_neighbours: int) -> float:
         """How far rows that are near on the map are truly near, in an even sample."""
-        from sklearn.manifold import trustworthiness
-
         rows = rows[:: -(-rows.shape[0] // _MOST_RANKED)]
         units = self.units(rows, hardware)
         rows, units = rows[units >= 0], units[units >= 0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +20,7 @@ from hebbkit.memory.coding import Coding, cues_to_bipolar, require_binary, to_bi
 from hebbkit.memory.pairwise import RunningState, batch_form
 from hebbkit.memory.scoring import recall_score
 
-Sweep: TypeAlias = Callable[[Array], Array]
+type Sweep = Callable[[Array], Array]
 """Updates the states of the given cues in place, and says for each whether it changed."""
 
 

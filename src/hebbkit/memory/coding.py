@@ -31,7 +31,7 @@ class Coding(Value, kind="coding", eq=True):
             values, starts = frozen(patterns).ravel(), None
         return cls(*_coding(values, starts, n, width))
 
-    def merge(self, other: "Coding") -> "Coding":
+    def merge(self, other: Coding) -> Coding:
         """The coding of both sets together."""
         if other == self:
             return self

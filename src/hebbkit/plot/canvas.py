@@ -6,12 +6,11 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+lazy from matplotlib import pyplot
 
 
 def new_figure(width: float, height: float) -> Figure:
     """A figure that pyplot will show."""
-    from matplotlib import pyplot  # Importing it chooses a backend, which a given `ax` never needs.
-
     return pyplot.figure(figsize=(width, height), layout="constrained")
 
 

@@ -112,7 +112,7 @@ def path(
         ax.plot(*trail.T, color=colour, linewidth=0.8, alpha=0.7)
         ax.plot(*trail[0], "o", color=colour, markerfacecolor="white", markersize=5)
         if directions:
-            ax.annotate("", trail[-1], centre, arrowprops={**_ARROW, "color": colour})
+            ax.annotate("", tuple(trail[-1]), tuple(centre), arrowprops={**_ARROW, "color": colour})
         else:
             ax.plot(*trail[-1], "o", color=colour, markeredgecolor="black")
     ax.set_aspect("equal", adjustable="datalim")

@@ -55,7 +55,7 @@ class Digest(NamedTuple):
     numbers: list[Array]
     units: list[Array]
 
-    def plus(self, later: "Digest") -> "Digest":
+    def plus(self, later: Digest) -> Digest:
         """Add the digest of later rows."""
         anomalies = sorted(self.anomalies + later.anomalies, key=lambda row: -row["score"])
         unseen = {

@@ -75,7 +75,7 @@ class Architecture(Value, kind="architecture", frozen=False):
             isinstance(other, Architecture)
             and (self.n_inputs, self.outputs) == (other.n_inputs, other.outputs)
             and self.kinds == other.kinds
-            and all(map(np.array_equal, self.links, other.links))
+            and all(map(np.array_equal, self.links, other.links, strict=False))
         )
 
     @classmethod

@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from hebbkit.core.progress import Step
 from hebbkit.data.door import as_floats, as_pairs
 from hebbkit.supervised import leabra_kernels as kernels
 
-_Pairs: TypeAlias = tuple[Array, Array]
+type _Pairs = tuple[Array, Array]
 
 _NO_TARGET = frozen(np.empty(0))
 _NO_RECORD = np.empty((0, 4, 0))

@@ -3,7 +3,7 @@
 import itertools
 import operator
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from hebbkit.core.model import IncrementalModel, Model
 from hebbkit.core.progress import Callback, Step
 from hebbkit.data.door import as_floats
 
-Episode: TypeAlias = tuple[Data, Data]
+type Episode = tuple[Data, Data]
 
 
 class _Bandits(NamedTuple):

@@ -35,7 +35,7 @@ class Totals(NamedTuple):
     """The count and the sum of the numbers, or None if some cell is not a finite number."""
 
     @classmethod
-    def of(cls, table: Table, name: str, clusters: Array, n_clusters: int) -> "Totals":
+    def of(cls, table: Table, name: str, clusters: Array, n_clusters: int) -> Totals:
         """Total a column. A row in cluster -1 is left out."""
         reading = table.reading(name)
         numbers = None
@@ -59,7 +59,7 @@ class Totals(NamedTuple):
             counts.setdefault(value, np.zeros(n_clusters, int))[cluster] = count
         return cls(counts, numbers)
 
-    def plus(self, other: "Totals") -> "Totals":
+    def plus(self, other: Totals) -> Totals:
         """Add the totals of other rows."""
         counts = None
         if self.counts is not None and other.counts is not None:
@@ -97,12 +97,12 @@ class Carried(NamedTuple):
     columns: dict[str, Totals]
 
     @classmethod
-    def of(cls, table: Table, names: list[str], clusters: Array, n_clusters: int) -> "Carried":
+    def of(cls, table: Table, names: list[str], clusters: Array, n_clusters: int) -> Carried:
         """Total some columns of rows whose clusters are known."""
         sizes = np.bincount(clusters + 1, minlength=n_clusters + 1)[1:]
         return cls(sizes, {name: Totals.of(table, name, clusters, n_clusters) for name in names})
 
-    def plus(self, other: "Carried") -> "Carried":
+    def plus(self, other: Carried) -> Carried:
         """Add the totals of other rows."""
         columns = {name: own.plus(other.columns[name]) for name, own in self.columns.items()}
         return Carried(self.sizes + other.sizes, columns)

@@ -26,7 +26,7 @@ class Distribution(NamedTuple):
     room: int = _MOST_ROOM
 
     @classmethod
-    def of(cls, values: Array, width: int = 1) -> "Distribution":
+    def of(cls, values: Array, width: int = 1) -> Distribution:
         """Summarise the finite values of one column, in a table that has `width` columns."""
         room = min(max(_MOST_KEPT // width, 2 * _THINNED), _MOST_ROOM)
         finite = np.isfinite(values)
@@ -44,11 +44,11 @@ class Distribution(NamedTuple):
         """The number of cells."""
         return float(self.counts.sum())
 
-    def plus(self, other: "Distribution") -> "Distribution":
+    def plus(self, other: Distribution) -> Distribution:
         """Add the values of other rows."""
         return self.including(other.values, other.counts)
 
-    def including(self, values: Array | list[float], counts: Array | list[float]) -> "Distribution":
+    def including(self, values: Array | list[float], counts: Array | list[float]) -> Distribution:
         """Add values, in any order, that each stand for some cells."""
         if not len(values):
             return self
@@ -59,11 +59,11 @@ class Distribution(NamedTuple):
         merged = Distribution(values[order[starts]], np.add.reduceat(counts, starts), self.room)
         return merged._thinned()
 
-    def where(self, kept: Array) -> "Distribution":
+    def where(self, kept: Array) -> Distribution:
         """Keep the values that a mask picks."""
         return Distribution(self.values[kept], self.counts[kept], self.room)
 
-    def distances(self, origin: float) -> "Distribution":
+    def distances(self, origin: float) -> Distribution:
         """Give the distances from `origin` of the values that differ from it."""
         others = self.where(self.values != origin)
         return NOTHING.including(np.abs(others.values - origin), others.counts)
@@ -79,7 +79,7 @@ class Distribution(NamedTuple):
         return np.asarray(ranks[np.searchsorted(self.values, limits, "right")] / ranks[-1])
 
     @classmethod
-    def _sampled(cls, values: Array, room: int) -> "Distribution":
+    def _sampled(cls, values: Array, room: int) -> Distribution:
         if len(values) <= 2 * room:
             distinct, counts = np.unique(values, return_counts=True)
             return cls(distinct.astype(float), counts.astype(float), room)._thinned()
@@ -87,7 +87,7 @@ class Distribution(NamedTuple):
         sample = sample._replace(counts=sample.counts * ((len(values) - 2) / (2 * room)))
         return sample.including([values.min(), values.max()], [1, 1])
 
-    def _thinned(self) -> "Distribution":
+    def _thinned(self) -> Distribution:
         """If there is no room, let the middle value of each short stretch of ranks stand for it."""
         if len(self.values) <= self.room:
             return self

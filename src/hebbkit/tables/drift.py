@@ -25,19 +25,21 @@ class Features(NamedTuple):
     distributions: list[Distribution]
 
     @classmethod
-    def of(cls, columns: Columns, X: Data) -> "Features":
+    def of(cls, columns: Columns, X: Data) -> Features:
         """Summarise the rows of one part."""
         width = len(columns.offset)
         return cls([Distribution.of(values, width) for values in columns.values(as_table(X))])
 
-    def plus(self, other: "Features") -> "Features":
+    def plus(self, other: Features) -> Features:
         """Add other rows."""
-        return Features(list(map(Distribution.plus, self.distributions, other.distributions)))
+        return Features(
+            list(map(Distribution.plus, self.distributions, other.distributions, strict=True))
+        )
 
     def drift(self, columns: Columns, trained: TrainedMap) -> pl.DataFrame:
         """Compare each feature with the training rows, as `TableMap.column_drift` describes."""
         references = _references(columns, trained)
-        changes = map(_Reference.compared, references, self.distributions)
+        changes = map(_Reference.compared, references, self.distributions, strict=True)
         table = pl.DataFrame(list(changes), _Change.__annotations__, orient="row").fill_nan(None)
         table = table.insert_column(0, pl.Series("feature", columns.features))
         return table.sort(

@@ -43,7 +43,7 @@ class Evidence(NamedTuple):
     """The first numbers, if they are whole and could be serial numbers."""
 
     @classmethod
-    def of(cls, table: Table, name: str) -> "Evidence":
+    def of(cls, table: Table, name: str) -> Evidence:
         """Examine a column."""
         reading = table.reading(name)
         cells = table.column(name)
@@ -65,7 +65,7 @@ class Evidence(NamedTuple):
             opening=values[: _OPENING_ROWS * bool(SERIAL_NAME.search(name))].copy(),
         )
 
-    def plus(self, later: "Evidence") -> "Evidence":
+    def plus(self, later: Evidence) -> Evidence:
         """The evidence of these rows and later ones together."""
         return Evidence(
             self.numbers.plus(later.numbers),
@@ -87,7 +87,7 @@ class Spread(NamedTuple):
     quantiles: Array | None = None
 
     @classmethod
-    def of(cls, values: Array, ranked: bool) -> "Spread":
+    def of(cls, values: Array, ranked: bool) -> Spread:
         """Measure a column."""
         moments = Moments.of(values)
         if not ranked or not moments.size:
@@ -97,7 +97,7 @@ class Spread(NamedTuple):
             moments, np.interp(_LEVELS * (len(ordered) - 1), np.arange(len(ordered)), ordered)
         )
 
-    def plus(self, other: "Spread") -> "Spread":
+    def plus(self, other: Spread) -> Spread:
         """Of both parts. The quantiles become estimates, good to about a thousandth in rank."""
         moments = self.moments.plus(other.moments)
         if self.quantiles is None or other.quantiles is None:
@@ -133,7 +133,7 @@ class Findings(NamedTuple):
     values: dict[str, Suspects]
     levels: dict[str, frozenset[str]]
 
-    def plus(self, later: "Findings") -> "Findings":
+    def plus(self, later: Findings) -> Findings:
         """Of both sets of parts."""
         return Findings(
             self.lengths | later.lengths,

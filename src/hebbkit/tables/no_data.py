@@ -65,14 +65,14 @@ class Suspects(NamedTuple):
     suspects: Distribution
 
     @classmethod
-    def of(cls, values: Array, width: int) -> "Suspects":
+    def of(cls, values: Array, width: int) -> Suspects:
         """Summarise one column of a table that has `width` columns."""
         cells = _cells(values, USUAL_CODES)
         counts = np.array([len(rows) for rows in cells.values()], float)
         suspects = Distribution(np.array(list(cells), float), counts)
         return cls(Distribution.of(_blanked(values, cells), width), suspects)
 
-    def plus(self, other: "Suspects") -> "Suspects":
+    def plus(self, other: Suspects) -> Suspects:
         """Add the values of other rows."""
         return Suspects(self.ordinary.plus(other.ordinary), self.suspects.plus(other.suspects))
 

@@ -3,12 +3,10 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they run without reference counting (`_nrt`), which would otherwise
 # cost an atomic operation each time an array is passed to a helper.
@@ -19,12 +17,12 @@ _SHARED_SOURCE = zlib.crc32(
 )
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile an entry point on first use. It releases the GIL and is cached on disk."""
     return cached(function, **_OPTIONS)
 
 
-def cached(function: F, **options: Any) -> F:
+def cached[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """`kernel`, with other Numba options."""
     # Numba's cache watches only the kernel's own file. It is keyed by name, so naming the kernel
     # after the shared source makes an edit there take effect too.
@@ -35,6 +33,6 @@ def cached(function: F, **options: Any) -> F:
         return cast(F, numba.njit(nogil=True, **options)(function))
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Compile a helper into the kernels that call it. Called from Python, it runs as Python."""
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))

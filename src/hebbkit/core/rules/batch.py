@@ -1,6 +1,6 @@
 """The bases of rules that can learn many pairs of a cue and a target at once."""
 
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from hebbkit.core.errors import InputError
 from hebbkit.core.pieces import Value
 from hebbkit.core.rules.base import Rule
 
-Patterns: TypeAlias = Any
+type Patterns = Any
 """A (patterns, units) NumPy array or SciPy CSR array."""
 
 # What a rule may need, and a model may offer.
@@ -112,7 +112,7 @@ class UnitMoments(Value, kind="unit-moments"):
         """Patterns less the origin, in float64."""
         return dense(patterns) - self.origin if self.origin.any() else patterns.astype(np.float64)
 
-    def plus(self, sums: Array, squares: Array) -> "UnitMoments":
+    def plus(self, sums: Array, squares: Array) -> UnitMoments:
         """The moments with those of more patterns about the same origin."""
         return UnitMoments(self.origin, self.sums + sums, self.squares + squares)
 

@@ -80,7 +80,7 @@ class _Cut(NamedTuple):
 
 
 def _cuts_and_tail(
-    text: "_Text", first: Record, width: int, tail_length: int
+    text: _Text, first: Record, width: int, tail_length: int
 ) -> tuple[list[_Cut], list[Record]]:
     """Where each part starts and the last ends, and the last records, from one pass."""
     cuts = []
@@ -108,7 +108,7 @@ class _Text:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, file: File, options: Options) -> "_Text":
+    def of(cls, file: File, options: Options) -> _Text:
         """Settle the encoding and the separator."""
         opening = file.opening(_HEAD_BYTES)
         self = cls(file, options, start=3 * opening.startswith(codecs.BOM_UTF8))
@@ -119,7 +119,7 @@ class _Text:
         return replace(self, separator=separator or self._likeliest_separator(opening))
 
     @classmethod
-    def _of_wide_characters(cls, file: File, options: Options) -> "_Text":
+    def _of_wide_characters(cls, file: File, options: Options) -> _Text:
         encoding = options.encoding or "utf-16"
         unreadable = InputError(
             f"{file.name} is not text in {options.encoding or 'UTF-8 or UTF-16'}, nor any other "
@@ -129,7 +129,7 @@ class _Text:
             with file.open() as content:
                 recoded: Any = codecs.EncodedFile(content, "utf-8", encoding)
                 copy = File(Temporary(recoded), file.name)
-        except (UnicodeError, LookupError):
+        except UnicodeError, LookupError:
             raise unreadable from None
         if _has_many_zeros(copy.opening(_HEAD_BYTES)):
             raise unreadable

@@ -135,11 +135,11 @@ class _Survey(NamedTuple):
     sums: Array
 
     @classmethod
-    def of(cls, table: Table) -> "_Survey":
+    def of(cls, table: Table) -> _Survey:
         sums = column_sums(table) if table.separator else np.zeros(0)
         return cls(table.source, table.all_usages(), table.notes, (len(table),), sums)
 
-    def plus(self, later: "_Survey") -> "_Survey":
+    def plus(self, later: _Survey) -> _Survey:
         return _Survey(
             self.source,
             {name: usage.plus(later.usages[name]) for name, usage in self.usages.items()},

@@ -1,12 +1,12 @@
 """What the families' upgrades share."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from hebbkit.io.plain import Stored
 
-Attributes: TypeAlias = dict[str, Any]
-Upgrade: TypeAlias = Callable[[Attributes], Any]
+type Attributes = dict[str, Any]
+type Upgrade = Callable[[Attributes], Any]
 
 
 def model(

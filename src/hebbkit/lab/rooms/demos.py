@@ -52,7 +52,7 @@ class Demos(Room):
         self._running = True
         try:
             self.outcome = worker.submit(_run, self.demo, self.options).result()
-        except (BrokenExecutor, CancelledError, RuntimeError):
+        except BrokenExecutor, CancelledError, RuntimeError:
             stopped, self._worker = self._worker is None, None
             if not stopped:
                 raise

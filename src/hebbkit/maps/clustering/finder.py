@@ -1,10 +1,10 @@
 """The clusters of one trained map by any method, and how far each can be trusted."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
+lazy import polars as pl
 
 from hebbkit.core import checks
 from hebbkit.core.arrays import Array
@@ -16,9 +16,6 @@ from hebbkit.maps.clustering.valleys import Valleys
 from hebbkit.maps.clusters import Clusters, overlaps
 from hebbkit.maps.responses import responses_to_prototypes
 from hebbkit.maps.trained import TrainedMap
-
-if TYPE_CHECKING:  # A map that makes no table is spared its time and memory.
-    import polars as pl
 
 METHODS = ("links", "ward", "average")
 
@@ -58,10 +55,8 @@ class ClusterFinder:
         upper = sparse.csr_array((weights, (graph.units[ties.row], graph.units[ties.col])), shape)
         return sparse.csr_array(upper + upper.T)
 
-    def table(self, clusters: Clusters) -> "pl.DataFrame":
+    def table(self, clusters: Clusters) -> pl.DataFrame:
         """Give the table that `SOM.cluster_table` describes."""
-        import polars as pl
-
         training = self.trained.training
         hits = training.hits if training else np.zeros(len(clusters.units))
         weights = np.bincount(clusters.units, self.trained.unit_weights)
@@ -85,10 +80,8 @@ class ClusterFinder:
             separation[present] = np.maximum(1 - heights, 0)
         return separation
 
-    def best_cuts(self) -> "pl.DataFrame":
+    def best_cuts(self) -> pl.DataFrame:
         """Give the table that `SOM.best_cuts` describes."""
-        import polars as pl
-
         with serial_blas():
             chosen, support = self._cuts.chosen, self._cuts.support()
         ranked = sorted(support, key=lambda count: (count != chosen, -support[count]))

@@ -28,7 +28,7 @@ class Tree(NamedTuple):
     """At index k, the sum of the leaks of k clusters."""
 
     @classmethod
-    def grown(cls, links: sparse.csr_array, least: float, small_first: bool) -> "Tree":
+    def grown(cls, links: sparse.csr_array, least: float, small_first: bool) -> Tree:
         """Merge the two clusters of a connected graph that are most tied, until one is left.
 
         Their tie is the weight between them over the product of their volumes (Bonald and others,

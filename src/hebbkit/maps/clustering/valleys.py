@@ -30,7 +30,7 @@ class Valleys(NamedTuple):
     """The cluster's share of all the volume."""
 
     @classmethod
-    def of(cls, links: sparse.csr_array, points: Array, labels: Array) -> "Valleys":
+    def of(cls, links: sparse.csr_array, points: Array, labels: Array) -> Valleys:
         """Measure two or more clusters of the nodes of a connected graph, which lie at `points`."""
         order = np.argsort(labels, kind="stable")
         bounds = np.searchsorted(labels[order], np.arange(labels.max() + 2))
