@@ -11,14 +11,16 @@ from scipy.spatial.distance import cdist
 
 from hebbkit import InputError
 from hebbkit.core import nearest as search
+from hebbkit.core import screens
 from hebbkit.core.arrays import frozen
 
 DTYPES = st.sampled_from([np.float32, np.float64])
-ROUTES = [  # With no screen, screened, and sifted first.
-    {"_FEW_VALUES": 10**8},
-    {"_FEW_VALUES": 0, "_LEAST_SIFTED": 10**8},
-    {"_FEW_VALUES": 0, "_LEAST_SIFTED": 0, "_WIDEST_SIFTED": 10**8},
-]
+
+
+def routes(choices, X, ranks):
+    """Every route that could be chosen."""
+    yield choices.scoring_all()
+    yield from (route.find for route in choices.by_patches(10**6, X[:2], ranks, np.inf))
 
 
 def assert_exact(X, codebook, threads=1):
@@ -28,11 +30,24 @@ def assert_exact(X, codebook, threads=1):
     np.testing.assert_array_equal(both.units, order[:, 0])
     np.testing.assert_array_equal(both.runners_up, order[:, min(1, len(codebook) - 1)])
     np.testing.assert_allclose(both.distances, table.min(axis=1), rtol=1e-12)
-    for route in ROUTES:
-        with mock.patch.multiple(search, **route):
-            found = search.nearest(X, codebook, threads)
-        np.testing.assert_array_equal(found.units, order[:, 0])
-        np.testing.assert_array_equal(found.distances, both.distances)
+    with mock.patch.object(search, "_FEW_VALUES", 10**8):
+        unscreened = search.nearest(X, codebook, threads)
+    np.testing.assert_array_equal(unscreened.units, order[:, 0])
+    np.testing.assert_array_equal(unscreened.distances, both.distances)
+    X = frozen(X, codebook.dtype)
+    choices = screens.Screens(frozen(codebook), search.EUCLIDEAN, None, None)
+    for ranks in {1, min(6, len(codebook))}:
+        for find in [*routes(choices, X, ranks), *[choices.sifting()] * (ranks == 1)]:
+            units, distances = np.empty((len(X), ranks), np.intp), np.empty((len(X), 1))
+            find(X, units, distances)
+            np.testing.assert_array_equal(units, order[:, :ranks])
+            np.testing.assert_array_equal(distances[:, 0], both.distances)
+
+
+def sheet(shape, n_features, rng):
+    """A smooth, curved map."""
+    places = np.indices(shape).reshape(2, -1).T / max(shape)
+    return np.sin(places @ rng.normal(0, 2, (2, n_features)) + rng.normal(size=n_features))
 
 
 @given(st.integers(1, 120), st.integers(1, 100), st.integers(1, 70), DTYPES, st.integers(0, 99))
@@ -45,6 +60,60 @@ def test_matches_brute_force(n, units, features, dtype, seed):
 def test_ties_go_to_the_lower_unit(units, features, seed):
     values = np.random.default_rng(seed).integers(0, 3, (50 + units, features))
     assert_exact(values[:50], values[50:].astype(float))
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 60), DTYPES, st.integers(0, 99))
+def test_patches_of_a_map_hide_no_winner(rows, columns, features, dtype, seed):
+    rng = np.random.default_rng(seed)
+    codebook = sheet((rows, columns), features, rng)
+    noise = rng.normal(size=(400, features)) * rng.choice([0, 0.01, 0.3, 30], (400, 1))
+    X = codebook[rng.integers(len(codebook), size=400)] + noise
+    assert_exact(X.astype(dtype), codebook.astype(dtype))
+
+
+def test_the_share_of_units_that_are_scored_falls_as_the_map_grows():
+    scored = []
+    for shape in (20, 30), (80, 120):
+        rng = np.random.default_rng(0)
+        codebook = frozen(sheet(shape, 12, rng))
+        X = frozen(rng.choice(codebook, 200) + rng.normal(0, 0.01, (200, 12)))
+        route = screens.Screens(codebook, search.EUCLIDEAN, None, None).cheapest(10**6, X, 1, 1)
+        scored.append(route.find(X, np.empty((200, 1), np.intp), np.empty((200, 1)))[0])
+    assert scored[1] < 2 * scored[0]
+
+
+@given(st.booleans(), st.booleans(), st.sampled_from([5, 70]), st.integers(0, 99))
+def test_every_route_ranks_the_marked_units_by_the_known_values(gaps, weighted, features, seed):
+    rng = np.random.default_rng(seed)
+    codebook = frozen(sheet((15, 21), features, rng))
+    among = rng.random(len(codebook)) < rng.uniform(0.1, 1)
+    X = rng.choice(codebook, 90) + rng.normal(0, 0.05, (90, features))
+    X[:, 1:][rng.random((90, features - 1)) < 0.3 * gaps] = np.nan
+    X[0, 0] = 1e9
+    weights = rng.random(features) + 0.01 if weighted else np.ones(features)
+    shares = weights / weights.sum()
+    squares = np.nansum(weights * (X[:, None] - codebook) ** 2, axis=2)
+    table = np.where(among, np.sqrt(squares / (~np.isnan(X) @ shares)[:, None]), np.inf)
+    metric = search.Metric(frozen(weights[: features * weighted]))
+    choices = screens.Screens(codebook, metric, shares if gaps else None, among)
+    for find in routes(choices, X, 6):
+        units, distances = np.empty((90, 6), np.intp), np.empty((90, 6))
+        find(frozen(X), units, distances)
+        np.testing.assert_array_equal(units[1:], table.argsort(axis=1)[1:, :6])
+        np.testing.assert_allclose(distances, np.sort(table, axis=1)[:, :6], rtol=1e-12)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e25])
+def test_a_wild_row_is_measured_and_spoils_no_other(rng, bad):
+    codebook = frozen(sheet((20, 20), 60, rng), np.float32)
+    X = codebook[::7] + np.float32(0.01)
+    X[3, 5] = bad
+    table = cdist(X, codebook)
+    for find in routes(screens.Screens(codebook, search.EUCLIDEAN, None, None), X, 2):
+        units, distances = np.empty((len(X), 2), np.intp), np.empty((len(X), 1))
+        find(frozen(X), units, distances)
+        np.testing.assert_allclose(distances[:, 0], table.min(axis=1), rtol=1e-12)
+        assert np.isin(units, np.arange(len(codebook))).all()
 
 
 @pytest.mark.parametrize(("dtype", "gap"), [(np.float32, 1e4), (np.float64, 1e11)])
@@ -76,8 +145,9 @@ def test_wide_data_are_exact_whichever_screen_is_chosen(rng, dtype, rank, projec
     values = rng.normal(size=(12_500, rank)) @ rng.normal(size=(rank, 200)) + 1000
     values = (values + 0.2 * rng.normal(size=values.shape)).astype(dtype)
     X, codebook = values[500:], values[:500]
-    screen, _ = search._choose_screen(len(X), X[:48], frozen(codebook), 1, None, search.EUCLIDEAN)
-    assert bool(len(screen.axes)) == projected
+    choices = screens.Screens(frozen(codebook), search.EUCLIDEAN, None, None)
+    screen = choices.cheapest(len(X), X[:48], 1, 1).find.args[0]
+    assert (screen.panels.shape[1] < 200) == projected
     assert_exact(X, codebook, threads=2)
 
 

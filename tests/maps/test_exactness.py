@@ -32,7 +32,7 @@ def test_winners_and_distances_are_exact(metric, case, layout, dtype, rng):
 @pytest.mark.parametrize(("n_rows", "copies"), [(2, 1), (2500, 1), (2500, 20)])
 def test_every_route_of_the_search_is_exact(metric, n_rows, copies, rng, monkeypatch):
     """Two rows skip the screen, narrow ones are sifted, and wide ones are projected."""
-    monkeypatch.setattr("hebbkit.core.nearest._WORTH_PROJECTING", 0)
+    monkeypatch.setattr("hebbkit.core.screens._LARGE_SEARCH", 0)
     monkeypatch.setattr("hebbkit.core.nearest._PREPARED_VALUES", 9000)
     values = np.tile(rng.normal(2000, 1, (n_rows + 200, 6)).astype("f"), copies)
     X, codebook = values[200:], values[:200]

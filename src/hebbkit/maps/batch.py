@@ -53,7 +53,7 @@ def train_batch(
     work = list(itertools.accumulate(step.n_rows for step in steps))
     for number, rows in enumerate(samples, checkpoint.done):
         is_last = number == len(steps) - 1
-        search = OutlierSearch.of(len(data), len(origin)) if rescue and is_last else None
+        search = OutlierSearch.of(len(rows), len(origin), len(data)) if rescue and is_last else None
         sigma = steps[number].sigma
         codebook, _, outliers = stepped(rows, codebook, origin, smoother, sigma, search)
         if search and outliers:

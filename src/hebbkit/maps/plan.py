@@ -11,6 +11,7 @@ from hebbkit.maps.checkpoint import Checkpoint, Stage
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.neighbourhood import Neighbourhood, Smoother
 from hebbkit.maps.online import train_online
+from hebbkit.maps.rescue import searched_rows
 from hebbkit.maps.rows import Source
 from hebbkit.maps.start import SampleStatistics
 from hebbkit.maps.trained import TrainedMap
@@ -52,11 +53,13 @@ class Plan(NamedTuple):
             about = rows.first, start.codebook, sample, smoother, count
             yield from train_online(*about, sigmas=sigmas, rates=rates, checkpoint=checkpoint)
             return
+        rescue = self.algorithm == "auto" and self.sigma_end is None
         if self.algorithm == "auto":
-            steps = schedule.auto_steps(grid, len(rows), *sigmas, count, sample.least)
+            shape = len(rows), len(sample.centre)
+            least_last = searched_rows(shape[1]) if rescue else 0
+            steps = schedule.auto_steps(grid, shape, *sigmas, count, sample.least, least_last)
         else:
             steps = schedule.full_steps(len(rows), *sigmas, count)
-        rescue = self.algorithm == "auto" and self.sigma_end is None
         yield from train_batch(
             rows,
             start.codebook,

@@ -23,20 +23,29 @@ _LEAST_GROUP = 5
 _UNIT_SHARE = 0.05  # of the units, at most, are moved
 
 
+def searched_rows(width: int) -> int:
+    """How many rows are looked among for outliers, so that the worst-served are of bounded size."""
+    return int(min(_MOST_OUTLIERS, 16 + 2**21 // width) / _OUTLIER_SHARE)
+
+
 class OutlierSearch(NamedTuple):
-    """Which rows to look among for outliers, how many to keep, and how many each stands for."""
+    """Which of a step's rows to look among for outliers, and how many to keep."""
 
     rows: Array
     size: int
     stride: float
+    """How many of the step's rows each stands for."""
+    least_group: float
+    """The fewest of them that make a group."""
 
     @classmethod
-    def of(cls, n_rows: int, width: int) -> OutlierSearch | None:
-        """An even sample whose worst-served share is of a bounded size; None for too few rows."""
-        count = min(n_rows, int(min(_MOST_OUTLIERS, 16 + 2**21 // width) / _OUTLIER_SHARE))
+    def of(cls, n_rows: int, width: int, n_trained: int) -> OutlierSearch | None:
+        """An even sample of a step's `n_rows`, out of `n_trained`; None if they are too few."""
+        count = min(n_rows, searched_rows(width))
         if (size := int(count * _OUTLIER_SHARE)) < _LEAST_GROUP:
             return None
-        return cls(stratified(n_rows, count, np.random.default_rng(0)), size, n_rows / count)
+        rows = stratified(n_rows, count, np.random.default_rng(0))
+        return cls(rows, size, n_rows / count, _LEAST_GROUP * count / n_trained)
 
 
 class Outliers(NamedTuple):
@@ -71,7 +80,7 @@ def rescue_outliers(found: Outliers, search: OutlierSearch, codebook: Array, spa
     A group gets a unit if its rows lie well apart from every unit, compared with their own
     spread, and it gains more squared error than the unit's present rows would lose.
     """
-    stride, mass = search.stride, search.stride * found.weights
+    mass = search.stride * found.weights
     if len(codebook) < 2 or not mass.any():
         return
     outliers = found.rows.astype(codebook.dtype)
@@ -93,7 +102,7 @@ def rescue_outliers(found: Outliers, search: OutlierSearch, codebook: Array, spa
         gains = np.maximum(errors - to_candidates, 0) @ mass
         best = gains.argmax()
         members = to_candidates[best] < errors
-        if members.sum() * stride < _LEAST_GROUP:
+        if members.sum() < search.least_group:
             return
         to_candidates[members[candidates]] = np.inf
         centre = outliers[members].mean(axis=0, dtype=np.float64, keepdims=True)

@@ -10,13 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hebbkit.core.arrays import Array, frozen, unit_scale
-from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.nearest import Winners
 from hebbkit.core.pieces import Value
-from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.batch import move_to_means
-from hebbkit.maps.grid import Grid
 from hebbkit.maps.space import Space
 
 ANSWERING = 6
@@ -24,9 +21,6 @@ ANSWERING = 6
 
 _MOST_SAMPLED = 2**17
 _SAMPLE_VALUES = 2**25
-_SEARCHED = 24  # A row's units are sought among so many around each winner of its patch.
-_PATCH = 5  # The rows of so many units by so many are searched together.
-_TABLE_VALUES = 2**19
 _FORGOTTEN = 0.05  # A unit of a stream is idle once its rows have faded to this weight.
 _USUAL_DISPERSION = 0.6  # This is the variance over the squared mean of the gaps within a cloud.
 _PRIOR_ROWS = 4
@@ -93,7 +87,6 @@ def responses_to(
     rows: Any,
     found: Winners,
     codebook: Array,
-    grid: Grid,
     space: Space,
     threads: int,
     earlier: Responses | None = None,
@@ -114,7 +107,7 @@ def responses_to(
         share = (new / np.maximum(counts, 1))[:, None].astype(centres.dtype)
         centres = before + share * (centres - before)
     centres = space.standard(centres, 0)
-    units, distances = _nearest_centres(rows, found.units, centres, counts, grid, space, threads)
+    units, distances = _nearest_centres(rows, centres, counts, space, threads)
     if earlier is not None:
         # Older rows were answered by a map that has since moved.
         latest = slice(-min(sample_size(len(codebook), rows), int(3 * counts.sum())), None)
@@ -123,11 +116,10 @@ def responses_to(
     return Responses(centres, counts, units, distances)
 
 
-def responses_to_prototypes(codebook: Array, weights: Array, grid: Grid, space: Space) -> Responses:
+def responses_to_prototypes(codebook: Array, weights: Array, space: Space) -> Responses:
     """Let the prototypes that have any weight stand in for rows that are not known."""
     centres = space.standard(codebook, 0)
-    busy = np.flatnonzero(weights)
-    found = _nearest_centres(centres[busy], busy, centres, weights, grid, space, 1)
+    found = _nearest_centres(centres[weights > 0], centres, weights, space, 1)
     return Responses(centres, weights, *found)
 
 
@@ -151,60 +143,12 @@ def _tuning_widths(nearest: Array, gaps: Array, is_off_centre: Array, n_units: i
 
 
 def _nearest_centres(
-    rows: Any, winners: Array, centres: Array, counts: Array, grid: Grid, space: Space, threads: int
+    rows: Any, centres: Array, counts: Array, space: Space, threads: int
 ) -> tuple[Array, Array]:
-    """Search a patch of the grid at a time, among the centres that lie near that patch's."""
-    busy = np.flatnonzero(counts)
-    points = centres[busy]
-    units = np.empty((len(winners), ANSWERING), np.int32)
-    distances = np.empty(units.shape, centres.dtype)
-
-    def search(members: Array, among: Array) -> None:
-        for block in spans(len(members), 1 + _TABLE_VALUES // len(among)):
-            table = space.table(rows[members[block]], points[among], 1)
-            places, distances[members[block]] = _least(table, ANSWERING)
-            units[members[block]] = busy[among[places]]
-
-    def near(block: slice) -> Array:
-        return _least(space.table(points[block], points, 1), _SEARCHED)[0]
-
-    def search_patch(members: Array) -> None:
-        search(members, np.unique(around[np.searchsorted(busy, np.unique(winners[members]))]))
-
-    if len(winners) <= len(busy) or len(busy) <= 10 * _SEARCHED:
-        search(np.arange(len(winners)), np.arange(len(busy)))
-        return units, distances
-    blocks = spans(len(busy), 1 + _TABLE_VALUES // len(busy))
-    around = np.vstack(parallel_map(near, blocks, threads))
-    row, column = np.divmod(np.arange(grid.n_units), grid.shape[1])
-    patches = (row // _PATCH * grid.shape[1] + column // _PATCH)[winners]
-    order = np.argsort(patches)
-    groups = np.split(order, np.flatnonzero(np.diff(patches[order])) + 1)
-    parallel_map(search_patch, groups, threads)
+    """The units that answer each row, and the distances to their centres."""
+    is_busy = counts > 0
+    count = min(ANSWERING, int(np.count_nonzero(is_busy)))
+    units = np.full((rows.shape[0], ANSWERING), is_busy.argmax(), np.int32)
+    distances = np.full(units.shape, np.inf, centres.dtype)
+    units[:, :count], distances[:, :count] = space.ranked(rows, centres, is_busy, count, threads)
     return units, distances
-
-
-def _least(table: Array, count: int) -> tuple[Array, Array]:
-    """The places and values of the least in each row, in order. The earlier wins a tie."""
-    places = np.zeros((len(table), count), np.intp)
-    values = np.full(places.shape, np.inf, table.dtype)
-    column = min(count, table.shape[1]) - 1
-    bounds = np.partition(table, column, axis=1)[:, column]
-    _insert_least(frozen(table), frozen(bounds), places, values)
-    return places, values
-
-
-@kernel
-def _insert_least(table: Array, bounds: Array, places: Array, values: Array) -> None:
-    """Sort by insertion the few values that are not over their row's bound."""
-    for row, bound in enumerate(bounds):
-        for column in range(table.shape[1]):
-            value = table[row, column]
-            if not value > bound and value < values[row, -1]:
-                at = places.shape[1] - 1
-                while at and value < values[row, at - 1]:
-                    values[row, at] = values[row, at - 1]
-                    places[row, at] = places[row, at - 1]
-                    at -= 1
-                values[row, at] = value
-                places[row, at] = column

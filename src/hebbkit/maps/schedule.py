@@ -15,6 +15,9 @@ _ROWS_PER_PATCH = 8
 _LEAST_SAMPLE = 256
 _LEAST_SHARE = 0.005  # of the rows: larger samples than this are nearly free beside the last pass
 _MOST_LEAST = 2**16
+_LAST_ROWS_PER_PATCH = 64  # With so many, sampling adds about 0.1% to the quantisation error.
+_LEAST_LAST = 2**14
+_MOST_LAST_VALUES = 2**25  # The last sample is a copy in memory.
 
 
 class BatchStep(NamedTuple):
@@ -62,19 +65,34 @@ def full_steps(n_rows: int, start: float, end: float, count: int | None) -> list
 
 
 def auto_steps(
-    grid: Grid, n_rows: int, start: float, end: float, count: int | None, least: float = 0
+    grid: Grid,
+    shape: tuple[int, int],
+    start: float,
+    end: float,
+    count: int | None,
+    least: float = 0,
+    least_last: int = 0,
 ) -> list[BatchStep]:
-    """Steps on as few rows as each width needs, or on the `least`, ending with one on all rows.
+    """Steps on as few of the rows of a matrix of `shape` as each width needs, or on the `least`.
 
-    A neighbourhood averages over a patch of units, so what matters is the rows per patch.
+    A neighbourhood averages over a patch of units, so what matters is the rows per patch. No later
+    step evens out the noise of the last, so that takes many more, and `least_last` if that is more.
+    It takes all the rows unless they are over twice as many as it needs.
     """
-    if count is None:  # With more rows, sampled steps cost little beside the last one.
+    n_rows, width = shape
+    if count is None:  # With more rows, sampled steps cost little beside finding every label.
         count = max(10, round(1.25 * math.log2(n_rows) - 4))
     least = max(least, min(max(_LEAST_SAMPLE, n_rows * _LEAST_SHARE), _MOST_LEAST))
     steps = []
     for left in range(count - 1, -1, -1):
         sigma = lingering(start, end, left / max(count - 1, 1))
         patches = math.prod(max(1.0, side / (math.sqrt(2) * sigma)) for side in grid.shape)
-        wanted = round(max(least, _ROWS_PER_PATCH * patches)) if left else n_rows
+        wanted = round(max(least, _ROWS_PER_PATCH * patches))
+        if not left:
+            room = _MOST_LAST_VALUES // (width + 4)
+            needed = max(wanted, _LAST_ROWS_PER_PATCH * patches, _LEAST_LAST, least_last)
+            wanted = round(max(needed, min(8 * least, room)))
+            if wanted > min(room, n_rows / 2):
+                wanted = n_rows
         steps.append(BatchStep(sigma, min(wanted, n_rows)))
     return steps

@@ -1014,7 +1014,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     def _finish(self, given: _Training) -> None:
         if given.checkpoint:  # A stream sums up each batch as it goes.
             with given.running():
-                summary, labels = summarised(given.rows, self.codebook_, self.grid_)
+                summary, labels = summarised(given.rows, self.codebook_)
             self.map_ = dataclasses.replace(self.map_, training=summary)
             if labels is not None:
                 self.training_labels_ = labels

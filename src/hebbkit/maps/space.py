@@ -15,7 +15,14 @@ from hebbkit.core.arrays import Array, float_type, frozen
 from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.nearest import Metric
-from hebbkit.core.nearest import Winners, check_width, distance_table, nearest, unit_sums
+from hebbkit.core.nearest import (
+    Winners,
+    check_width,
+    distance_table,
+    nearest,
+    rank_units,
+    unit_sums,
+)
 from hebbkit.core.pieces import Value
 from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.directions import AngularComparison, directions
@@ -90,15 +97,7 @@ class Space(Value, kind="space"):
         units = self.standard(codebook, 0, np.float64)
         if self.has_blank(units):
             return self._refined_winners(X, codebook, threads, runners_up)._replace(has_nan=True)
-        found = nearest(
-            X,
-            units,
-            threads,
-            runners_up,
-            metric=self._kernel_metric,
-            missing="skip rows" if self.angular else "skip values",
-            prepare=partial(self.standard, dtype=np.float64),
-        )
+        found = nearest(X, units, threads, runners_up, **self._search_options)
         if not self.angular:
             return found
         np.square(found.distances, out=found.distances)
@@ -110,6 +109,32 @@ class Space(Value, kind="space"):
             found.units[skipped] = rest.units
             found.distances[skipped] = rest.distances
         return found
+
+    def ranked(
+        self, X: Any, codebook: Array, among: Array, count: int, threads: int
+    ) -> tuple[Array, Array]:
+        """Each row's `count` nearest of the units that the mask `among` marks, and the distances.
+
+        They are in order, with the lower unit first in a tie. Every row must have a winner.
+        """
+        units = np.empty((X.shape[0], count), np.intp)
+        distances = np.empty(units.shape)
+        left = np.arange(len(units))
+        points = self.standard(codebook, 0, np.float64)
+        if not (self.stays_sparse(X) or self.has_blank(points)):
+            rank_units(X, points, units, distances, threads, among=among, **self._search_options)
+            distances = distances**2 / 2 if self.angular else distances
+            left = left[units[:, 0] < 0]
+        chosen = np.flatnonzero(among)
+        for block in spans(len(left), 1 + 4 * _TABLE_VALUES // len(chosen)):
+            rows = left[block]
+            table = self.table(X[rows], codebook[chosen], threads)
+            for rank in range(count):
+                least = np.arange(len(table)), table.argmin(axis=1)
+                units[rows, rank] = chosen[least[1]]
+                distances[rows, rank] = table[least]
+                table[least] = np.inf
+        return units, distances
 
     def table(self, X: Any, codebook: Array, threads: int) -> Array:
         """(rows, units): every distance."""
@@ -162,6 +187,14 @@ class Space(Value, kind="space"):
     def _kernel_metric(self) -> Metric:
         weights = self.weights[:0] if (self.weights == 1).all() else self.weights
         return Metric(frozen(weights, np.float64), self.metric == "manhattan", self.angular)
+
+    @property
+    def _search_options(self) -> dict[str, Any]:
+        return {
+            "metric": self._kernel_metric,
+            "missing": "skip rows" if self.angular else "skip values",
+            "prepare": partial(self.standard, dtype=np.float64),
+        }
 
     def stays_sparse(self, X: Any) -> bool:
         """Other metrics, and missing values, go through a few dense rows at a time."""

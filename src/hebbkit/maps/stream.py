@@ -66,5 +66,5 @@ def follow(
         codebook = data.space.standard(moved, 0)
         stream = Stream(stream.seen + len(rows), mass)
     fading = math.exp(-len(data) / stream.memory())
-    summary, units = summarised(data, codebook, trained.grid, trained.training, fading)
+    summary, units = summarised(data, codebook, trained.training, fading)
     return replace(trained, codebook=codebook, training=summary), stream, np.asarray(units)

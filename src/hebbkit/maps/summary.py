@@ -9,7 +9,6 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.nearest import Winners
 from hebbkit.core.pieces import Value
 from hebbkit.data.parts import joined
-from hebbkit.maps.grid import Grid
 from hebbkit.maps.responses import Responses, responses_to, sample_size
 from hebbkit.maps.rows import Rows, Source
 
@@ -54,7 +53,6 @@ class _Tally(NamedTuple):
 def summarised(
     data: Source,
     codebook: Array,
-    grid: Grid,
     earlier: TrainingSummary | None = None,
     fading: float = 1,
 ) -> tuple[TrainingSummary, Array | None]:
@@ -71,7 +69,7 @@ def summarised(
     responses = earlier.responses if earlier else None
     if len(units):
         winners = Winners(units, distances, units, any(part.has_nan for part in found))
-        about = codebook, grid, data.space, data.threads
+        about = codebook, data.space, data.threads
         responses = responses_to(joined(rows), winners, *about, responses, fading)
     if earlier:
         hits = earlier.hits + hits

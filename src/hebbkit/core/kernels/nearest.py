@@ -5,7 +5,7 @@ With rows x and units w centred and scaled, a unit's *score* is a lower bound on
 distance cannot win. For rows with missing values, distances leave those features out; the row is
 then *lifted* with an indicator of its holes, and the unit with its squares, so that the score is
 still one dot product. Under the Manhattan metric a score is a lower bound on the distance itself,
-which also takes the place of each "square". See `hebbkit.core.nearest` for how a screen is chosen.
+which also takes the place of each "square". See `hebbkit.core.screens` for how a screen is chosen.
 """
 
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from hebbkit.core.kernels.simd import (
     lowest_bit,
     prefetch,
     single,
+    smallest,
     splat,
     store,
     store_first,
@@ -35,9 +36,10 @@ from hebbkit.core.kernels.simd import (
 )
 
 HOLE = np.float32(1)
-_FAR = np.float32(np.inf)
+FAR = np.float32(np.inf)
 SAFE_NORM = 1e30  # Beyond it, float32 scores may have overflowed.
 UNDERFLOW = 1e-30
+_LONG_ROW = 64  # A unit with more features is worth fetching ahead.
 
 
 class Metric(NamedTuple):
@@ -57,86 +59,174 @@ class Screen(NamedTuple):
     scale: float  # a power of two
     factors: Array  # (features,), in the rows' type: `scale` times what the weights stretch by
     slack: float  # bound on the scores' rounding error, relative to |x|^2 + |w|^2
-    axes: Array  # panels of orthonormal axes to project rows onto; none to screen on all features
-    panels: Array  # -2 w, or -2 (w's coordinates on the axes, then the length of the rest of w)
+    order: Array  # the unit in each lane of the panels; -1 for padding
+    panels: Array  # -2 w, or -2 (w's coordinates on some axes, then the length of the rest of w)
     bias: Array  # |w|^2 less the slack; infinite for padding
     importance: Array  # each feature's share of a distance, if values may be missing; else empty
 
 
 class SearchBuffers(NamedTuple):
-    """One thread's float32 buffers, each with a row per row in flight."""
+    """One thread's buffers, each with a row per row in flight."""
 
     centred: Array
-    norms: Array  # float64: |x|^2, that of the lifted row, and the share of it that is known
-    projected: Array
-    scores: Array
-    lows: Array
-    no_bias: Array
-    squares: Array  # float64
+    norms: Array  # float64: what a score lacks of a square, the lifted |x|^2, and the share known
+    scores: Array  # a vector for each panel that may hold a winner
+    panels: Array  # the numbers of those panels
+    counts: Array  # how many they are
+    lows: Array  # the lane-wise minimum of their scores
+    limits: Array  # the greatest score that could still win
+    squares: Array  # float64: those of the best units so far, in order
+    waiting: Array  # (any number, 2): the rows and units to be measured
+    waiting_scores: Array
 
 
 @kernel
-def search(X: Array, screen: Screen, scratch: SearchBuffers, units: Array, distances: Array) -> int:
-    """Find each row's nearest unit, and the runner-up too if `units` has two columns.
+def search(
+    X: Array, screen: Screen, scratch: SearchBuffers, units: Array, distances: Array
+) -> None:
+    """Find each row's nearest units in order, as many as `units` has columns, by scoring all.
 
-    Ties go to the lower unit. A row that is not finite gets a distance that is not. Returns how
-    many distances had to be measured beyond those of the best-scoring units.
+    Ties go to the lower unit. A row that is not finite gets a distance that is not.
     """
-    centred, norms, projected, scores, lows, no_bias, squares = scratch
-    n_axes, ranks = screen.panels.shape[1] - 1, units.shape[1]
-    measured = 0
+    centred, lows = scratch.centred, scratch.lows
     # Each stage runs over all the rows in flight, so that the processor can overlap them.
     for start in range(0, len(X), len(centred)):
         n_rows = min(len(centred), len(X) - start)
-        rows, best = X[start : start + n_rows], units[start : start + n_rows]
-        for row in range(n_rows):
-            if len(screen.importance):
-                _lift(rows[row], screen, centred[row], norms[row])
-            else:
-                norms[row, 0] = norms[row, 1] = _centre(
-                    rows[row], screen.centre, screen.factors, centred[row]
-                )
-
-        features = centred
-        if len(screen.axes):
-            features = projected
-            multiply(centred, n_rows, screen.axes, no_bias, projected, lows)
-            for row in range(n_rows):
-                rest = norms[row, 1] - _squared_length(projected[row], n_axes)
-                projected[row, n_axes] = np.sqrt(max(rest, 0.0) + screen.slack * norms[row, 1])
-        for row in range(n_rows):
-            store(lows, row * LANES, splat(_FAR))
+        begin(X, start, n_rows, screen, scratch, units)
         if screen.metric.manhattan:
-            manhattan_scores(centred, n_rows, screen.panels, screen.bias, scores, lows)
+            manhattan_scores(centred, n_rows, screen.panels, screen.bias, scratch.scores, lows)
         else:
-            multiply(features, n_rows, screen.panels, screen.bias, scores, lows)
+            multiply(centred, n_rows, screen.panels, screen.bias, scratch.scores, lows)
+        settle(X, start, n_rows, screen, scratch, units)
+        finish(start, n_rows, screen, scratch, distances)
 
+
+@inline
+def begin(
+    X: Array, start: int, n_rows: int, screen: Screen, scratch: SearchBuffers, units: Array
+) -> None:
+    """Centre the rows from `start` on, and clear what is known of their nearest units."""
+    ahead = 1 + 512 // X.shape[1]
+    for row in range(n_rows):
+        prefetch_row(X, start + row + ahead)
+        x, centred, norms = X[start + row], scratch.centred[row], scratch.norms[row]
+        if len(screen.importance):
+            _lift(x, screen, centred, norms)
+        else:
+            norms[0] = norms[1] = _centre(x, screen.centre, screen.factors, centred)
+        if not norms[0] < SAFE_NORM:  # Its scores could overflow, so they must rule out no unit.
+            norms[0] = -np.inf
+            norms[1] = 0
+            for j in range(len(centred)):
+                centred[j] = 0
+        elif screen.metric.manhattan:  # Rounding grows with the sum of sizes, which this bounds.
+            norms[0] = -screen.slack * np.sqrt(len(x) * (norms[0] + UNDERFLOW)) - UNDERFLOW
+        else:
+            norms[0] -= screen.slack * norms[1] + UNDERFLOW
+        store(scratch.lows, row * LANES, splat(FAR))
+        scratch.limits[row] = FAR
+        for rank in range(units.shape[1]):
+            scratch.squares[row, rank] = np.inf
+            units[start + row, rank] = len(screen.codebook)
+
+
+@inline
+def settle(
+    X: Array, start: int, n_rows: int, screen: Screen, scratch: SearchBuffers, units: Array
+) -> int:
+    """Measure each scored unit that could be among a row's nearest, and count those measured.
+
+    The best-scoring go first, since they lower the limit most.
+    """
+    ranks = units.shape[1]
+    waiting = scratch.waiting
+    room = len(waiting) - len(screen.order)
+    measured = 0
+    for turn in range(ranks + 1):
+        count = 0
         for row in range(n_rows):
-            if not norms[row, 0] < SAFE_NORM:
-                norms[row, 0] = norms[row, 1] = 0
-                _admit_all(scores[row], lows[row], len(screen.codebook))
-            elif (
-                screen.metric.manhattan
-            ):  # Rounding grows with the sum of sizes, which this bounds.
-                norms[row, 1] = np.sqrt(X.shape[1] * (norms[row, 0] + UNDERFLOW))
-                norms[row, 0] = 0
-        for rank in range(ranks):
-            for row in range(n_rows):
-                unit = best[row, rank] = locate_lowest(scores[row], load(lows, row * LANES))
-                scores[row, unit] = np.nan  # No longer a rival.
-                lows[row, unit % LANES] = _FAR
-            for row in range(n_rows):
-                prefetch_row(X, start + n_rows + row)
-                squares[row, rank] = measure(rows[row], screen, best[row, rank])
-        for row in range(n_rows):
-            measured += _check_rivals(
-                rows[row], screen, norms[row], scores[row], best[row], squares[row]
-            )
-            square = squares[row, 0]
-            if len(screen.importance):  # As if the missing features fitted as well as the rest.
-                square = square / norms[row, 2] if norms[row, 2] or np.isinf(square) else np.nan
-            distances[start + row] = _distance(square, screen.metric) / screen.scale
+            if turn < ranks:
+                count = _list_lowest(screen, scratch, row, count)
+            else:
+                count = _list_rivals(screen, scratch, row, count)
+            if count < room and row < n_rows - 1:
+                continue
+            for at in range(count):
+                if X.shape[1] > _LONG_ROW:
+                    prefetch_row(screen.codebook, waiting[at + 1, 1])
+                whose, unit = waiting[at, 0], waiting[at, 1]
+                if scratch.waiting_scores[at] <= scratch.limits[whose]:
+                    square = measure(X[start + whose], screen, unit)
+                    _insert(square, unit, scratch, whose, units[start + whose])
+                    measured += 1
+            count = 0
     return measured
+
+
+@inline
+def finish(
+    start: int, n_rows: int, screen: Screen, scratch: SearchBuffers, distances: Array
+) -> None:
+    """Write the distances of the nearest units, as many as `distances` has columns."""
+    for row in range(n_rows):
+        for rank in range(distances.shape[1]):
+            square = scratch.squares[row, rank]
+            if len(screen.importance):  # As if the missing features fitted as well as the rest.
+                known = scratch.norms[row, 2]
+                square = square / known if known or square == np.inf else np.nan
+            distances[start + row, rank] = _distance(square, screen.metric) / screen.scale
+
+
+@inline
+def _list_lowest(screen: Screen, scratch: SearchBuffers, row: int, count: int) -> int:
+    """Put a row's best-scoring unit on the waiting list, from a lane that has not yet given one."""
+    lows = load(scratch.lows, row * LANES)
+    if not smallest(lows) < scratch.limits[row]:
+        return count
+    at = locate_lowest(scratch.scores[row, : scratch.counts[row] * LANES], lows)
+    scratch.lows[row, at % LANES] = FAR
+    return _list(screen, scratch, row, at, count)
+
+
+@inline
+def _list_rivals(screen: Screen, scratch: SearchBuffers, row: int, count: int) -> int:
+    """Put every unit on the waiting list whose score is within a row's limit."""
+    limit = splat(scratch.limits[row])
+    for first in range(0, scratch.counts[row] * LANES, LANES):
+        rivals = at_most(load(scratch.scores, row * scratch.scores.shape[1] + first), limit)
+        while rivals:
+            count = _list(screen, scratch, row, first + lowest_bit(rivals), count)
+            rivals &= rivals - 1
+    return count
+
+
+@inline
+def _list(screen: Screen, scratch: SearchBuffers, row: int, at: int, count: int) -> int:
+    """Move one of a row's scores to the waiting list, unless it is padding. Return the length."""
+    unit = screen.order[scratch.panels[row, at // LANES] * LANES + at % LANES]
+    scratch.waiting[count, 0] = row
+    scratch.waiting[count, 1] = unit
+    scratch.waiting_scores[count] = scratch.scores[row, at]
+    scratch.scores[row, at] = np.nan
+    return count + int(unit >= 0)
+
+
+@inline
+def _insert(square: float, unit: int, scratch: SearchBuffers, row: int, best: Array) -> None:
+    """Insert a measured unit among the `best`, if it belongs there. NaN comes first."""
+    squares = scratch.squares[row]
+    at = len(best)
+    while at and not (
+        square > squares[at - 1] or (square == squares[at - 1] and unit > best[at - 1])
+    ):
+        if at < len(best):
+            squares[at] = squares[at - 1]
+            best[at] = best[at - 1]
+        at -= 1
+    if at < len(best):
+        squares[at] = square
+        best[at] = unit
+        scratch.limits[row] = squares[len(best) - 1] - scratch.norms[row, 0]
 
 
 @inline
@@ -205,15 +295,6 @@ def _lift(x: Array, screen: Screen, out: Array, norms: Array) -> None:
 
 
 @inline
-def _squared_length(x: Array, count: int) -> float:
-    norm = zeros(x)
-    for j in range(0, count, LANES):
-        values = load_first(x, j, count - j)
-        norm = fma(values, values, norm)
-    return float(total(norm))
-
-
-@inline
 def measure(x: Array, screen: Screen, unit: int) -> float:
     """The scaled squared distance, from differences taken in float64."""
     holes = len(screen.importance) > 0
@@ -231,8 +312,12 @@ def _square(
             if len(metric.weights):
                 weighted = gaps * load_first(metric.weights, j, len(x) - j)
             squares = squares + (absolute(weighted) if metric.manhattan else weighted * gaps)
-    else:  # The usual case gets a loop with no choices in it.
-        for j in range(0, len(x), LANES):
+    else:
+        whole = 0 if holes else len(x) - len(x) % LANES
+        for j in range(0, whole, LANES):  # The usual case gets a loop with no choices in it.
+            gaps = (double(load(x, j)) - double(load(codebook, unit * len(x) + j))) * splat(factor)
+            squares = fma(gaps, gaps, squares)
+        for j in range(whole, len(x), LANES):
             gaps = _differences(x, codebook, unit, j, factor, holes)
             squares = fma(gaps, gaps, squares)
     square = float(total(squares))
@@ -287,49 +372,8 @@ def measure_all(X: Array, codebook: Array, metric: Metric, units: Array, distanc
                 least, units[row, 0] = square, unit
         if least < 1e-200:
             return False
-        distances[row] = _distance(least, metric)
+        distances[row, 0] = _distance(least, metric)
     return True
-
-
-@inline
-def _admit_all(scores: Array, lows: Array, n_units: int) -> None:
-    """Replace scores that may have overflowed with ones that rule out no unit."""
-    for unit in range(len(scores)):
-        scores[unit] = -_FAR if unit < n_units else _FAR
-    store(lows, 0, load(scores, 0))
-
-
-@inline
-def _check_rivals(
-    x: Array, screen: Screen, norms: Array, scores: Array, best: Array, squares: Array
-) -> int:
-    """Measure each unit that could displace one of `best`, and keep those in order of `squares`."""
-    last = len(best) - 1
-    _order(best, squares, last)
-    offset = norms[0] - screen.slack * norms[1] - UNDERFLOW
-    limit = splat(np.float32(squares[last] - offset))
-    measured = 0
-    for first in range(0, len(scores), LANES):
-        rivals = at_most(load(scores, first), limit)
-        while rivals:
-            unit = first + lowest_bit(rivals)
-            rivals &= rivals - 1
-            if unit >= len(screen.codebook):
-                break
-            square = measure(x, screen, unit)
-            measured += 1
-            if (square, unit) < (squares[last], best[last]):
-                squares[last], best[last] = square, unit
-                _order(best, squares, last)
-                limit = splat(np.float32(squares[last] - offset))
-    return measured
-
-
-@inline
-def _order(best: Array, squares: Array, last: int) -> None:
-    if last and (squares[last], best[last]) < (squares[0], best[0]):
-        squares[0], squares[last] = squares[last], squares[0]
-        best[0], best[last] = best[last], best[0]
 
 
 @kernel
@@ -338,22 +382,21 @@ def add_rows(X: Array, units: Array, weights: Array, origin: Array, sums: Array)
 
     If `sums` has room for a count per feature, missing values are skipped. Empty `weights` are 1.
     """
-    n_features, width = X.shape[1], sums.shape[1]
-    ahead, per_feature = 1 + 1024 // n_features, width > n_features + 1 or n_features == 1
+    n_features = X.shape[1]
+    ahead = 1 + 1024 // n_features
     for row in range(len(X)):
         prefetch_row(X, row + ahead)
         if units[row] < 0:
             continue
-        at, weight = units[row] * width, weights[row] if len(weights) else 1.0
-        for j in range(0, n_features, LANES):
-            left = n_features - j
-            x = double(load_first(X, row * n_features + j, left)) - load_first(origin, j, left)
-            if per_feature:
-                counts = load_first(sums, at + n_features + j, left)
-                store_first(
-                    sums, at + n_features + j, if_nan(x, counts, counts + splat(weight)), left
-                )
-                x = if_nan(x, zeros(x), x)
-            store_first(sums, at + j, fma(x, splat(weight), load_first(sums, at + j, left)), left)
-        if not per_feature:
-            sums[units[row], n_features] += weight
+        x, totals = X[row], sums[units[row]]
+        weight = weights[row] if len(weights) else 1.0
+        if len(totals) == 2 * n_features:
+            counts = totals[n_features:]
+            for j in range(n_features):
+                is_known = x[j] == x[j]
+                totals[j] += weight * (x[j] - origin[j]) if is_known else 0.0
+                counts[j] += weight if is_known else 0.0
+        else:
+            for j in range(n_features):
+                totals[j] += weight * (x[j] - origin[j])
+            totals[n_features] += weight

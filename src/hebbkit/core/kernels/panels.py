@@ -59,16 +59,24 @@ def from_panels(panels: Array, n_units: int) -> Array:
 @inline
 def tile_products(rows: Array, row: int, panels: Array, panel: int, start: Any) -> Any:
     """`start` plus one panel's dot products with each of `TILE` rows, as that many vectors."""
+    chosen = row, row + 1, row + 2, row + 3, row + 4, row + 5
+    return chosen_products(rows, chosen, panels, panel, start)
+
+
+@inline
+def chosen_products(rows: Array, chosen: Any, panels: Array, panel: int, start: Any) -> Any:
+    """As `tile_products`, for the `TILE` rows whose numbers are `chosen`."""
     n_features, width, flat = panels.shape[1], rows.shape[1], rows.flat
+    p, q, r, s, t, u = chosen
     a = b = c = d = e = f = start
     for j in range(n_features):
-        weights, at = load(panels, (panel * n_features + j) * LANES), row * width + j
-        a = fma(splat(flat[at]), weights, a)
-        b = fma(splat(flat[at + width]), weights, b)
-        c = fma(splat(flat[at + 2 * width]), weights, c)
-        d = fma(splat(flat[at + 3 * width]), weights, d)
-        e = fma(splat(flat[at + 4 * width]), weights, e)
-        f = fma(splat(flat[at + 5 * width]), weights, f)
+        weights = load(panels, (panel * n_features + j) * LANES)
+        a = fma(splat(flat[p * width + j]), weights, a)
+        b = fma(splat(flat[q * width + j]), weights, b)
+        c = fma(splat(flat[r * width + j]), weights, c)
+        d = fma(splat(flat[s * width + j]), weights, d)
+        e = fma(splat(flat[t * width + j]), weights, e)
+        f = fma(splat(flat[u * width + j]), weights, f)
     return a, b, c, d, e, f
 
 

@@ -82,7 +82,7 @@ def sift(
             rounding = 2.1 * screen.slack * (norm + bias[unit]) + UNDERFLOW
             if results[0, lane] > rounding and norm < SAFE_NORM:
                 units[row, 0] = unit
-                distances[row] = np.sqrt(measure(X[row], screen, unit)) / scale
+                distances[row, 0] = np.sqrt(measure(X[row], screen, unit)) / scale
             else:
                 close[n_close] = row
                 n_close += 1

@@ -66,10 +66,27 @@ class _Emitter:
         return self.builder.shuffle_vector(first, blank, ir.VectorType(_I32, LANES)(None))
 
     def first_lanes(self, count: Any) -> Any:
+        """A mask of `count` lanes, which must be no more than there are."""
+        numbers = ir.VectorType(_I32, LANES)(list(range(LANES)))
+        return self.builder.icmp_signed("<", numbers, self.repeat(self.builder.trunc(count, _I32)))
+
+    def whole_or_masked(
+        self, count: Any, whole: Callable[[], Any], masked: Callable[[Any], Any]
+    ) -> Any:
+        """Use a mask only for a part of a vector, since before AVX-512 masks are slow."""
         build = self.builder
-        count = build.select(build.icmp_signed("<", count, _I64(LANES)), count, _I64(LANES))
-        bits = build.trunc(build.sub(build.shl(_I64(1), count), _I64(1)), ir.IntType(LANES))
-        return build.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
+        outcomes = []
+        with build.if_else(build.icmp_signed(">=", count, _I64(LANES))) as (then, otherwise):
+            with then:
+                outcomes.append((whole(), build.block))
+            with otherwise:
+                outcomes.append((masked(self.first_lanes(count)), build.block))
+        if self.result == types.none:
+            return None
+        result = build.phi(self.result.llvm)
+        for value, block in outcomes:
+            result.add_incoming(value, block)
+        return result
 
     def lesser(self, a: Any, b: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered("<", a, b), a, b)
@@ -120,8 +137,13 @@ def load(e: _Emitter, array: Any, index: Any) -> Any:
 @_gives_vector
 def load_first(e: _Emitter, array: Any, index: Any, count: Any) -> Any:
     """At most `count` numbers from `index` on, then zeros. Nothing past them is read."""
-    arguments = e.address(array, index), _I32(1), e.first_lanes(count), e.result.llvm(None)
-    return e.call("masked.load.{}.p0", e.result.llvm, *arguments)
+    address = e.address(array, index)
+    vector = e.result.llvm
+    return e.whole_or_masked(
+        count,
+        lambda: e.builder.load(address, align=1, typ=vector),
+        lambda mask: e.call("masked.load.{}.p0", vector, address, _I32(1), mask, vector(None)),
+    )
 
 
 @_gives_nothing
@@ -133,8 +155,12 @@ def store(e: _Emitter, array: Any, index: Any, vector: Any) -> None:
 @_gives_nothing
 def store_first(e: _Emitter, array: Any, index: Any, vector: Any, count: Any) -> None:
     """Write at most `count` numbers of a vector."""
-    arguments = vector, e.address(array, index), _I32(1), e.first_lanes(count)
-    e.call("masked.store.{}.p0", ir.VoidType(), *arguments)
+    address = e.address(array, index)
+    e.whole_or_masked(
+        count,
+        lambda: e.builder.store(vector, address, align=1),
+        lambda mask: e.call("masked.store.{}.p0", ir.VoidType(), vector, address, _I32(1), mask),
+    )
 
 
 @_gives_nothing
@@ -182,8 +208,9 @@ def fma(e: _Emitter, a: Any, b: Any, c: Any) -> Any:
 
 @_gives_vector
 def minimum(e: _Emitter, a: Any, b: Any) -> Any:
-    """The lesser in each lane."""
-    return e.lesser(a, b)
+    """The lesser in each lane, or `b` where either is NaN."""
+    # The fence keeps LLVM from making a slow masked store of a minimum that replaces an operand.
+    return e.call("arithmetic.fence.{}", a.type, e.lesser(a, b))
 
 
 @_gives_vector

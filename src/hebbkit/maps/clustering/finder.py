@@ -95,7 +95,7 @@ class ClusterFinder:
         with serial_blas():
             if trained.training and responses:
                 return Graph.of(responses, trained.space, trained.training.hits.sum())
-            about = trained.codebook, trained.unit_weights, trained.grid, trained.space
+            about = trained.codebook, trained.unit_weights, trained.space
             return Graph.of(responses_to_prototypes(*about), trained.space, np.inf)
 
     @cached_property
