@@ -26,6 +26,7 @@ from .features.kwinners import shortest_code as shortest_code
 from .features.layer import Detector as Detector
 from .features.layer import Layer as Layer
 from .features.pca import HebbianPCA as HebbianPCA
+from .io.cluster_files import load_clusters as load_clusters
 from .io.models import load as load
 from .io.models import save as save
 from .io.som_files import read_codebook as read_codebook

@@ -13,6 +13,7 @@ from hebbkit.cli import (
     clusters,
     complete,
     demo,
+    extract,
     features,
     lab,
     maps,
@@ -28,6 +29,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command("map")(maps.map_table)
 app.command("apply")(apply.apply)
 app.command("clusters")(clusters.clusters)
+app.command("extract")(extract.extract)
 app.command("associate")(associate.associate)
 app.command("complete")(complete.complete)
 app.command("features")(features.features)

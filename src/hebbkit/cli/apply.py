@@ -7,12 +7,13 @@ import typer
 
 import hebbkit as hk
 from hebbkit.cli import options as o
-from hebbkit.cli.console import progress_bar, say, some
+from hebbkit.cli.console import progress_bar, say
 from hebbkit.cli.results import claim_file
 from hebbkit.cli.shell import expand
 from hebbkit.cli.tables import describe_fit, read_all
 from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
+from hebbkit.core.words import some
 lazy from hebbkit.reports.digest import Digest, digest, write_parts
 lazy from hebbkit.reports.reasons import number
 lazy from hebbkit.tables.drift import cluster_shares

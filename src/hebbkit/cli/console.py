@@ -56,11 +56,6 @@ def numbers(values: Sequence[float], most: int = 16) -> str:
     return shown + " ..." * (len(values) > most)
 
 
-def some(names: Sequence[str], most: int = 8) -> str:
-    """A list of names, cut short if it is long."""
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
-
-
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[Any], None]]:
     """A callback, of training or a share done, that moves a bar shown only on a terminal."""

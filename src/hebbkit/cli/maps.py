@@ -11,7 +11,7 @@ import typer
 import hebbkit as hk
 from hebbkit.cli import options as o
 from hebbkit.cli import shell
-from hebbkit.cli.console import progress_bar, say, some
+from hebbkit.cli.console import progress_bar, say
 from hebbkit.cli.results import claim_folder
 from hebbkit.cli.running import resumable
 from hebbkit.cli.tables import (
@@ -23,6 +23,7 @@ from hebbkit.cli.tables import (
     sides,
 )
 from hebbkit.core.errors import InputError
+from hebbkit.core.words import some
 lazy from hebbkit.data.door import as_parts
 lazy from hebbkit.data.table import Table
 lazy from hebbkit.io import som_files
@@ -180,7 +181,7 @@ def map_table(
             )
             report.write_text(page, encoding="utf-8")
             write_csv(model.unit_table(), units)
-            write_csv(found.profile.table(model.preprocessing_), profiles)
+            write_csv(found.profile_of(model.clusters_.count).table(model.preprocessing_), profiles)
             if len(carried := found.carried.table()):
                 write_csv(carried, stage / CARRIED)
             hk.save(model, saved)

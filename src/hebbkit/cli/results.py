@@ -15,11 +15,12 @@ from pathlib import Path
 
 import typer
 
-from hebbkit.cli.console import note, some
+from hebbkit.cli.console import note
 from hebbkit.cli.locks import TakenError, locked
 from hebbkit.cli.running import stopping_on_request
 from hebbkit.core.atomic import SCRATCH, Stage, real_path, require_replaceable
 from hebbkit.core.errors import InputError
+from hebbkit.core.words import some
 
 RECORD = ".hebbkit.json"
 """The file that lists what the last run wrote in a folder, with a checksum of each."""

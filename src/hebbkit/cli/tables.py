@@ -1,23 +1,22 @@
 """What the commands that learn from a table share."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import typer
 
-from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table, some
+from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table
 from hebbkit.cli.options import reading
 from hebbkit.core.errors import InputError
+from hebbkit.core.words import some
 lazy from hebbkit.data.dask_parts import DaskParts, connected
 lazy from hebbkit.data.readers.files import scan_table
 lazy from hebbkit.data.table import TEXT_TYPES, Table
 lazy from hebbkit.io.examples import example_table
 lazy from hebbkit.maps.som import SOM
 lazy from hebbkit.reports.digest import Digest
-lazy from hebbkit.reports.reasons import share, verdict
-lazy from hebbkit.tables import scaling
+lazy from hebbkit.reports.reasons import column_notes, missing_notes, share, verdict
 lazy from hebbkit.tables.columns import Columns
 lazy from hebbkit.tables.table_map import TableMap
 
@@ -76,54 +75,14 @@ def _notes(table: Table) -> list[str]:
 
 def describe_columns(columns: Columns, scale: str) -> None:
     """Say what was done with each column."""
-    how = {
-        "auto": "scaled automatically",
-        "standard": "standardised",
-        "robust": "scaled by their quartiles",
-        "none": "unscaled",
-    }
-    say(f"Learned from {len(columns.names):,} columns, {how[scale]}: {some(columns.names)}")
-    if units := [f"{name} ({unit})" for name, unit in columns.units.items() if unit]:
-        say(f"Units: {some(units)}")
-    if columns.cofactors:
-        say(f"Skewed, so put on a log-like scale (arcsinh): {some(list(columns.cofactors))}")
-    for trait, done in (
-        (scaling.TWO_VALUED, "Two-valued, so scaled by half their range"),
-        (scaling.WILD, "Wild values, kept from setting the scale"),
-    ):
-        if names := some([name for name, traits in columns.traits.items() if trait in traits]):
-            say(f"{done}: {names}")
-    for labels, verb in ((columns.transforms, "Transformed"), (columns.roles, "Carried along")):
-        for kind in dict.fromkeys(labels.values()):
-            names = some([name for name in labels if labels[name] == kind])
-            if kind != "learned":
-                say(
-                    f"Encoded as categories: {names}"
-                    if kind == "encoded"
-                    else f"{verb} ({kind}): {names}"
-                )
+    say("\n".join(column_notes(columns, scale)))
 
 
 def describe_fit(model: TableMap, found: Digest) -> None:
     """Say what was missing, and how well the map fits."""
-    fit, missing = found.fit, found.missing
-    for code in sorted({code for code, _ in found.coded}):
-        cells = {name: found.coded[code, name] for name in model.columns_}
-        listed = [f"{name} ({count:,})" for name, count in cells.items() if count]
-        say(f"Treated {code:.10g} as missing: {some(listed)}")
-    if missing.any():
-        pairs = zip(model.table_.sources, missing, strict=True)
-        counts = {name: count - found.unseen.get(name, Counter()).total() for name, count in pairs}
-        if listed := [f"{name} ({count:,})" for name, count in counts.items() if count]:
-            say(f"Missing cells, left out of distances: {some(listed)}")
-    for name, unseen in found.unseen.items():
-        categories = some([repr(category) for category, _ in unseen.most_common() if category])
-        say(
-            f"Categories of {name} that the model has not seen, left out of distances in "
-            f"{unseen.total():,} rows: {categories}"
-        )
-    if unplaced := fit.n_rows - fit.hits.sum():
-        say(f"{unplaced:,} rows have no usable value, and get unit -1.")
+    for note in missing_notes(model.table_, found):
+        say(note)
+    fit = found.fit
     rows, columns = model.grid_.shape
     count = model.clusters_.count
     say(
@@ -135,8 +94,8 @@ def describe_fit(model: TableMap, found: Digest) -> None:
 
 def describe_clusters(model: SOM, most: int | None = MOST_ROWS) -> None:
     """List up to the `most` clusters, and say how far their number can be trusted."""
-    if model.clusters_.count > 1:
-        table = model.cluster_table()
+    table = model.cluster_table()
+    if len(table) > 1:
         rows = [
             [f"{number} {name or ''}", f"{size:,}", f"{part:.1%}", share(apart), share(stable)]
             for number, name, size, part, apart, stable in table.rows()[:most]
@@ -144,4 +103,4 @@ def describe_clusters(model: SOM, most: int | None = MOST_ROWS) -> None:
         show_table("Clusters", ["Cluster", "Rows", "Share", "Separation", "Stability"], rows)
         if most:
             say_rest(len(table))
-    say(verdict(model, "--clusters {}"))
+    say(verdict(model.best_cuts(), len(table), table["stability"], "--clusters {}"))

@@ -83,6 +83,15 @@ class Profile(NamedTuple):
             list(map(Moments.plus, self.moments, other.moments, strict=True)),
         )
 
+    def grouped(self, groups: Array) -> Profile:
+        """Add up the clusters that are in the same group."""
+        order = np.argsort(groups, kind="stable")
+        starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+        sums, scaled_sums, counts, sizes = (
+            np.add.reduceat(totals[order], starts) for totals in self[:4]
+        )
+        return Profile(sums, scaled_sums, counts, sizes, self.moments)
+
     @property
     def centre(self) -> Array:
         """Each feature's mean over all the clusters, in the units of the codebook."""

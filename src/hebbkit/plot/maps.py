@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import FuncNorm, Normalize, to_rgba_array
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
@@ -70,7 +71,8 @@ def clusters(som: SOM, ax: Axes | None = None) -> Axes:
     Axes
     """
     labels = som.unit_clusters_
-    ax = cells(som.grid_, to_rgba_array(np.take(views.CATEGORIES, labels, mode="wrap"))[:, :3], ax)
+    colours = np.take(views.CATEGORIES, views.cluster_colours(som.grid_, labels))
+    ax = cells(som.grid_, to_rgba_array(colours)[labels, :3], ax)
     ax.add_collection(
         LineCollection(list(views.borders(som.grid_, labels)), colors="black", linewidths=1)
     )
@@ -162,8 +164,26 @@ def cells(grid: Grid, values: ArrayLike, ax: Axes | None = None, **style: Any) -
 
 
 def _draw(view: views.MapView, ax: Axes | None) -> Axes:
-    ax = cells(view.grid, view.values, ax, cmap=view.palette, clim=view.limits)
+    ax = cells(view.grid, view.values, ax, cmap=view.palette, norm=_norm(view))
     ax.set_title(literal(view.title))
     extend = "max" if view.values.max() > view.limits[1] else "neither"
-    ax.figure.colorbar(ax.collections[-1], ax=ax, label=view.label, shrink=0.75, extend=extend)
+    shading = ax.collections[-1]
+    bar = ax.figure.colorbar(shading, ax=ax, label=view.label, shrink=0.75, extend=extend)
+    if isinstance(shading.norm, FuncNorm):
+        ticks = [
+            float(f"{value:.2g}") for value in shading.norm.inverse(np.linspace(0.05, 0.95, 5))
+        ]
+        bar.set_ticks(ticks, labels=[f"{tick:,.12g}" for tick in ticks])
     return ax
+
+
+def _norm(view: views.MapView) -> Normalize:
+    """Colours follow the learned scale, where that is not simply the data's own."""
+    values, first = np.unique(view.values, return_index=True)
+    if view.learned is not None and len(values) > 2:
+        learned = view.learned[first].astype(float)
+        straight = np.interp(values, values[[0, -1]], learned[[0, -1]])
+        if np.abs(learned - straight).max() > 0.02 * np.ptp(learned):
+            forward = partial(np.interp, xp=values, fp=learned)
+            return FuncNorm((forward, partial(np.interp, xp=learned, fp=values)), *view.limits)
+    return Normalize(*view.limits)

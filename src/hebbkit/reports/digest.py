@@ -3,7 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,10 +11,8 @@ from scipy import sparse
 
 from hebbkit.core.arrays import Array, Data
 from hebbkit.data.door import as_parts, as_table
-from hebbkit.data.joined import Joined
-from hebbkit.data.order import stratified
 from hebbkit.data.parts import merged, required
-from hebbkit.data.table import TEXT_TYPES, Table
+from hebbkit.data.table import Table
 from hebbkit.io.writing import write_csv
 from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.hardware import Hardware
@@ -22,23 +20,34 @@ from hebbkit.maps.measures import Fit
 from hebbkit.maps.preprocessing import Preprocessing
 from hebbkit.maps.profiles import Profile
 from hebbkit.maps.som import SOM
-from hebbkit.maps.trained import TrainedMap
-from hebbkit.reports import data
+from hebbkit.maps.trained import Analysis, TrainedMap
+from hebbkit.reports.cuts import Cuts
+from hebbkit.reports.held import LEAST_UNUSUAL, HeldRows, Quota
 from hebbkit.tables.carried import Carried, carried_names
 from hebbkit.tables.columns import Columns, table_parts
 from hebbkit.tables.drift import Features
 from hebbkit.tables.roles import find_all
-from hebbkit.tables.table_map import row_table
+from hebbkit.tables.table_map import row_results, row_table
 
-_SAMPLE_CELLS = 2_000_000
 _MOST_UNSEEN = 20
 
 
+class Anomaly(NamedTuple):
+    """One of the most unusual rows. Its values and residuals are in the units of the codebook."""
+
+    number: int
+    score: float
+    scaled: Array
+    residuals: Array
+
+
 class Digest(NamedTuple):
-    """Totals over all the rows, and the cells of all or an even sample of them."""
+    """Totals over all the rows, and the rows that a page holds."""
 
     fit: Fit
+    cuts: Cuts
     profile: Profile
+    """By piece of the `cuts`."""
     carried: Carried
     features: Features
     """What drift is judged by. It is empty unless it was asked for."""
@@ -50,20 +59,19 @@ class Digest(NamedTuple):
     """By encoded column, the commonest categories that the model has not seen."""
     unusual: int
     """How many rows score as the most anomalous 1% of the training rows did."""
-    anomalies: list[dict[str, Any]]
-    tables: list[Table]
-    numbers: list[Array]
-    units: list[Array]
+    anomalies: list[Anomaly]
+    held: HeldRows | None
 
     def plus(self, later: Digest) -> Digest:
         """Add the digest of later rows."""
-        anomalies = sorted(self.anomalies + later.anomalies, key=lambda row: -row["score"])
+        anomalies = sorted(self.anomalies + later.anomalies, key=lambda row: -row.score)
         unseen = {
             name: self.unseen.get(name, Counter()) + later.unseen.get(name, Counter())
             for name in self.unseen | later.unseen
         }
         return Digest(
             self.fit.plus(later.fit),
+            self.cuts,
             self.profile.plus(later.profile),
             self.carried.plus(later.carried),
             self.features.plus(later.features),
@@ -71,16 +79,13 @@ class Digest(NamedTuple):
             self.coded + later.coded,
             unseen,
             self.unusual + later.unusual,
-            anomalies[: data.MOST_ANOMALIES],
-            self.tables + later.tables,
-            self.numbers + later.numbers,
-            self.units + later.units,
+            anomalies[:LEAST_UNUSUAL],
+            self.held and later.held and self.held.plus(later.held),
         )
 
-    def sample(self) -> tuple[Table, Array, Array]:
-        """The kept cells, and each of those rows' number and unit."""
-        table = Joined.of(self.tables, labelled=False) if len(self.tables) > 1 else self.tables[0]
-        return table, np.concatenate(self.numbers), np.concatenate(self.units)
+    def profile_of(self, n_clusters: int) -> Profile:
+        """The totals by cluster in one of the cuts."""
+        return self.profile.grouped(self.cuts.of_pieces(n_clusters))
 
 
 def digest(
@@ -95,17 +100,24 @@ def digest(
 
     `watch` is told the share that is done. The digest keeps no cell of a column that the model
     excludes, unless that column is among those to be `shown`. With `drift`, it keeps each
-    feature's distribution in place of the totals of the carried columns.
+    feature's distribution in place of what a page needs.
     """
     is_table = isinstance(model.preprocessing_, Columns) or isinstance(X, Mapping)
     parts = (table_parts(X) if is_table else as_parts(X)).measured()
     starts = parts.starts
     model.map_.isolation(model.hardware_)  # It is found once, for all the parts.
-    cells = starts[-1] * (model.n_features_in_ + 4)
-    share = min(1, _SAMPLE_CELLS / cells) if len(starts) > 2 else 1
-    hardware = model.hardware_.for_parts(parts)
-    wanted = share, rows is not None, shown, drift
-    each = _Digester(model.map_, model.preprocessing_, hardware, model.clusters_, *wanted)
+    threshold = model.anomaly_threshold(0.01) if model.map_.training else np.inf
+    each = _Digester(
+        model.map_,
+        model.preprocessing_,
+        model.hardware_.for_parts(parts),
+        model.clusters_,
+        Cuts.only(model.clusters_) if drift else Cuts.of(model),
+        Quota(int(starts[-1]), model.grid_.n_units, threshold),
+        rows is not None,
+        shown,
+        drift,
+    )
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1])
@@ -128,13 +140,14 @@ def write_parts(make: Callable[[Table], pl.DataFrame], X: Data, out: BinaryIO) -
 
 @dataclasses.dataclass(frozen=True)
 class _Digester:
-    """What is sent to each part to digest it, keeping the cells of a `share` of its rows."""
+    """What is sent to each part to digest it."""
 
     trained: TrainedMap
     preprocessing: Preprocessing
     hardware: Hardware
     clusters: Clusters
-    share: float
+    cuts: Cuts
+    quota: Quota
     writes_rows: bool
     shown: Sequence[str]
     drift: bool
@@ -142,55 +155,54 @@ class _Digester:
     def __call__(self, X: Data, start: int) -> tuple[Digest, pl.DataFrame | None]:
         trained, hardware = self.trained, self.hardware
         columns = self.preprocessing if isinstance(self.preprocessing, Columns) else None
-        X = as_table(X) if columns else X
-        matrix = self.preprocessing.matrix(X)
+        table = as_table(X) if columns else Table(pl.DataFrame())
+        matrix = self.preprocessing.matrix(table if columns else X)
         analysis = trained.analyse(matrix, hardware)
         units = analysis.fit.units
-        table = as_table({"unit": units} if sparse.issparse(X) else X)
-        shown = find_all(table, self.shown)
-        hidden = set(columns.excluded(table)) - shown if columns else set()
+        results = row_results(analysis, trained, self.clusters)
+        shown = find_all(table, self.shown) if columns else set()
+        held = None
+        if not columns:
+            names, image = self.preprocessing.features, getattr(X, "image", None)
+            held = HeldRows.of_matrix(matrix, start, results, names, image, self.quota)
+        elif not self.drift:
+            held = HeldRows.of(table, start, results, columns, shown, self.quota)
         unseen = columns.unseen(table) if columns else {}
-        extras = [
-            n for n in data.extras(columns.roles if columns else {}, table) if n not in hidden
-        ]
-        kept = np.arange(len(table))
-        if self.share < 1:
-            size = 1 + int(self.share * len(table))
-            kept = stratified(len(table), size, np.random.default_rng(start))
-        listed = [name for name in table.names if name not in hidden][: data.MOST_COLUMNS]
-        wanted = {*listed, *extras[: data.MOST_CARRIED], *shown}
         has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
-        threshold = trained.anomaly_threshold(0.01, hardware) if trained.training else np.inf
         carried = carried_names(columns, table, shown) if columns and not self.drift else []
         part = Digest(
             Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
-            trained.profile(matrix, hardware, self.clusters, self.preprocessing.restore, units),
+            self.cuts,
+            trained.profile(matrix, hardware, self.cuts.pieces, self.preprocessing.restore, units),
             Carried.of(table, carried, self.clusters.of_units(units), self.clusters.count),
             Features.of(columns, table) if columns and self.drift else Features([]),
             np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),
             columns.coded(table) if columns and has_nan else Counter(),
             {name: _counted(cells) for name, cells in unseen.items()},
-            int((analysis.anomaly > threshold).sum()),
-            data.anomalies(trained, hardware, analysis, table, extras[:3], start),
-            [_excerpt(table, [name for name in table.names if name in wanted], extras, kept)],
-            [start + kept],
-            [units[kept]],
+            int((analysis.anomaly > self.quota.threshold).sum()),
+            self._anomalies(analysis, start, results["anomaly"]) if held else [],
+            held,
         )
         frame = row_table(table, analysis, trained, self.clusters) if self.writes_rows else None
         return part, frame
 
-
-def _excerpt(table: Table, names: list[str], extras: list[str], rows: Array) -> Table:
-    """Some cells, cut short and copied, so that the part's own memory can be freed."""
-    every = len(rows) == len(table)
-    cells, numbers = {}, {}
-    for name in names:
-        column = table.column(name)
-        cells[name] = data.shortened(column if every else column.gather(rows))
-        if name in extras and column.dtype in TEXT_TYPES:
-            values = table.reading(name).values
-            numbers[name] = values if every else values.gather(rows)
-    return Table(pl.DataFrame(cells), stored=pl.DataFrame(numbers), image=table.image)
+    def _anomalies(self, analysis: Analysis, start: int, scores: Array) -> list[Anomaly]:
+        rows = self.quota.unusual(scores)[:LEAST_UNUSUAL]
+        if not len(rows):
+            return []
+        scaled = analysis.rows[rows]
+        residuals = self.trained.residuals(scaled, self.hardware)
+        scaled = sparse.csr_array(scaled).toarray() if sparse.issparse(scaled) else scaled
+        return list(
+            map(
+                Anomaly,
+                (start + rows).tolist(),
+                scores[rows].tolist(),
+                scaled,
+                residuals,
+                strict=False,
+            )
+        )
 
 
 def _counted(labels: pl.Series) -> Counter[str]:

@@ -1,29 +1,51 @@
 """One HTML file in which to explore a map, with no network."""
 
+import base64
+import dataclasses
+import importlib.metadata
 import os
 from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
-from bokeh.embed import components
-from bokeh.resources import Resources
+import polars as pl
 
 from hebbkit.core.arrays import Data
 from hebbkit.core.atomic import replacing
 from hebbkit.core.checks import several
 from hebbkit.core.errors import InputError
+from hebbkit.core.words import counted, some
+from hebbkit.data.names import unique_names
 from hebbkit.data.table import Table
+from hebbkit.io.cluster_files import blank_clusters
 from hebbkit.maps.som import SOM
-from hebbkit.reports import data, figures, reasons
+from hebbkit.reports import geometry, reasons
+from hebbkit.reports.cells import Cells
 from hebbkit.reports.digest import Digest, digest
-from hebbkit.tables.columns import beside
+from hebbkit.reports.held import HeldRows
+from hebbkit.reports.packing import pack_numbers
+from hebbkit.reports.pooling import LEAST_POOLED, pooled
+from hebbkit.reports.sheet import naming_columns, sheet
+from hebbkit.tables.columns import Columns
 from hebbkit.views import maps as views
 
 MAX_UNITS = 40_000
 
-_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("hebbkit.reports"), autoescape=True)
-_TEMPLATES.filters |= {"number": reasons.number, "share": reasons.share}
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("hebbkit.reports"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "number": reasons.number,
+    "share": reasons.share,
+    "counted": counted,
+    "some": some,
+}
 
 
 def report(
@@ -46,28 +68,31 @@ def report(
     path : path
     title : str
     label : str or array, optional
-        A column's name, or a class for each row, to show the mix of in each unit.
+        A column's name, or a class for each row, to show the mix of in each unit and cluster.
     image : (int, int), optional
         The height and width of a row that is a picture.
     show : list of str, optional
         Columns that the model excludes, but that the page should hold. By default it holds none.
     rows : bool
-        False makes a page for sharing. It lists no row, and holds nothing of the columns that were
+        False makes a page for sharing. It holds no row, and nothing of the columns that were
         not learned from, apart from summaries by unit of those in `label` and `show`.
     """
     if not isinstance(model, SOM):
         raise InputError(f"report shows a SOM or TableMap; got a {type(model).__name__}.")
+    require_drawable(model.grid_.n_units)
     shown = several(show)
     found = digest(model, X, shown=[*shown, label] if isinstance(label, str) else shown)
     if label is not None and not isinstance(label, str):
-        if len(label) != found.fit.n_rows:
-            raise InputError(f"There are {len(label):,} labels for {found.fit.n_rows:,} rows.")
-        table, numbers, _ = found.sample()
-        cells = beside(table.cells, {"label": np.asarray(label)[numbers].astype(str)})
-        found, label = found._replace(tables=[Table(cells, image=table.image)]), "label"
+        found, label = _with_labels(found, label)
     page = render(model, found, title, label=label, image=image, shown=shown, rows=rows)
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")
+
+
+def require_drawable(n_units: int) -> None:
+    """Refuse a map that is too large for a page."""
+    if n_units > MAX_UNITS:
+        raise InputError(f"A report can show up to {MAX_UNITS:,} units; this map has {n_units:,}.")
 
 
 def render(
@@ -82,84 +107,135 @@ def render(
     command: str | None = None,
 ) -> str:
     """The page as text."""
-    grid, fit, clusters = model.grid_, found.fit, model.unit_clusters_
-    if grid.n_units > MAX_UNITS:
-        raise InputError(
-            f"A report can show up to {MAX_UNITS:,} units; this map has {grid.n_units:,}."
-        )
-    table, numbers, units = found.sample()
-    roles = getattr(model, "roles_", {})
-    extras = data.extras(roles, table)
+    held, fit = found.held, found.fit
+    assert held is not None
+    columns = model.preprocessing_
+    if not isinstance(columns, Columns):
+        columns = Columns.unscaled(model.prototype_names_, model.n_features_in_)
+    names = Table(pl.DataFrame(schema=list(held.columns)))
+    label = names.find(label) if label else None
+    is_sample = len(held) < fit.n_rows
     if not rows:
-        extras = [table.find(name) for name in shown]
-    label = (
-        table.find(label)
-        if label
-        else next((n for n in extras[: data.MOST_CARRIED] if data.is_category(table, n)), None)
-    )
-    classes, counts = (
-        data.class_counts(table.labels(label), units, grid.n_units) if label else ([], None)
-    )
-
-    pictures = {
-        "u_matrix": views.u_matrix_view(model),
-        "hits": views.hits_view(grid, fit.hits),
-        "plane": views.plane_view(model, 0),
-    }
-    columns = {key: view.values.astype(float) for key, view in pictures.items()}
-    source = figures.cell_source(
-        grid,
-        columns | {"cluster": clusters.astype(np.int32), "plane_text": np.full(grid.n_units, "")},
-    )
-    plots = {
-        key: figures.value_figure(view, source, key, clusters) for key, view in pictures.items()
-    }
-    plots["clusters"] = figures.cluster_figure(grid, source, clusters)
-    if counts is not None:
-        plots["mix"] = figures.mix_figure(grid, source, counts, clusters)
-    script, divs = components(plots)
-
-    planes = data.planes(model)
-    profile = found.profile.table(model.preprocessing_)
-    payload = {
-        "planes": planes,
-        "palette": figures.palette("viridis"),
+        wanted = [*map(names.find, shown), *filter(None, [label])]
+        held = pooled(held, fit.hits.ravel(), model.clusters_, wanted, label)
+    naming = naming_columns(held) if rows else []
+    cuts = _cuts(model, found, columns, "--clusters {}" if command else "n_clusters={}")
+    anomalies = _explained(model, found, naming) if rows else []
+    features = geometry.features(model, columns, held, found.profile.spreads(model.preprocessing_))
+    data = features | {
+        "title": title,
+        "n_rows": fit.n_rows,
+        "has_rows": rows,
+        "is_sample": is_sample,
+        "sheet": sheet(held, columns, [label] if label else []),
+        "unusual": pack_numbers(held.unusual if rows else np.zeros(0)),
+        "reasons": {row["place"]: row["why"] for row in anomalies},
+        "naming": naming,
+        "label": label,
+        "cells": geometry.cells(model, fit.hits),
+        "links": geometry.links(model),
+        "picture": geometry.picture(
+            model, columns, image or held.image, len(features["planes"]["low"])
+        ),
+        "cuts": [cut["drawing"] for cut in cuts],
+        "own_cut": model.clusters_.count,
+        "cluster_file": blank_clusters(model),
         "categories": views.CATEGORIES,
-        "carried": data.carried(table, extras, units, grid.n_units),
-        "mix": None if counts is None else {"classes": classes, "counts": counts.tolist()},
-        "rows": data.sample_rows(table, extras, numbers, units) if rows else None,
-        "picture": data.picture(planes["names"], roles, image or table.image),
-        "shape": grid.shape,
     }
     return _TEMPLATES.get_template("report.html").render(
-        title=title,
+        data=data,
         model=model,
-        grid=grid,
         fit=fit,
-        unplaced=fit.n_rows - fit.hits.sum(),
-        sampled=len(table) if len(table) < fit.n_rows else None,
-        used=np.count_nonzero(fit.hits),
-        carried={name: role for name, role in roles.items() if role not in ("learned", "encoded")},
-        profiles=reasons.cluster_descriptions(profile),
-        trust=model.cluster_table().to_dicts(),
-        verdict=reasons.verdict(model, "--clusters {}" if command else "n_clusters={}"),
-        anomalies=_explained(model, found) if rows else None,
-        anomaly_columns=extras[:3],
-        label=label,
+        held=held,
+        cuts=cuts,
+        anomalies=anomalies,
+        column_notes=reasons.column_notes(columns, getattr(model, "scale", "none")),
+        missing_notes=reasons.missing_notes(columns, found),
+        least_pooled=LEAST_POOLED,
         command=command,
-        data=payload,
-        # Only the inline scripts: an imported Bokeh extension, such as Panel, adds linked ones.
-        bokeh=Resources(mode="inline", components=["bokeh"], log_level="warn").js_raw,
-        script=script,
-        divs=divs,
+        libraries=_bokeh(),
+        modules=_modules(),
     )
 
 
-def _explained(model: SOM, found: Digest) -> list[dict[str, Any]]:
-    """The most unusual rows, each with its reasons."""
-    if not found.anomalies:
+def _with_labels(found: Digest, labels: Any) -> tuple[Digest, str]:
+    """The digest with a column of classes added, and that column's name."""
+    held = found.held
+    assert held is not None
+    if len(labels) != found.fit.n_rows:
+        raise InputError(f"There are {len(labels):,} labels for {found.fit.n_rows:,} rows.")
+    name = unique_names([*held.columns, "label"])[-1]
+    cells = Cells(None, pl.Series(np.asarray(labels)[held.numbers].astype(str)))
+    held = dataclasses.replace(held, columns=held.columns | {name: cells})
+    return found._replace(held=held), name
+
+
+def _cuts(model: SOM, found: Digest, columns: Columns, asking: str) -> list[dict[str, Any]]:
+    """Each cut on offer, with what marks its clusters and how far they can be trusted."""
+    own, grid = model.clusters_, model.grid_
+    best = model.best_cuts()
+    stabilities = model.cluster_table()["stability"]
+    own_colours = views.cluster_colours(grid, own.units)
+    uneven = {name for name in columns.names if geometry.is_uneven(columns, name)}
+    cuts = []
+    for count, clusters in found.cuts.offered.items():
+        colours = views.cluster_colours(grid, clusters.units, like=own_colours[own.units])
+        stability = stabilities if count == own.count else None
+        profile = found.profile_of(count).table(model.preprocessing_)
+        drawing = {
+            "units": pack_numbers(clusters.units),
+            "names": clusters.names,
+            "colours": [views.CATEGORIES[colour] for colour in colours],
+            "places": views.label_places(grid, clusters.units).round(3).tolist(),
+            "support": dict(best.rows()).get(count, 0),
+        }
+        cuts.append(
+            {
+                "count": count,
+                "drawing": drawing,
+                "verdict": reasons.verdict(best, count, stability, asking),
+                "clusters": reasons.cluster_descriptions(profile, uneven),
+                "separation": model.cluster_finder_.separation(clusters),
+                "stability": stability,
+            }
+        )
+    return cuts
+
+
+def _explained(model: SOM, found: Digest, naming: list[str]) -> list[dict[str, Any]]:
+    """The most unusual rows, each with its place among the held rows, its names and its reasons."""
+    held: HeldRows | None = found.held
+    if held is None or not found.anomalies:
         return []
-    rows = np.array([row["scaled"] for row in found.anomalies], float)
-    residuals = np.array([row["residuals"] for row in found.anomalies], float)
+    rows = np.array([row.scaled for row in found.anomalies], float)
+    residuals = np.array([row.residuals for row in found.anomalies], float)
     why = reasons.row_reasons(model.map_, model.preprocessing_, found.profile, rows, residuals)
-    return [row | {"why": own} for row, own in zip(found.anomalies, why, strict=True)]
+    places = np.searchsorted(held.numbers, [row.number for row in found.anomalies])
+    names = [held.columns[name].take(places).written().fill_null("") for name in naming]
+    return [
+        {
+            "number": row.number + 1,
+            "place": int(places[at]),
+            "names": [column[at] for column in names],
+            "unit": held.units[places[at]],
+            "score": row.score,
+            "why": why[at],
+        }
+        for at, row in enumerate(found.anomalies)
+    ]
+
+
+def _bokeh() -> list[str]:
+    """BokehJS, from the installed package. Importing that would take longer than a small map."""
+    folder = Path(str(importlib.metadata.distribution("bokeh").locate_file("bokeh")))
+    files = (folder / f"server/static/js/{name}.min.js" for name in ("bokeh", "bokeh-api"))
+    return [file.read_text(encoding="utf-8") for file in files]
+
+
+def _modules() -> dict[str, str]:
+    """The explorer's scripts as data URLs, by the names under which they import one another."""
+    files = sorted((resources.files("hebbkit.reports") / "explorer").iterdir(), key=str)
+    return {
+        file.name: f"data:text/javascript;base64,{base64.b64encode(file.read_bytes()).decode()}"
+        for file in files
+    }

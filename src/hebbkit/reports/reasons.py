@@ -1,15 +1,21 @@
-"""In words and the user's units: what sets a cluster apart, and why a row is unusual."""
+"""In words: what was done to the columns, what sets a cluster apart, and why a row is unusual."""
 
+from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from hebbkit.core.arrays import Array
+from hebbkit.core.words import counted, some
 from hebbkit.maps.preprocessing import Preprocessing
 from hebbkit.maps.profiles import Profile, in_own_units, weighed
-from hebbkit.maps.som import SOM
 from hebbkit.maps.trained import TrainedMap
+from hebbkit.reports.digest import Digest
+from hebbkit.tables import scaling
+from hebbkit.tables.columns import ENCODED, Columns
+from hebbkit.tables.roles import LEARNED
 
 MOST_REASONS = 3
 
@@ -19,6 +25,16 @@ _NOTABLE = 0.2  # A cluster's mean is worth a mention from this many deviations 
 _EXTREME = 1.9  # A value is so from this many. A rare "yes" lies just under 2 out.
 _RARE = 0.05  # It must also be rare: less than this share of the rows come near it.
 _MINOR = 0.4  # A reason that is smaller than this share of the first is left out.
+_SCALES = {
+    "auto": "scaled automatically",
+    "standard": "standardised",
+    "robust": "scaled by their quartiles",
+    "none": "unscaled",
+}
+_TRAITS = {
+    scaling.TWO_VALUED: "Two-valued, so scaled by half their range",
+    scaling.WILD: "Wild values, kept from setting the scale",
+}
 
 
 def number(value: float) -> str:
@@ -30,14 +46,13 @@ def number(value: float) -> str:
 
 def share(value: float | None) -> str:
     """Write a measure from 0 to 1, which may be unknown."""
-    return "" if value is None else f"{value:.2f}"
+    return "" if value is None or value != value else f"{value:.2f}"
 
 
-def verdict(model: SOM, asking: str) -> str:
-    """Say how far the clusters can be trusted. `asking` is how to ask for a number, with {}."""
-    (best, support), *others = model.best_cuts().rows()
-    rivals = " or ".join(str(count) for count, _ in others[:2] if count > 1)
-    count = model.clusters_.count
+def verdict(best_cuts: pl.DataFrame, count: int, stability: pl.Series | None, asking: str) -> str:
+    """Say how far so many clusters can be trusted. `asking` is how to ask for a number, with {}."""
+    (best, support), *others = best_cuts.rows()
+    rivals = " or ".join(str(rival) for rival, _ in others[:2] if rival > 1)
     if best == count == 1:
         return (
             f"The rows show no {'clear ' * (support < _SURE)}separate groups, so they are one "
@@ -53,23 +68,72 @@ def verdict(model: SOM, asking: str) -> str:
         said = f"The number of clusters is uncertain: also try {asking.format(rivals)}."
     else:
         said = "The number of clusters is uncertain: the rows may be one cloud."
-    if shaky := int((model.cluster_table()["stability"] < _STABLE).sum()):
+    if stability is not None and (shaky := int((stability < _STABLE).sum())):
         said += (
             f" Of the {count}, {shaky} {'are' if shaky > 1 else 'is'} unstable under resampling."
         )
     return said
 
 
-def cluster_descriptions(profile: pl.DataFrame) -> list[dict[str, Any]]:
-    """Give each cluster that has rows, its size, and the few features that most set it apart."""
+def cluster_descriptions(profile: pl.DataFrame, uneven: Collection[str]) -> list[dict[str, Any]]:
+    """Give each cluster that has rows, its size, and the few features that most set it apart.
+
+    Those that are `uneven` are marked, since a few of their values may have drawn the mean away.
+    """
     clusters = profile.filter(pl.col("rows") > 0).unique("cluster", maintain_order=True)
     notable = profile.filter(weighed() >= _NOTABLE)
     leading = notable.group_by("cluster", maintain_order=True).head(MOST_REASONS)
+    leading = leading.with_columns(uneven=pl.col("feature").is_in(list(uneven)))
     features = leading.rows_by_key("cluster", named=True)
     return [
         {"cluster": cluster, "rows": rows, "features": features.get(cluster, [])}
         for cluster, rows in clusters.select("cluster", "rows").rows()
     ]
+
+
+def column_notes(columns: Columns, scale: str) -> list[str]:
+    """Say what was done with each column."""
+    learned = counted(len(columns.names), "column")
+    notes = [f"Learned from {learned}, {_SCALES[scale]}: {some(columns.names)}"]
+    listed = {
+        "Units": [f"{name} ({unit})" for name, unit in columns.units.items() if unit],
+        "Skewed, so put on a log-like scale (arcsinh)": list(columns.cofactors),
+    }
+    for trait, done in _TRAITS.items():
+        listed[done] = [name for name, traits in columns.traits.items() if trait in traits]
+    for name, kind in columns.transforms.items():
+        listed.setdefault(f"Transformed ({kind})", []).append(name)
+    for name, role in columns.roles.items():
+        if role != LEARNED:
+            done = "Encoded as categories" if role == ENCODED else f"Carried along ({role})"
+            listed.setdefault(done, []).append(name)
+    return notes + [f"{done}: {some(names)}" for done, names in listed.items() if names]
+
+
+def missing_notes(columns: Columns, found: Digest) -> list[str]:
+    """Say which cells and rows the map could not use."""
+    notes = []
+    for code in sorted({code for code, _ in found.coded}):
+        cells = {name: found.coded[code, name] for name in columns.names}
+        listed = [f"{name} ({count:,})" for name, count in cells.items() if count]
+        notes.append(f"Treated {code:.10g} as missing: {some(listed)}")
+    if found.missing.any():
+        pairs = zip(columns.sources, found.missing, strict=True)
+        counts = {name: count - found.unseen.get(name, Counter()).total() for name, count in pairs}
+        if listed := [f"{name} ({count:,})" for name, count in counts.items() if count]:
+            notes.append(f"Missing cells, left out of distances: {some(listed)}")
+    for name, unseen in found.unseen.items():
+        categories = some([repr(category) for category, _ in unseen.most_common() if category])
+        notes.append(
+            f"Categories of {name} that the model has not seen, left out of distances in "
+            f"{counted(unseen.total(), 'row')}: {categories}"
+        )
+    if unplaced := int(found.fit.n_rows - found.fit.hits.sum()):
+        verbs = (
+            "has no usable value, and gets" if unplaced == 1 else "have no usable value, and get"
+        )
+        notes.append(f"{counted(unplaced, 'row')} {verbs} unit -1.")
+    return notes
 
 
 def row_reasons(

@@ -213,7 +213,7 @@ class Columns(Value, kind="columns"):
     def filled(self, table: Table, scaled: Array) -> pl.DataFrame:
         """The table with its missing cells taken from scaled rows. Other columns are untouched."""
         raw, sources, changed = self.restore(scaled), np.array(self.sources), []
-        for name, own in zip(self.names, self._matching(table), strict=True):
+        for name, own in zip(self.names, self.matching(table), strict=True):
             guesses = raw[:, sources == name]
             if name in self.categories:
                 known = table.labels(own)
@@ -243,7 +243,7 @@ class Columns(Value, kind="columns"):
     def coded(self, table: Table) -> Counter[tuple[float, str]]:
         """Count the cells that hold each no-data code in each column."""
         found: Counter[tuple[float, str]] = Counter()
-        for name, own in zip(self.names, self._matching(table), strict=True):
+        for name, own in zip(self.names, self.matching(table), strict=True):
             if name not in self.categories:
                 cells = self.no_data.cells(name, table.reading(own).values.to_numpy())
                 found.update({(code, name): len(rows) for code, rows in cells.items()})
@@ -264,7 +264,7 @@ class Columns(Value, kind="columns"):
     def unseen(self, table: Table) -> dict[str, pl.Series]:
         """For each encoded column that has any, the cells whose category was not learned."""
         found = {}
-        for name, own in zip(self.names, self._matching(table), strict=True):
+        for name, own in zip(self.names, self.matching(table), strict=True):
             if name in self.categories:
                 labels = table.labels(own).drop_nulls()
                 found[name] = labels.filter(codes(labels, self.categories[name]).is_null())
@@ -272,7 +272,7 @@ class Columns(Value, kind="columns"):
 
     def values(self, table: Table, transformed: bool = False) -> Iterator[Array]:
         """Yield each feature with NaN for its missing cells, after any transform if asked to."""
-        for name, own in zip(self.names, self._matching(table), strict=True):
+        for name, own in zip(self.names, self.matching(table), strict=True):
             if levels := self.categories.get(name):
                 labels = table.labels(own)
                 found = codes(labels, levels)
@@ -321,7 +321,7 @@ class Columns(Value, kind="columns"):
         if traits := scaling.traits(column, self.offset[feature], self.scale[feature]):
             self.traits[name] = traits
 
-    def _matching(self, table: Table) -> list[str]:
+    def matching(self, table: Table) -> list[str]:
         """The table's names for the learned columns. Unnamed columns are taken in order."""
         if table.named and self.named:
             return [table.find(name) for name in self.names]

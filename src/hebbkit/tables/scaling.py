@@ -27,7 +27,7 @@ LINEAR = 3.0
 TWO_VALUED = "two-valued"
 WILD = "wild values"
 
-_BEND = 4.0  # With this, 10 deviations become 7.4, 100 become 11, and a million become 16.
+BEND = 4.0  # With this, 10 deviations become 7.4, 100 become 11, and a million become 16.
 _WILD = 10.0  # A column with a value this far out is said to have wild values.
 _HUBER = 3.0  # A value counts towards the centre and scale as if it were at most this far out.
 _BULK = np.linspace(0.04, 0.96, 47)  # Only these quantiles say whether a column is skewed.
@@ -108,7 +108,7 @@ def expanded(scaled: Array) -> Array:
     out = np.array(scaled, float)
     far = np.abs(out) > LINEAR
     with np.errstate(over="ignore"):
-        excess = _BEND * np.sinh(np.sinh((np.abs(out[far]) - LINEAR) / _BEND))
+        excess = BEND * np.sinh(np.sinh((np.abs(out[far]) - LINEAR) / BEND))
     out[far] = np.copysign(LINEAR + excess, out[far])
     return out
 
@@ -132,8 +132,8 @@ def scale_into(
                 x = _arcsinh(values[row] / cofactors[j]) if cofactors[j] else values[row]
                 z = (x - offset[j]) / scale[j]
                 if abs(z) > linear:
-                    excess = min(abs(z) - LINEAR, 1e300) / _BEND
-                    z = math.copysign(LINEAR + _BEND * _arcsinh(_arcsinh(excess)), z)
+                    excess = min(abs(z) - LINEAR, 1e300) / BEND
+                    z = math.copysign(LINEAR + BEND * _arcsinh(_arcsinh(excess)), z)
                 out[row, first + j] = z
 
 

@@ -309,6 +309,11 @@ def row_table(
     table: Table, analysis: Analysis, trained: TrainedMap, clusters: Clusters
 ) -> pl.DataFrame:
     """A table's own columns, and then what a map's analysis says of each row."""
+    return beside(table.cells, _prefixed(row_results(analysis, trained, clusters)))
+
+
+def row_results(analysis: Analysis, trained: TrainedMap, clusters: Clusters) -> dict[str, Array]:
+    """Each row's unit, place, cluster and fit."""
     units = analysis.fit.units
     results = _places(units, trained.grid) | {
         "x": analysis.places[:, 0].round(3),
@@ -319,7 +324,7 @@ def row_table(
     }
     if 1e-30 < np.abs(trained.codebook).max() < 1e30:  # More digits would be noise, and slow.
         results = {k: v.astype("f") if v.dtype == np.float64 else v for k, v in results.items()}
-    return beside(table.cells, _prefixed(results))
+    return results
 
 
 def _carried(

@@ -24,7 +24,7 @@ CATEGORIES = (
     "#8f87d0",
     "#117733",
     "#ffaabb",
-    "#99ddff",
+    "#0077bb",
     "#bbcc33",
 )
 
@@ -38,9 +38,11 @@ class MapView:
     title: str
     label: str
     palette: str
-    """A colour map that Matplotlib and Bokeh both have. Light is low, except in viridis."""
+    """A Matplotlib colour map. Light is low, except in viridis."""
     ceiling: float = math.inf
     """Values above it share the top colour."""
+    learned: Array | None = None
+    """The values on the scale that the map learned, which the colours then follow."""
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -68,6 +70,25 @@ def borders(grid: Grid, labels: Array) -> Array:
     middles, steps = (a + b)[near] / 2, (b - a)[near]
     half = steps[:, ::-1] * [1, -1] * np.linalg.norm(grid.outline[0] - grid.outline[1]) / 2
     return np.stack([middles - half, middles + half], axis=1)
+
+
+def cluster_colours(grid: Grid, labels: Array, like: Array | None = None) -> Array:
+    """Each cluster's place in `CATEGORIES`. Clusters that touch differ, and few colours repeat.
+
+    `like` gives each unit's colour in another cut, which the largest cluster there keeps if it can.
+    """
+    count = labels.max() + 1
+    touching = np.zeros((count, count), bool)
+    touching[tuple(labels[grid.edges].T)] = True
+    touching |= touching.T
+    colours = np.empty(count, int)
+    for cluster in range(count):
+        earlier = colours[:cluster]
+        uses = np.bincount(earlier, minlength=len(CATEGORIES))
+        clashes = np.bincount(earlier[touching[cluster, :cluster]], minlength=len(CATEGORIES))
+        kept = np.bincount([] if like is None else like[labels == cluster], minlength=len(uses))
+        colours[cluster] = np.lexsort((-kept, uses, clashes))[0]
+    return colours
 
 
 def label_places(grid: Grid, labels: Array) -> Array:
@@ -113,4 +134,5 @@ def plane_view(som: SOM, feature: int | str) -> MapView:
             raise InputError(f"The map has no feature {feature!r}.{suggest(feature, names)}")
         feature = names.index(feature)
     feature = checks.whole("feature", feature, 0, len(names) - 1)
-    return MapView(som.grid_, som.prototypes_[:, feature], names[feature], "", "viridis")
+    values, learned = som.prototypes_[:, feature], som.codebook_[:, feature]
+    return MapView(som.grid_, values, names[feature], "", "viridis", learned=learned)

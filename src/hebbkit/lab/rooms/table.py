@@ -19,7 +19,7 @@ from hebbkit.io.writing import write_csv
 from hebbkit.lab.drawing import image
 from hebbkit.lab.room import Files, Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting, Text
-from hebbkit.reports.data import cells_of
+from hebbkit.reports.cells import Cells
 from hebbkit.tables.roles import LEARNED, assign_roles
 from hebbkit.views import maps as views
 
@@ -158,7 +158,7 @@ class TableRoom(Room):
                 (n, LEARNED if n in learned else self.roles[n].replace(LEARNED, "not chosen"))
                 for n in names
             ],
-            "cells": cells_of(table, names, np.arange(min(len(table), _PREVIEW_ROWS))),
+            "cells": _preview(table, names),
             "pictures": self._pictures(progress) if progress and not self.report else [],
             "report": self.report,
         }
@@ -203,6 +203,13 @@ hk.report(model, table, 'report.html')
             levels = np.append(np.interp(view.values, view.limits, (0, 1)), np.nan)
             pictures.append((title, image(levels[pixels], view.palette)))
         return pictures
+
+
+def _preview(table: Table, names: list[str]) -> list[tuple[str, ...]]:
+    """The first rows, as text."""
+    rows = np.arange(min(len(table), _PREVIEW_ROWS))
+    columns = (Cells.of(table, name, "text", rows).written() for name in names)
+    return list(zip(*(cells.fill_null("").str.head(40) for cells in columns), strict=True))
 
 
 @contextmanager

@@ -1,0 +1,112 @@
+"""Some rows of one column, as the page holds them: numbers where they say it all, and else text."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from hebbkit.core.arrays import Array
+from hebbkit.data.table import TEXT_TYPES, Table, as_text
+from hebbkit.tables.columns import ENCODED
+from hebbkit.tables.roles import LEARNED
+
+NAMING_ROLES = ("text", "identifier", "index", "row number")
+"""Such a column may say which row is which."""
+
+_TEXT_ROLES = (*NAMING_ROLES, "date", "category", ENCODED)
+_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$"
+_LONGEST_TEXT = 32_767  # A spreadsheet's cell holds no more.
+_LONGEST_LIST = 8
+_PROBES = 256  # So many cells show how a learned column writes its numbers.
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column has values, text or both."""
+
+    values: Array | None
+    """If the column is a quantity, its numbers, with NaN for those that are missing."""
+    text: pl.Series | None = None
+    """The cells as they were written. One is null if it is empty, or if its value says it all."""
+    decimals: int = 0
+    """The fewest decimals with which a value is written."""
+
+    @classmethod
+    def of(cls, table: Table, name: str, role: str | None, rows: Array) -> Cells:
+        """Take some rows of a column that has a role in the model, or None if it is new to it."""
+        reading = None if role in _TEXT_ROLES else table.reading(name)
+        if reading is None or reading.problem:
+            return cls(None, _as_written(table.column(name).gather(rows)))
+        values = reading.values.gather(rows).to_numpy()
+        cells = table.column(name)
+        if cells.dtype.is_float():
+            return cls(values, None, 1).without(np.flatnonzero(np.isinf(values)))
+        if cells.dtype.is_integer() and not (np.abs(values) >= 2**53).any():
+            return cls(values)
+        known = rows[~np.isnan(values)]
+        probes = known[:: 1 + len(known) // _PROBES] if role == LEARNED else known
+        written = as_text(cells.gather(probes))
+        is_plain = cells.dtype not in TEXT_TYPES or table.decimal_mark(name) == "."
+        if not (is_plain and written.str.contains(_PLAIN_NUMBER).all()):
+            return cls(values, _as_written(cells.gather(rows)))
+        fractions = written.head(_PROBES).str.extract(r"\.(\d*)$").str.len_bytes().fill_null(0)
+        text = None
+        if len(known) < len(rows):
+            text = _as_written(cells.gather(rows)).set(pl.Series(~np.isnan(values)), None)
+        return cls(values, text, min(fractions, default=0))
+
+    def __len__(self) -> int:
+        return len(self.written() if self.values is None else self.values)
+
+    def written(self) -> pl.Series:
+        """Every cell as text."""
+        if self.values is None:
+            assert self.text is not None
+            return self.text
+        numbers = pl.Series(self.values, nan_to_null=True).cast(pl.String)
+        numbers = numbers if self.decimals else numbers.str.strip_suffix(".0")
+        return numbers if self.text is None else self.text.fill_null(numbers)
+
+    def without(self, rows: Array) -> Cells:
+        """Count some values as missing. Their cells still show what was written."""
+        if self.values is None or not len(rows):
+            return self
+        values = self.values.copy()
+        values[rows] = np.nan
+        text = self._any_text().clone().scatter(rows, self.take(rows).written())
+        return replace(self, values=values, text=text)
+
+    def take(self, rows: Array) -> Cells:
+        """Some of the rows."""
+        values = None if self.values is None else self.values[rows]
+        return Cells(values, None if self.text is None else self.text.gather(rows), self.decimals)
+
+    def plus(self, later: Cells) -> Cells:
+        """Add later rows."""
+        if self.values is None or later.values is None:
+            return Cells(None, pl.concat([self.written(), later.written()]))
+        has_text = self.text is not None or later.text is not None
+        text = pl.concat([self._any_text(), later._any_text()]) if has_text else None
+        values = np.concatenate([self.values, later.values])
+        return Cells(values, text, min(self.decimals, later.decimals))
+
+    def copied(self) -> Cells:
+        """The same in memory of their own, so that the table they came from can be freed."""
+        if self.text is None:
+            return self
+        return replace(self, text=self.text.str.head(_LONGEST_TEXT) + "")
+
+    def _any_text(self) -> pl.Series:
+        return pl.Series(dtype=pl.String).clear(len(self)) if self.text is None else self.text
+
+
+def _as_written(cells: pl.Series) -> pl.Series:
+    """Cells as a CSV file of results has them, except that lists and bytes are cut short."""
+    if cells.dtype in (pl.List, pl.Array):
+        lists = cells.arr.to_list() if cells.dtype == pl.Array else cells
+        cells = lists.list.head(_LONGEST_LIST)
+    elif cells.dtype == pl.Binary:
+        cells = cells.bin.head(4 * _LONGEST_LIST)
+    elif cells.dtype == pl.Datetime:
+        cells = cells.dt.to_string("iso:strict")
+    return as_text(cells)
