@@ -4,6 +4,7 @@ The search is exact: it returns what comparing float64 distances to every unit w
 because a float32 *screen*, from `hebbkit.core.screens`, first rules out nearly all units.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -24,6 +25,7 @@ _MOST_TASK = 1e9
 _FEW_VALUES = 2**13  # rows times weights, below which a screen costs more to build than it saves
 _TASK_VALUES = 2**21  # Bounds the copy that a task makes of rows of another type or layout.
 _PREPARED_VALUES = 2**18  # Rows scaled to length 1 are still in the cache when they are searched.
+_LEAST_SHARED_WIDTH = 32  # Narrower rows take longer to pick out than to add.
 _LEAST_FLOAT32 = 1e-15  # Beside the largest value, a smaller distance's square may underflow.
 
 
@@ -188,17 +190,30 @@ def unit_sums(
     n_blocks = min(n_rows // (24 * n_units), n_rows * width // 2**20, 2**23 // math.prod(shape), 32)
     weights = frozen(np.empty(0) if weights is None else weights, np.float64)
 
-    def add_block(block: slice) -> Array:
-        sums = np.zeros(shape)
-        for start in range(block.start, block.stop, step := max(1, _TASK_VALUES // 8 // width)):
-            part = slice(start, min(start + step, block.stop))
-            add_rows(
-                frozen(prepare(X[part]), dtype), frozen(units[part]), weights[part], origin, sums
-            )
-        return sums
-
+    step = max(1, _PREPARED_VALUES // width)
     blocks = spans(n_rows, math.ceil(n_rows / max(1, n_blocks)))
-    total, *others = parallel_map(add_block, blocks, threads)
+    total, *others = totals = [np.zeros(shape) for _ in blocks]
+    # Where blocks are few, threads share out a block's units, which leaves each sum's order alone.
+    n_shares = min(threads // len(blocks), n_rows * width // len(blocks) // _PREPARED_VALUES)
+    n_shares = max(1, n_shares) if width >= _LEAST_SHARED_WIDTH else 1
+
+    def add(task: tuple[int, slice]) -> None:
+        number, share = task
+        first, members = blocks[number].start, units[blocks[number]]
+        parts: list[Any]
+        if n_shares == 1:
+            parts = [slice(first + s.start, first + s.stop) for s in spans(len(members), step)]
+        else:
+            rows = first + np.flatnonzero((members >= share.start) & (members < share.stop))
+            parts = [rows[s] for s in spans(len(rows), step // 4 + 1)]
+        for part in parts:
+            given = frozen(weights[part]) if len(weights) else weights
+            add_rows(
+                frozen(prepare(X[part]), dtype), frozen(units[part]), given, origin, totals[number]
+            )
+
+    shares = spans(n_units, math.ceil(n_units / n_shares))
+    parallel_map(add, list(itertools.product(range(len(blocks)), shares)), threads)
     for sums in others:
         total += sums
     return total

@@ -126,30 +126,43 @@ class Screens:
             return
         order = _patch_order(self._centred)
         order = order if self._among is None else order[self._among[order]]
-        units = self._centred[order]
-        means, radii = _balls(units)
-        # The units were rounded as they were centred.
-        radii += self._slack * (radii + np.sqrt(self._norms.max())) + math.sqrt(UNDERFLOW)
-        points, bias, norms = self._prepared(np.vstack([units, means]))
+        points, radii = self._balls(order)
+        points, bias, norms = self._prepared(points)
+        units, means = slice(len(order)), slice(padded(len(order)), None)
         trial = frozen(trial, self._codebook.dtype)
         outputs = np.empty((len(trial), ranks), np.intp), np.empty((len(trial), 1))
+
+        def screening(axes: Array, features: Array, n_patches: float) -> float:
+            scores = padded(len(radii)) + 1.2 * LANES * n_patches
+            return float(least + len(axes) * self._width + (features.shape[1] + 10) * scores)
+
+        scored = 1.0
         for axes, features in self._projections(points, norms, n_rows):
-            screen = self._screen(order, features[: len(order)], bias[: len(order)])
+            if screening(axes, features, 0.7 * scored) >= most:  # More axes rule out few more.
+                return
             patches = Patches(
                 to_panels(axes, np.float32),
-                to_panels(-2 * features[len(order) :], np.float32),
-                _filled(bias[len(order) :], np.inf),
+                to_panels(-2 * features[means], np.float32),
+                _filled(bias[means], np.inf),
                 _filled(radii, np.nan),
             )
+            screen = self._screen(order, features[units], bias[units])
             find = functools.partial(_score_patches, screen, patches)
             scored, measured = np.divide(find(trial, *outputs), len(trial))
-            scoring = (features.shape[1] + 10) * (padded(len(means)) + 1.2 * LANES * scored)
-            screening = least + padded(len(axes)) * self._width + scoring
-            route = Route(find, screening + self._measuring * (measured - ranks))
-            yield route
-            most = min(most, route.cost)
-            if 2 * screening - least >= most:  # Twice the axes would cost more than they save.
-                return
+            cost = screening(axes, features, scored) + self._measuring * (measured - ranks)
+            yield Route(find, cost)
+            most = min(most, cost)
+
+    def _balls(self, order: Array) -> tuple[Array, Array]:
+        """The units in `order`, as whole patches, and then the patches' means; and their radii."""
+        members = _filled(order, order[-1]).reshape(-1, LANES)
+        points = np.empty((members.size + len(members), self._centred.shape[1]), np.float32)
+        patches, means = points[: members.size].reshape(*members.shape, -1), points[members.size :]
+        self._centred.take(members, axis=0, out=patches, mode="clip")
+        np.vecmat(np.full(LANES, 1 / LANES, np.float32), patches, out=means)
+        lengths = self._norms[members] + np.vecdot(means, means)[:, None]
+        squares = (1 + 2 * self._slack) * lengths - 2 * np.matvec(patches, means)
+        return points, np.sqrt(squares.max(axis=1) + UNDERFLOW)
 
     def _projections(
         self, points: Array, norms: Array, n_rows: int
@@ -223,6 +236,7 @@ def _patch_order(units: Array) -> Array:
     steps = steps[len(units) % steps == 0]
     if not len(steps):
         return np.arange(len(units))
+    units = units[:, :: units.shape[1] // 32 + 1]
     tried = np.linspace(0, len(units) // 2 - 1, 24).astype(np.intp)
     gaps = np.abs(units[tried + steps[:, None]] - units[tried]).sum(axis=(1, 2))
     return _winding(len(units), int(steps[gaps.argmin()]))
@@ -233,15 +247,6 @@ def _winding(n_units: int, n_columns: int) -> Array:
     rows, columns = np.divmod(np.arange(n_units), n_columns)
     bands = rows // _BAND
     return frozen(np.lexsort((rows, np.where(bands % 2, -columns, columns), bands)))
-
-
-def _balls(units: Array) -> tuple[Array, Array]:
-    """The mean of each panel's units, and its distance from the furthest of them."""
-    spare = padded(len(units)) - len(units)
-    panels = np.vstack([units, units[-1:].repeat(spare, axis=0)]).reshape(-1, LANES, units.shape[1])
-    means = panels.mean(axis=1)
-    panels -= means[:, None]
-    return means, np.sqrt(np.einsum("ijk,ijk->ij", panels, panels).max(axis=1))
 
 
 def _score_all(screen: Screen, X: Array, units: Array, distances: Array) -> None:

@@ -104,12 +104,12 @@ def project(X: Any, units: Array, codebook: Array, grid: Grid, space: Space, thr
     readers, out = np.linalg.pinv(normal) @ readers, np.empty((len(units), 2))
 
     def place(rows: slice) -> None:
-        _offsets(
-            frozen(space.embed(X[rows]), float), frozen(units[rows]), points, readers, out[rows]
-        )
+        embedded = frozen(space.embed(X[rows]), float)
+        _offsets(embedded, frozen(units[rows]), points, readers, out[rows])
+        out[rows] += grid.positions.take(units[rows], axis=0)
 
-    parallel_map(place, tasks(X.shape, 50 * X.shape[1], threads), threads)
-    return np.asarray(out + grid.positions[units])
+    parallel_map(place, tasks(X.shape, 100 * X.shape[1], threads), threads)
+    return out
 
 
 @kernel

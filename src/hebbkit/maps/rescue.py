@@ -98,24 +98,32 @@ def rescue_outliers(found: Outliers, search: OutlierSearch, codebook: Array, spa
     candidates = np.unique(_by_error(errors))
     to_candidates = squared(outliers, outliers[candidates]).T
     hits = found.hits.astype(float)
+
+    def gains_from(rows: Any) -> Any:
+        return np.maximum(errors[rows] - to_candidates[:, rows], 0) @ mass[rows]
+
+    gains = gains_from(slice(None))
     for _ in range(math.ceil(len(codebook) * _UNIT_SHARE)):
-        gains = np.maximum(errors - to_candidates, 0) @ mass
         best = gains.argmax()
         members = to_candidates[best] < errors
         if members.sum() < search.least_group:
             return
         to_candidates[members[candidates]] = np.inf
+        gains[members[candidates]] = 0
         centre = outliers[members].mean(axis=0, dtype=np.float64, keepdims=True)
-        after = squared(outliers, centre)[:, 0]
-        if 2 * after[members].sum() > errors[members].sum():
+        if 2 * squared(outliers[members], centre).sum() > errors[members].sum():
             continue
+        after = squared(outliers, centre)[:, 0]
         gain = np.maximum(errors - after, 0) @ mass
         near = np.argsort(squared(codebook, centre)[:, 0])[:16]
         gaps = np.partition(squared(codebook[near], codebook), 1, axis=1)[:, 1]
         spare = near[np.isfinite(hits[near]) & (np.nan_to_num(hits[near]) * gaps < gain)]
         if len(spare):
             codebook[spare[0]], hits[spare[0]] = centre[0], np.nan
-            errors = np.minimum(errors, after)
+            nearer = np.flatnonzero(after < errors)
+            gains -= gains_from(nearer)
+            errors[nearer] = after[nearer]
+            gains += gains_from(nearer)
 
 
 def _worst(distances: Array, count: int) -> Array:

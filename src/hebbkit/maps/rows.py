@@ -18,9 +18,11 @@ from hebbkit.core.arrays import Array, float_type
 from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
 from hebbkit.core.nearest import Winners
-from hebbkit.core.threads import spans
+from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.neighbourhood import Smoother
 from hebbkit.maps.space import Space
+
+_TAKEN_VALUES = 2**17  # in one task
 
 
 class Source:
@@ -135,8 +137,15 @@ class Rows(Source):
 
     def take(self, rows: Array) -> Any:
         """A new matrix of the rows with these numbers."""
-        quick = isinstance(self.X, np.ndarray) and self.X.flags.c_contiguous
-        return self.X.take(rows, axis=0) if quick else self.X[rows]
+        if not (isinstance(self.X, np.ndarray) and self.X.flags.c_contiguous):
+            return self.X[rows]
+        taken = np.empty((len(rows), self.X.shape[1]), self.X.dtype)
+
+        def gather(part: slice) -> None:
+            self.X.take(rows[part], axis=0, out=taken[part], mode="wrap")  # "raise" would buffer.
+
+        parallel_map(gather, spans(len(rows), 1 + _TAKEN_VALUES // self.X.shape[1]), self.threads)
+        return taken
 
     def winners(self, codebook: Array, runners_up: bool = False) -> Winners:
         """Each row's nearest unit."""

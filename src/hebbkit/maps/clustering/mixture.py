@@ -25,24 +25,27 @@ def fitted_mixture(points: Array, variances: Array, counts: Array, labels: Array
     of them. They all share the unit's membership.
     """
     size, width = points.shape
-    identity = np.eye(width)
     # Both steps are linear in each unit's second moments, first moments and 1.
-    seconds = points[:, :, None] * points[:, None] + variances[:, None, None] * identity
-    moments = np.hstack([seconds.reshape(size, -1), points, np.ones((size, 1))])
+    rows, columns = np.triu_indices(width)
+    is_square = rows == columns
+    seconds = points[:, rows] * points[:, columns] + variances[:, None] * is_square
+    moments = np.hstack([seconds, points, np.ones((size, 1))])
+    places = np.empty((width, width), np.intp)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
     memberships = np.equal.outer(np.arange(labels.max() + 1), labels).astype(float)
     floor = 1e-12 * np.abs(seconds).max() + 1e-200
     likelihood = -np.inf
     for _ in range(_MOST_STEPS):
         sums = (memberships * counts) @ moments
         sizes = sums[:, -1] + 1e-9
-        means = sums[:, width**2 : -1] / sizes[:, None]
-        scatters = sums[:, : width**2].reshape(-1, width, width)
-        scatters = scatters - sizes[:, None, None] * means[:, :, None] * means[:, None]
+        means = sums[:, len(rows) : -1] / sizes[:, None]
+        scatters = sums[:, places] - sizes[:, None, None] * means[:, :, None] * means[:, None]
         precisions = np.linalg.inv(_covariances(scatters, sizes, floor))
         slopes = (precisions @ means[:, :, None])[:, :, 0]
         levels = np.log(sizes / sizes.sum())
         levels += (np.linalg.slogdet(precisions)[1] - np.vecdot(slopes, means)) / 2
-        logs = np.column_stack([precisions.reshape(-1, width**2) / -2, slopes, levels]) @ moments.T
+        curvatures = precisions[:, rows, columns] / (-1.0 - is_square)
+        logs = np.column_stack([curvatures, slopes, levels]) @ moments.T
         highest = logs.max(axis=0)
         memberships = np.exp(np.maximum(logs - highest, -50))
         totals = memberships.sum(axis=0)

@@ -49,8 +49,14 @@ def polished(
 
     No cluster is emptied, or taken below the `least` volume.
     """
-    labels = labels.astype(np.intp)
-    return labels, _polish(links.indptr, links.indices, links.data, labels, least, sweeps)
+    moved = labels.astype(np.uint32)
+    leak = _polish(*link_arrays(links), moved, least, sweeps)
+    return moved.astype(np.intp), leak
+
+
+def link_arrays(links: sparse.csr_array) -> tuple[Array, Array, Array]:
+    """The starts, ends and weights. Unsigned indices spare kernels a test for negative ones."""
+    return links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data
 
 
 @cached

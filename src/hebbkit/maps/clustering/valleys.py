@@ -15,6 +15,7 @@ from scipy.special import ndtri
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import cached
+from hebbkit.maps.clustering.tree import link_arrays
 
 _LEAST_LEAK = 0.1  # In any cloud, a node sends this share of its links across a border.
 
@@ -34,8 +35,8 @@ class Valleys(NamedTuple):
         """Measure two or more clusters of the nodes of a connected graph, which lie at `points`."""
         order = np.argsort(labels, kind="stable")
         bounds = np.searchsorted(labels[order], np.arange(labels.max() + 2))
-        graph = links.indptr, links.indices, links.data
-        crossing, length, own, both = _measure(*graph, points, labels, order, bounds).T
+        nodes = points, labels.astype(np.uint32), order, bounds
+        crossing, length, own, both = _measure(*link_arrays(links), *nodes).T
         density = np.exp(-(ndtri(own / both) ** 2) / 2) / math.sqrt(2 * math.pi)
         # A cluster of one node has no links of its own to judge by.
         expected = np.maximum(length * density, _LEAST_LEAK * own / np.diff(bounds))
