@@ -20,12 +20,12 @@ from hebbkit.core.screens import TRIAL_ROWS, Screens, feature_weights
 from hebbkit.core.threads import parallel_map, spans
 
 # Costs are counted in the multiply-adds of a matrix product, about 10**11 a second on one core.
-_LEAST_TASK = 8e6
+_LEAST_TASK = 4e6
+_LEAST_SPARE_TASK = 3e7  # Tasks beyond one for each thread serve only to balance the threads.
 _MOST_TASK = 1e9
 _FEW_VALUES = 2**13  # rows times weights, below which a screen costs more to build than it saves
 _TASK_VALUES = 2**21  # Bounds the copy that a task makes of rows of another type or layout.
 _PREPARED_VALUES = 2**18  # Rows scaled to length 1 are still in the cache when they are searched.
-_LEAST_SHARED_WIDTH = 32  # Narrower rows take longer to pick out than to add.
 _LEAST_FLOAT32 = 1e-15  # Beside the largest value, a smaller distance's square may underflow.
 
 
@@ -195,24 +195,18 @@ def unit_sums(
     total, *others = totals = [np.zeros(shape) for _ in blocks]
     # Where blocks are few, threads share out a block's units, which leaves each sum's order alone.
     n_shares = min(threads // len(blocks), n_rows * width // len(blocks) // _PREPARED_VALUES)
-    n_shares = max(1, n_shares) if width >= _LEAST_SHARED_WIDTH else 1
 
     def add(task: tuple[int, slice]) -> None:
         number, share = task
-        first, members = blocks[number].start, units[blocks[number]]
-        parts: list[Any]
-        if n_shares == 1:
-            parts = [slice(first + s.start, first + s.stop) for s in spans(len(members), step)]
-        else:
-            rows = first + np.flatnonzero((members >= share.start) & (members < share.stop))
-            parts = [rows[s] for s in spans(len(rows), step // 4 + 1)]
-        for part in parts:
-            given = frozen(weights[part]) if len(weights) else weights
+        block = blocks[number]
+        for start in range(block.start, block.stop, step):
+            part = slice(start, min(start + step, block.stop))
+            rows = frozen(prepare(X[part]), dtype)
             add_rows(
-                frozen(prepare(X[part]), dtype), frozen(units[part]), given, origin, totals[number]
+                rows, frozen(units[part]), weights[part], origin, share.start, totals[number][share]
             )
 
-    shares = spans(n_units, math.ceil(n_units / n_shares))
+    shares = spans(n_units, math.ceil(n_units / max(1, n_shares)))
     parallel_map(add, list(itertools.product(range(len(blocks)), shares)), threads)
     for sums in others:
         total += sums
@@ -238,8 +232,8 @@ def _shares(metric: Metric, n_features: int) -> Array:
 def tasks(shape: tuple[int, ...], cost_per_row: float, threads: int) -> list[slice]:
     """Shares of the rows: large enough to repay a thread, small enough to balance and interrupt."""
     work = shape[0] * cost_per_row
-    count = max(
-        min(work / _LEAST_TASK, 4 * threads), work / _MOST_TASK, math.prod(shape) / _TASK_VALUES, 1
-    )
+    balancing = min(work / _LEAST_SPARE_TASK, 4 * threads)
+    bounding = max(work / _MOST_TASK, math.prod(shape) / _TASK_VALUES)
+    count = max(min(work / _LEAST_TASK, threads), balancing, bounding, 1)
     count = int(count) if count < threads else math.ceil(int(count) / threads) * threads
     return spans(shape[0], math.ceil(shape[0] / count))

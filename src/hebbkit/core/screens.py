@@ -36,7 +36,7 @@ TRIAL_ROWS = 48
 
 # Costs are counted in the multiply-adds of a matrix product.
 _LARGE_SEARCH = 1.5e8  # A smaller one does not repay the compiling or setting up of other routes.
-_LEAST_PATCHED = 250  # rows for each thread
+_LEAST_PATCHED = 256  # rows for each thread
 _WIDEST_SIFTED = 64
 _AXIS_COUNTS = (16, 32, 64)
 _BAND = 4  # rows of a grid that a patch spans
@@ -168,11 +168,11 @@ class Screens:
         self, points: Array, norms: Array, n_rows: int
     ) -> Iterator[tuple[Array, Array]]:
         """Ever more axes, with the points' features on them. With none, all features serve."""
-        most = min(self._width / 3, self._count / 4, n_rows / 16)
+        most = min(self._width / 3, self._count / 4, math.sqrt(n_rows))
         counts = [count for count in _AXIS_COUNTS if count <= most]
         if counts:
             with serial_blas():
-                sample = points[:: len(points) // (6 * counts[-1]) + 1]
+                sample = points[:: len(points) // (4 * counts[-1]) + 1]
                 axes, _ = principal_axes(sample, counts[-1], passes=2)
                 coordinates = points @ axes.T
         for count in counts:

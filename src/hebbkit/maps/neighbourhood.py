@@ -11,7 +11,7 @@ from hebbkit.core.pieces import Piece
 from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.grid import Grid
 
-_TASK = 2**22  # multiply-adds
+_TASK = 2**21  # multiply-adds
 _BLOCK = 256  # Sides longer than this are filtered a block at a time, so memory stays linear.
 
 

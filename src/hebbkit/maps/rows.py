@@ -17,12 +17,10 @@ from scipy import sparse
 from hebbkit.core.arrays import Array, float_type
 from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
-from hebbkit.core.nearest import Winners
+from hebbkit.core.nearest import Winners, tasks
 from hebbkit.core.threads import parallel_map, spans
 from hebbkit.maps.neighbourhood import Smoother
 from hebbkit.maps.space import Space
-
-_TAKEN_VALUES = 2**17  # in one task
 
 
 class Source:
@@ -137,14 +135,15 @@ class Rows(Source):
 
     def take(self, rows: Array) -> Any:
         """A new matrix of the rows with these numbers."""
-        if not (isinstance(self.X, np.ndarray) and self.X.flags.c_contiguous):
+        if not (isinstance(self.X, np.ndarray) and self.X.flags.c_contiguous and len(rows)):
             return self.X[rows]
         taken = np.empty((len(rows), self.X.shape[1]), self.X.dtype)
 
         def gather(part: slice) -> None:
             self.X.take(rows[part], axis=0, out=taken[part], mode="wrap")  # "raise" would buffer.
 
-        parallel_map(gather, spans(len(rows), 1 + _TAKEN_VALUES // self.X.shape[1]), self.threads)
+        cost = 20 * self.X.shape[1] + 1000
+        parallel_map(gather, tasks(taken.shape, cost, self.threads), self.threads)
         return taken
 
     def winners(self, codebook: Array, runners_up: bool = False) -> Winners:

@@ -377,18 +377,22 @@ def measure_all(X: Array, codebook: Array, metric: Metric, units: Array, distanc
 
 
 @kernel
-def add_rows(X: Array, units: Array, weights: Array, origin: Array, sums: Array) -> None:
+def add_rows(
+    X: Array, units: Array, weights: Array, origin: Array, first: int, sums: Array
+) -> None:
     """Add each row less `origin` to its unit's float64 sum, and its weight to the count after it.
 
-    If `sums` has room for a count per feature, missing values are skipped. Empty `weights` are 1.
+    `sums` is for the units from `first` on, and the rows of other units are skipped. If it has room
+    for a count per feature, so are missing values. Empty `weights` are 1.
     """
     n_features = X.shape[1]
     ahead = 1 + 1024 // n_features
     for row in range(len(X)):
-        prefetch_row(X, row + ahead)
-        if units[row] < 0:
+        if row + ahead < len(X) and 0 <= units[row + ahead] - first < len(sums):
+            prefetch_row(X, row + ahead)
+        if not 0 <= units[row] - first < len(sums):
             continue
-        x, totals = X[row], sums[units[row]]
+        x, totals = X[row], sums[units[row] - first]
         weight = weights[row] if len(weights) else 1.0
         if len(totals) == 2 * n_features:
             counts = totals[n_features:]
