@@ -106,9 +106,7 @@ def begin(
     X: Array, start: int, n_rows: int, screen: Screen, scratch: SearchBuffers, units: Array
 ) -> None:
     """Centre the rows from `start` on, and clear what is known of their nearest units."""
-    ahead = 1 + 512 // X.shape[1]
     for row in range(n_rows):
-        prefetch_row(X, start + row + ahead)
         x, centred, norms = X[start + row], scratch.centred[row], scratch.norms[row]
         if len(screen.importance):
             _lift(x, screen, centred, norms)
@@ -145,6 +143,8 @@ def settle(
     for turn in range(ranks + 1):
         count = 0
         for row in range(n_rows):
+            if turn == 0:
+                prefetch_row(X, start + n_rows + row)
             if turn < ranks:
                 count = _list_lowest(screen, scratch, row, count)
             else:
