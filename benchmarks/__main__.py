@@ -20,6 +20,7 @@ SUITES = (
     "lab",
     "scaling",
     "limits",
+    "cores",
     "gpu",
 )
 
