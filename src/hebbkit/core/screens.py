@@ -27,7 +27,7 @@ from hebbkit.core.kernels.nearest import (
     search,
 )
 from hebbkit.core.kernels.panels import TILE, padded, to_panels
-from hebbkit.core.kernels.patches import PatchBuffers, Patches, search_patches
+from hebbkit.core.kernels.patches import PatchBuffers, Patches, enclose, search_patches
 from hebbkit.core.kernels.sift import buffers, scorers, sift
 from hebbkit.core.kernels.simd import LANES
 from hebbkit.core.threads import serial_blas
@@ -57,6 +57,26 @@ class Route(NamedTuple):
 def feature_weights(metric: Metric, n_features: int) -> Array:
     """A weight for each feature, even if all are 1."""
     return metric.weights if len(metric.weights) else np.ones(n_features)
+
+
+class _Points:
+    """Centred units or means, lifted if rows may have holes, with their squared lengths."""
+
+    def __init__(self, features: Array, norms: Array, bias: Array) -> None:
+        self.features = features
+        self.norms = norms
+        self.bias = bias
+        self._coordinates = features[:, :0]
+
+    def projected(self, axes: Array, count: int, slack: float) -> Array:
+        """The coordinates on `count` axes and the length of the rest; for 0, all the features."""
+        if not count:
+            return self.features
+        with serial_blas():
+            further = self.features @ axes[self._coordinates.shape[1] : count].T
+        kept = self._coordinates = np.hstack([self._coordinates, further])
+        rest = np.maximum(self.norms - np.vecdot(kept, kept), 0) + slack * self.norms
+        return np.column_stack([kept, np.sqrt(rest)])
 
 
 class Screens:
@@ -126,80 +146,56 @@ class Screens:
             return
         order = _patch_order(self._centred)
         order = order if self._among is None else order[self._among[order]]
-        points, radii = self._balls(order)
-        points, bias, norms = self._prepared(points)
-        units, means = slice(len(order)), slice(padded(len(order)), None)
+        means = np.zeros((padded(len(order)) // LANES, self._centred.shape[1]), np.float32)
+        radii = np.empty(len(means), np.float32)
+        enclose(self._centred, frozen(order), means, radii)
+        # The units were rounded as they were centred.
+        radii += self._slack * (radii + np.sqrt(self._norms.max())) + math.sqrt(UNDERFLOW)
+        units = self._points(self._centred, self._norms)
+        middles = self._points(means, np.vecdot(means, means))
         trial = frozen(trial, self._codebook.dtype)
         outputs = np.empty((len(trial), ranks), np.intp), np.empty((len(trial), 1))
 
-        def screening(axes: Array, features: Array, n_patches: float) -> float:
+        def screening(n_axes: int, n_patches: float) -> float:
             scores = padded(len(radii)) + 1.2 * LANES * n_patches
-            return float(least + len(axes) * self._width + (features.shape[1] + 10) * scores)
+            return least + n_axes * self._width + ((n_axes or self._width) + 10) * scores
 
+        most_axes = min(self._width / 3, self._count / 4, math.sqrt(n_rows))
+        counts = [count for count in _AXIS_COUNTS if count <= most_axes]
+        axes = _axes(units.features, max(counts, default=0))
         scored = 1.0
-        for axes, features in self._projections(points, norms, n_rows):
-            if screening(axes, features, 0.7 * scored) >= most:  # More axes rule out few more.
+        for count in [*counts, 0]:
+            if screening(count, 0.7 * scored) >= most:  # More axes rule out few more patches.
                 return
             patches = Patches(
-                to_panels(axes, np.float32),
-                to_panels(-2 * features[means], np.float32),
-                _filled(bias[means], np.inf),
+                to_panels(axes[:count], np.float32),
+                to_panels(-2 * middles.projected(axes, count, self._slack), np.float32),
+                _filled(middles.bias, np.inf),
                 _filled(radii, np.nan),
             )
-            screen = self._screen(order, features[units], bias[units])
+            features = units.projected(axes, count, self._slack)
+            screen = self._screen(order, features[order], units.bias[order])
             find = functools.partial(_score_patches, screen, patches)
             scored, measured = np.divide(find(trial, *outputs), len(trial))
-            cost = screening(axes, features, scored) + self._measuring * (measured - ranks)
+            cost = screening(count, scored) + self._measuring * (measured - ranks)
             yield Route(find, cost)
             most = min(most, cost)
 
-    def _balls(self, order: Array) -> tuple[Array, Array]:
-        """The units in `order`, as whole patches, and then the patches' means; and their radii."""
-        members = _filled(order, order[-1]).reshape(-1, LANES)
-        points = np.empty((members.size + len(members), self._centred.shape[1]), np.float32)
-        patches, means = points[: members.size].reshape(*members.shape, -1), points[members.size :]
-        self._centred.take(members, axis=0, out=patches, mode="clip")
-        np.vecmat(np.full(LANES, 1 / LANES, np.float32), patches, out=means)
-        lengths = self._norms[members] + np.vecdot(means, means)[:, None]
-        squares = (1 + 2 * self._slack) * lengths - 2 * np.matvec(patches, means)
-        return points, np.sqrt(squares.max(axis=1) + UNDERFLOW)
-
-    def _projections(
-        self, points: Array, norms: Array, n_rows: int
-    ) -> Iterator[tuple[Array, Array]]:
-        """Ever more axes, with the points' features on them. With none, all features serve."""
-        most = min(self._width / 3, self._count / 4, math.sqrt(n_rows))
-        counts = [count for count in _AXIS_COUNTS if count <= most]
-        if counts:
-            with serial_blas():
-                sample = points[:: len(points) // (4 * counts[-1]) + 1]
-                axes, _ = principal_axes(sample, counts[-1], passes=2)
-                coordinates = points @ axes.T
-        for count in counts:
-            kept = coordinates[:, :count]
-            rest = np.maximum(norms - np.einsum("ij,ij->i", kept, kept), 0) + self._slack * norms
-            yield axes[:count], np.column_stack([kept, np.sqrt(rest)])
-        yield points[:0], points
-
     def _whole_screen(self) -> Screen:
+        units = self._points(self._centred, self._norms)
         if self._among is None:
-            order = np.arange(self._count)
-            points, bias, _ = self._prepared(self._centred, self._norms)
-        else:
-            order = np.flatnonzero(self._among)
-            points, bias, _ = self._prepared(self._centred[order], self._norms[order])
-        return self._screen(order, points, bias)
+            return self._screen(np.arange(self._count), units.features, units.bias)
+        order = np.flatnonzero(self._among)
+        return self._screen(order, units.features[order], units.bias[order])
 
-    def _prepared(self, points: Array, norms: Array | None = None) -> tuple[Array, Array, Array]:
-        """Centred points, lifted if rows may have holes, with their bias and squared lengths."""
+    def _points(self, centred: Array, squares: Array) -> _Points:
         if self._metric.manhattan:
-            norms = np.abs(points).sum(axis=1)
-            return points, -self._slack * norms, norms
-        squares = norms = np.vecdot(points, points) if norms is None else norms
+            return _Points(centred, squares, -self._slack * np.abs(centred).sum(axis=1))
+        norms = squares
         if self._lifts:
-            points = np.hstack([points, points**2 / (2 * HOLE)])
-            norms = np.vecdot(points, points)
-        return points, squares - self._slack * norms, norms
+            centred = np.hstack([centred, centred**2 / (2 * HOLE)])
+            norms = np.vecdot(centred, centred)
+        return _Points(centred, norms, squares - self._slack * norms)
 
     def _screen(self, order: Array, features: Array, bias: Array) -> Screen:
         panels = to_panels(features, np.float32)
@@ -224,6 +220,14 @@ def _filled(values: Array, filler: float) -> Array:
     out[: len(values)] = values
     out[len(values) :] = filler
     return out
+
+
+def _axes(points: Array, count: int) -> Array:
+    """The leading principal axes of a sample of the points."""
+    if not count:
+        return points[:0]
+    with serial_blas():
+        return principal_axes(points[:: len(points) // (4 * count) + 1], count, passes=2)[0]
 
 
 def _patch_order(units: Array) -> Array:

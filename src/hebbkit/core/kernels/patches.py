@@ -51,6 +51,26 @@ class PatchBuffers(NamedTuple):
 
 
 @kernel
+def enclose(units: Array, order: Array, means: Array, radii: Array) -> None:
+    """Add each patch's mean to `means`, and find its distance from the patch's furthest unit."""
+    for patch in range(len(means)):
+        members = order[patch * LANES : (patch + 1) * LANES]
+        mean = means[patch]
+        share = np.float32(1 / len(members))
+        for unit in members:
+            for j in range(len(mean)):
+                mean[j] += share * units[unit, j]
+        furthest = 0.0
+        for unit in members:
+            squares = zeros(mean)
+            for j in range(0, len(mean), LANES):
+                gaps = load_first(units[unit], j, len(mean) - j) - load_first(mean, j, len(mean) - j)
+                squares = fma(gaps, gaps, squares)
+            furthest = max(furthest, total(squares))
+        radii[patch] = np.sqrt(furthest)
+
+
+@kernel
 def search_patches(
     X: Array,
     screen: Screen,
