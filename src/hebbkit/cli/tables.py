@@ -69,7 +69,7 @@ def described(table: Table) -> Table:
 
 def _notes(table: Table) -> list[str]:
     """What the reader decided, and what was made of the marks in numbers."""
-    text = [name for name, dtype in table.cells.schema.items() if dtype in TEXT_TYPES]
+    text = [name for name, dtype in table.types.items() if dtype in TEXT_TYPES]
     commas = [] if table.decimal else [n for n in text if table.decimal_mark(n) == ","]
     return [*table.notes, *[f"Decimal commas in {some(commas)}."] * bool(commas)]
 

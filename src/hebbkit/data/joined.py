@@ -28,7 +28,7 @@ class Joined(Table):
         notes = (f"{part.source}: {note}" for part in parts for note in part.notes)
         return replace(
             aligned[0],
-            cells=_one_below_another([part.cells for part in aligned]),
+            frame=one_below_another([part.cells for part in aligned]),
             source=f"{len(parts)} files",
             notes=tuple(notes),
             parts=tuple(parts),
@@ -61,7 +61,7 @@ class Joined(Table):
             for part, own in zip(self.parts, divided(numbers, self._starts), strict=True)
             if len(own)
         ]
-        return replace(self, cells=self.cells[rows], parts=tuple(parts))
+        return replace(self, frame=self.frame[rows], parts=tuple(parts))
 
     def where(self, row: int) -> str:
         number = int(np.searchsorted(self._starts, row, "right")) - 1
@@ -86,12 +86,12 @@ class Joined(Table):
                 problem = start + reading.problem[0], reading.problem[1]
             for unit, row in reading.units.items():
                 units.setdefault(unit, start + row)
-        values = _one_below_another([reading.values.to_frame("value") for reading in readings])
+        values = one_below_another([reading.values.to_frame("value") for reading in readings])
         unread = sum(reading.unread for reading in readings)
         return Reading(values.to_series(), unread, problem, units)
 
 
-def _one_below_another(frames: list[pl.DataFrame]) -> pl.DataFrame:
+def one_below_another(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """Frames with the same columns. Where their types differ beyond numbers, cells become text."""
     for types in zip(*(frame.schema.items() for frame in frames), strict=True):
         name = types[0][0]

@@ -4,6 +4,7 @@ A cell such as ``1.234`` cannot be read alone. So a column is first examined for
 adds up over the parts of a file, and every cell is then read in the light of that.
 """
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection
@@ -206,7 +207,7 @@ def units_named(cells: list[str]) -> list[str]:
 
 
 def _has_non_zero(values: pl.Series) -> bool:
-    return bool(values.min() or values.max())
+    return any(end and not math.isnan(end) for end in (values.min(), values.max()))  # type: ignore[arg-type]
 
 
 def _kind(filled: str | None, value: float | None, unit: str) -> str:

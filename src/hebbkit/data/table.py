@@ -59,7 +59,8 @@ class Table:
 
     Attributes
     ----------
-    cells : polars.DataFrame
+    frame : polars.DataFrame
+        The cells that are held as columns. Use `cells`, which has them all.
     source : str
         What error messages call the table.
     lines : ndarray, optional
@@ -86,7 +87,7 @@ class Table:
         How the whole of that table writes the numbers in each column of text.
     """
 
-    cells: pl.DataFrame
+    frame: pl.DataFrame
     source: str = "The table"
     lines: Array | None = None
     notes: tuple[str, ...] = ()
@@ -103,13 +104,13 @@ class Table:
     _readings: dict[str, Reading] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
-        return self.cells.height
+        return self.frame.height
 
     def __getitem__(self, rows: slice | Array) -> Self:
         """A slice of the rows, or those with some ascending numbers. They read as they do here."""
         return replace(
             self,
-            cells=self.cells[rows],
+            frame=self.frame[rows] if self.frame.width else self.frame,
             lines=None if self.lines is None else self.lines[rows],
             stored=None if self.stored is None else self.stored[rows],
             first_row=self.first_row + (rows.start or 0 if isinstance(rows, slice) else 0),
@@ -117,9 +118,23 @@ class Table:
         )
 
     @cached_property
+    def cells(self) -> pl.DataFrame:
+        """Every column, as it came."""
+        return self.frame
+
+    @cached_property
     def names(self) -> list[str]:
         """The names of the columns."""
-        return self.cells.columns
+        return self.frame.columns
+
+    @cached_property
+    def types(self) -> Mapping[str, pl.DataType]:
+        """The type of each column's cells."""
+        return self.frame.schema
+
+    def is_plain(self, name: str) -> bool:
+        """Whether a column is known to be text that holds bare numbers, with no leading zeros."""
+        return False
 
     def column(self, name: str) -> pl.Series:
         """A column's cells, without its name, which Polars might take for a pattern."""
@@ -180,7 +195,7 @@ class Table:
 
     def all_usages(self) -> Mapping[str, Usage]:
         """How each column of text writes its numbers."""
-        types = self.cells.schema.items()
+        types = self.types.items()
         return {name: self._usage(name) for name, dtype in types if dtype in TEXT_TYPES}
 
     def decimal_mark(self, name: str) -> str | None:
@@ -195,6 +210,9 @@ class Table:
     def _usage(self, name: str) -> Usage:
         if self.usages is not None and name in self.usages:
             return self.usages[name]
+        return self._own_usage(name)
+
+    def _own_usage(self, name: str) -> Usage:
         usage = self._written_numbers(name).usage
         if (stored := self._stored_numbers(name)) is not None and stored.ne(0).any():
             return Usage(units=("",)).plus(usage)

@@ -1,5 +1,6 @@
 """Writing tables as CSV that is safe to open in a spreadsheet."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,21 +13,28 @@ from hebbkit.data.table import TEXT_TYPES, as_text
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 
 
-def write_csv(frame: pl.DataFrame, path: Path | BinaryIO, header: bool = True) -> None:
-    """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    names = unique_names(_defused(pl.Series(frame.columns, dtype=pl.String)))
-    columns = {name: _writable(column.alias("")) for name, column in zip(names, frame, strict=True)}
-    pl.DataFrame(columns).write_csv(path, include_header=header)
+def write_csv(
+    frame: pl.DataFrame, path: Path | BinaryIO, header: bool = True, plain: Collection[str] = ()
+) -> None:
+    """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Columns that are known to hold `plain` numbers need not be searched for that.
+    """
+    names = unique_names(defused(pl.Series(frame.columns, dtype=pl.String)))
+    safe = set(plain)
+    columns = [cells if cells.name in safe else _writable(cells.alias("")) for cells in frame]
+    pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(path, include_header=header)
 
 
 def _writable(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype in TEXT_TYPES or dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object):
-        return _defused(as_text(column))
+        return defused(as_text(column))
     return column
 
 
-def _defused(cells: pl.Series) -> pl.Series:
+def defused(cells: pl.Series) -> pl.Series:
+    """Text with an apostrophe before each formula. If there is none, it is the same object."""
     numbers = cells.cast(pl.Float32, strict=False)
     if numbers.null_count() == cells.null_count():
         return cells

@@ -1,4 +1,4 @@
-"""CSV and its relatives. Every cell is read as text, and every line is accounted for."""
+"""CSV and its relatives. Every cell keeps its text, and every line is accounted for."""
 
 import codecs
 import collections
@@ -30,7 +30,7 @@ from hebbkit.data.readers.options import (
     size_of,
 )
 from hebbkit.data.readers.text import characters
-from hebbkit.data.table import Table
+from hebbkit.data.readers.text_table import TextTable
 
 # In a tie the earlier one wins: commas also occur inside numbers and text.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -64,11 +64,10 @@ def open_delimited(file: File, options: Options) -> Contents:
     layout = layout._replace(notes=(*text.notes, how, *layout.notes, *notes))
     parts = []
     for cut, following in itertools.pairwise(cuts):
-        length = following.row - cut.row
-        read = partial(text.table, layout, cut.byte, following.byte, cut.line, length)
-        parts.append(Part(read, length, read))
-    # Each cell is held twice, as text and as a number.
-    return Contents(parts, size_of(n_rows, 2 * width, stop - first.start))
+        read = partial(text.table, layout, [cut, following])
+        parts.append(Part(read, following.row - cut.row, read))
+    size = size_of(n_rows, 2 * width, stop - first.start)  # A cell may be held as text and number.
+    return Contents(parts, size, partial(text.table, layout, cuts))
 
 
 class _Cut(NamedTuple):
@@ -88,8 +87,8 @@ def _cuts_and_tail(
     n_rows = 0
     most_rows = rows_per_part(width, copies=2)
     most_bytes = hebbkit.data.parts.PART_VALUES * _BYTES_PER_VALUE
-    scan = records.scan(text.file, text.separator, first.start, first.line, most_rows, most_bytes)
-    for rows in scan:
+    where = text.file, text.separator, first.start, first.line
+    for rows in records.scan(*where, most_rows, most_bytes, cells=False):
         places = np.column_stack([rows.starts, rows.lines])[:-1]
         cuts += [_Cut(byte, line, n_rows) for byte, line in places[:1].tolist()]
         last_places.extend(places[-tail_length:].tolist())
@@ -140,34 +139,47 @@ class _Text:
         """The rows from a given byte and line, one by one."""
         for rows in records.scan(self.file, self.separator, start, line, HEAD, _HEAD_BYTES):
             require_few_columns(int(rows.widths.max(initial=0)), self.file.name)
-            plain, _ = self._as_utf8(rows.plain[: rows.places[-1]].tobytes())
+            plain, _ = self._as_utf8(rows.copied)
             cell_end, row_end = (end.decode() for end in rows.ends)
             texts = plain.decode().split(row_end)[:-1]
             for row, at, number in zip(texts, rows.starts, rows.lines, strict=False):
                 yield Record(int(number), row.split(cell_end)[:-1], int(at))
 
-    def table(self, layout: Layout, start: int, stop: int, line: int, length: int) -> Table:
-        """The `length` rows between two bytes."""
+    def table(self, layout: Layout, cuts: list[_Cut]) -> TextTable:
+        """The rows from the first of some cuts to the last."""
+        start = cuts[0].byte
+        length = cuts[-1].row - cuts[0].row
+        width = len(layout.names)
         with self.file.open() as content:
             content.seek(start)
-            text, notes = self._as_utf8(content.read(stop - start))
-        rows = records.split(text + b"\n", self.separator, length, self.file.name)
-        lines, width = rows.lines[:-1] + line, len(layout.names)
+            text = content.read(cuts[-1].byte - start)
+        text += b"" if text.endswith((b"\n", b"\r")) else b"\n"
+        rows = records.parse(text, self.separator, length, self.file.name, width)
+        notes: dict[str, None] = {}
+        if self.options.encoding or not _is_utf8(rows.copied):
+            bounds = [*(cut.byte - start for cut in cuts[:-1]), len(text)]
+            recoded = [self._as_utf8(text[a:b]) for a, b in itertools.pairwise(bounds)]
+            notes = dict.fromkeys(note for _, own in recoded for note in own)
+            text = b"".join(own for own, _ in recoded)
+            rows = records.parse(text, self.separator, length, self.file.name, width)
+        lines = rows.lines[:-1] + cuts[0].line
         if len(lines) != length:
             raise InputError(f"{self.file.name} has changed since it was opened.")
         for row in np.flatnonzero((rows.widths < width) | (rows.filled > width))[:1]:
             raise ragged(self.file.name, lines[row], int(rows.widths[row]), width)
-        return Table(
-            rows.frame(layout.names),
-            self.file.name,
-            lines,
+        return TextTable.of(
+            text,
+            rows,
+            layout.names,
+            source=self.file.name,
+            lines=lines,
             separator=self.separator,
             decimal=self.options.decimal,
             **layout._replace(notes=(*notes, *layout.notes)).facts,
         )
 
     def _as_utf8(self, data: bytes) -> tuple[bytes, tuple[str, ...]]:
-        if data.isascii() and not self.options.encoding:
+        if not self.options.encoding and _is_utf8(data):
             return data, ()
         text, encoding = characters(data, self.options.encoding, self.file.name)
         return text.encode(), (f"Read as {encoding}.",) * (encoding != "utf-8")
@@ -207,6 +219,13 @@ class _Text:
         if best[0]:
             return max(scores, key=lambda separator: scores[separator])
         return "\t" if self.options.decimal == "," else ","
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
 
 
 def _has_many_zeros(data: bytes) -> bool:

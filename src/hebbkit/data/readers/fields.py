@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.datasets import load_svmlight_file
+lazy from sklearn.datasets import load_svmlight_file
 
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError

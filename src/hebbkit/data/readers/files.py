@@ -164,27 +164,16 @@ def _opened(path: Path, options: Options, folder: Path | None = None) -> Content
     if not (keys := dict(unquote(name).split("=", 1) for name in names if "=" in name)):
         return contents
     parts = [part._replace(read=partial(_with_keys, part.read, keys)) for part in contents.parts]
-    return Contents(parts, contents.size)
+    return Contents(parts, contents.size, partial(_with_keys, contents.read_whole, keys))
 
 
 def _whole(contents: Contents, options: Options) -> Table:
-    table = contents.read_whole() if contents.read_whole else _concatenated(contents.parts)
+    table = contents.read_whole()
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
     if table.separator and options.footer is None:
         require_no_sums(table, column_sums(table), len(table))
     return table
-
-
-def _concatenated(parts: list[Part]) -> Table:
-    tables: list[Table] = list(Parts([part.read for part in parts], _read))
-    lines = [table.lines for table in tables if table.lines is not None]
-    return replace(
-        tables[0],
-        cells=pl.concat([table.cells for table in tables]),
-        lines=np.concatenate(lines) if lines else None,
-        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
-    )
 
 
 def _as_one(path: Path, files: list[Contents], options: Options) -> Table:
@@ -234,7 +223,7 @@ def _with_keys(read: Callable[[], Table], keys: Mapping[str, str]) -> Table:
         for name, value in keys.items()
         if name not in table.names
     ]
-    return replace(table, cells=table.cells.with_columns(columns))
+    return replace(table, frame=table.cells.with_columns(columns))
 
 
 def _files_of(path: Path) -> list[Path]:

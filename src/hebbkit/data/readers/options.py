@@ -96,8 +96,8 @@ class Contents(NamedTuple):
     parts: list[Part]
     size: int
     """The memory that it would take whole, as a number of cells."""
-    read_whole: Callable[[], Table] | None = None
-    """A quicker way to the same table as the parts give."""
+    read_whole: Callable[[], Table]
+    """Reads the rows of all the parts as one table."""
 
 
 def size_of(n_rows: int, width: int, text_bytes: int = 0) -> int:

@@ -136,7 +136,7 @@ class SomText:
         frame = table.cells.drop(name for name in names[width:] if not table.cells[name].count())
         if names[-2] in frame.columns:
             frame = frame.with_columns(frame[names[-2]].fill_null("1"))
-        return dataclasses.replace(table, cells=frame)
+        return dataclasses.replace(table, frame=frame)
 
     def lrn(self) -> Table:
         if len(self.headers) < 3:

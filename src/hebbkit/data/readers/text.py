@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import charset_normalizer
+lazy import charset_normalizer
 
 from hebbkit.core.errors import InputError
 
