@@ -18,7 +18,7 @@ from hebbkit.core.allowed import Checked, OneOf
 from hebbkit.core.arrays import Array, Data, float_type, frozen
 from hebbkit.core.errors import InputError, UnseenCategoryWarning
 from hebbkit.core.pieces import Value
-from hebbkit.core.threads import spans
+from hebbkit.core.threads import parallel_map, spans, thread_count
 from hebbkit.data import parts as limits
 from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.names import default_names, unique_names
@@ -52,6 +52,7 @@ _SCALING_TABLE: dict[str, Any] = {
     "missing_values": pl.List(pl.Float64),
 }
 _PERCENTILES = (np.arange(100) + 0.5) / 100
+_TASK_VALUES = 2**21
 _GROUP = 16  # Columns are copied a cache line of each row at a time.
 
 
@@ -191,11 +192,19 @@ class Columns(Value, kind="columns"):
         features = list(self.values(table, transformed=True))
         out = np.empty((len(table), len(features)), float_type(*features))
         cofactors = np.array([self.cofactors.get(name, 0.0) for name in self.sources])
+        groups = []
         for group in spans(len(features), _GROUP):
             columns = [frozen(values, out.dtype) for values in features[group]]
             columns += columns[:1] * (_GROUP - len(columns))
             steps = cofactors[group], self.offset[group], self.scale[group], self.compressed
-            scaling.scale_into(tuple(columns), *steps, out, group.start)
+            groups.append((tuple(columns), *steps, out, group.start))
+
+        def scale(rows: slice) -> None:
+            for group in groups:
+                scaling.scale_into(*group, (rows.start, rows.stop))
+
+        blocks = spans(len(out), max(_TASK_VALUES // len(features), 256))
+        parallel_map(scale, blocks, thread_count())
         return out
 
     def restore(self, scaled: Array) -> Array:

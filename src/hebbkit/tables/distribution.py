@@ -1,11 +1,13 @@
 """A column's values in a bounded form that adds across the parts of a table."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from hebbkit.core.arrays import Array
+from hebbkit.core.kernels.jit import kernel
 from hebbkit.data.order import stratified
 
 _MOST_ROOM = 2**14
@@ -29,9 +31,10 @@ class Distribution(NamedTuple):
     def of(cls, values: Array, width: int = 1) -> Distribution:
         """Summarise the finite values of one column, in a table that has `width` columns."""
         room = min(max(_MOST_KEPT // width, 2 * _THINNED), _MOST_ROOM)
-        finite = np.isfinite(values)
-        values = values if finite.all() else values[finite]
         found = cls._sampled(values, room)
+        if len(found.values) and not all(map(math.isfinite, found.values[[0, -1]])):
+            values = values[np.isfinite(values)]
+            found = cls._sampled(values, room)
         if len(values) <= 2 * room or found.counts.max() < 0.8 * len(values):
             return found
         # A sample of a mostly constant column would hold too few of its other values.
@@ -55,9 +58,7 @@ class Distribution(NamedTuple):
         values = np.concatenate([self.values, values])
         order = np.argsort(values, kind="stable")  # This is quick for runs that are in order.
         counts = np.concatenate([self.counts, counts])[order]
-        starts = _starts(values[order])
-        merged = Distribution(values[order[starts]], np.add.reduceat(counts, starts), self.room)
-        return merged._thinned()
+        return self._merged(values[order], counts, self.room)
 
     def where(self, kept: Array) -> Distribution:
         """Keep the values that a mask picks."""
@@ -71,7 +72,7 @@ class Distribution(NamedTuple):
     def quantiles(self, levels: Array | float) -> Array:
         """Find the least values that such shares of the cells do not exceed."""
         ranks = self.counts.cumsum()
-        return np.asarray(self.values[np.searchsorted(ranks, np.multiply(levels, ranks[-1]))])
+        return np.asarray(self.values[ranks.searchsorted(levels * ranks[-1])])
 
     def shares_below(self, limits: Array | float) -> Array:
         """Find the share of the cells that do not exceed each limit."""
@@ -80,24 +81,21 @@ class Distribution(NamedTuple):
 
     @classmethod
     def _sampled(cls, values: Array, room: int) -> Distribution:
+        """If any value is NaN or infinite, then so is the first or last of the result."""
         if len(values) <= 2 * room:
-            distinct, counts = np.unique(values, return_counts=True)
-            return cls(distinct.astype(float), counts.astype(float), room)._thinned()
-        sample = cls._sampled(values[_rows(len(values), 2 * room)], room)
-        sample = sample._replace(counts=sample.counts * ((len(values) - 2) / (2 * room)))
-        return sample.including([values.min(), values.max()], [1, 1])
+            return cls._merged(np.sort(values), np.ones(len(values)), room)
+        sample = np.sort(values.take(_rows(len(values), 2 * room)))
+        counts = np.full(2 * room + 2, (len(values) - 2) / (2 * room))
+        counts[0] = counts[-1] = 1
+        return cls._merged(np.concatenate([[values.min()], sample, [values.max()]]), counts, room)
 
-    def _thinned(self) -> Distribution:
-        """If there is no room, let the middle value of each short stretch of ranks stand for it."""
-        if len(self.values) <= self.room:
-            return self
-        ranks = self.counts.cumsum()
-        stretches = ((ranks - self.counts / 2) * (_THINNED / ranks[-1])).astype(int)
-        stretches[0] = -1
-        stretches[-1] = _THINNED + 1
-        counts = np.add.reduceat(self.counts, _starts(stretches))
-        middles = np.searchsorted(ranks, counts.cumsum() - counts / 2)
-        return Distribution(self.values[middles], counts, self.room)
+    @classmethod
+    def _merged(cls, values: Array, counts: Array, room: int) -> Distribution:
+        """Make a distribution of ascending values. Both arrays are overwritten."""
+        values = values.astype(float, copy=False)
+        counts = counts.astype(float, copy=False)
+        length = _merge(values, counts, room)
+        return cls(values[:length].copy(), counts[:length].copy(), room)
 
 
 NOTHING = Distribution(np.empty(0), np.empty(0))
@@ -109,6 +107,42 @@ def _rows(n_rows: int, size: int) -> Array:
     return stratified(n_rows, size, np.random.default_rng(n_rows))
 
 
-def _starts(ordered: Array) -> Array:
-    """Where each run of equal values starts."""
-    return np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+@kernel
+def _merge(values: Array, counts: Array, room: int) -> int:
+    """Count equal values together at the start of the arrays, and give how many are left.
+
+    If there is no room, the middle value of each short stretch of ranks stands for the stretch.
+    """
+    length = 0
+    total = 0.0
+    for at in range(len(values)):
+        total += counts[at]
+        if length and values[at] == values[length - 1]:
+            counts[length - 1] += counts[at]
+        else:
+            values[length] = values[at]
+            counts[length] = counts[at]
+            length += 1
+    if length <= room:
+        return length
+
+    kept = start = 1
+    below = counts[0]
+    stretch = _THINNED / total
+    while start < length:
+        number = int((below + counts[start] / 2) * stretch)
+        count = counts[start]
+        stop = start + 1
+        while stop < length - 1 and int((below + count + counts[stop] / 2) * stretch) == number:
+            count += counts[stop]
+            stop += 1
+        passed = counts[start]
+        while passed < count / 2:
+            start += 1
+            passed += counts[start]
+        values[kept] = values[start]
+        counts[kept] = count
+        kept += 1
+        below += count
+        start = stop
+    return kept

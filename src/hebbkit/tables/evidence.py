@@ -1,7 +1,7 @@
 """What a column's cells show about it, in a form that adds across the parts of a table."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.moments import Moments
+from hebbkit.core.threads import parallel_map, thread_count
 from hebbkit.data.door import as_table
 from hebbkit.data.table import Table
 from hebbkit.tables import categories
@@ -20,6 +21,7 @@ SERIAL_NAME = re.compile(
 
 _DATE = r"^\s*\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}"
 _OPENING_ROWS = 1000
+_ROWS_FOR_THREADS = 2**16  # Shorter columns spend most of their time in Python.
 _LEVELS = np.linspace(0, 1, 1025)
 
 
@@ -55,7 +57,7 @@ class Evidence(NamedTuple):
             dates = int(cells.str.contains(_DATE).sum())
         is_categorical = cells.dtype in (pl.Categorical, pl.Enum)
         found = cls(numbers, reading.unread, dates, reading.unit, is_categorical)
-        if any(np.any(np.floor(part) < part) for part in (values[:_OPENING_ROWS], values)):
+        if any((np.floor(part) < part).any() for part in (values[:_OPENING_ROWS], values)):
             return found
         spans_its_rows = numbers.high - numbers.low + 1 == len(values)
         return found._replace(
@@ -145,7 +147,7 @@ class Findings(NamedTuple):
 
 
 def examine(
-    numeric: Collection[str],
+    numeric: Sequence[str],
     encoded: Collection[str],
     transforms: Mapping[str, Any],
     ranked: bool,
@@ -156,19 +158,23 @@ def examine(
     """Look at the columns that may be learned from, and list the categories of those to encode."""
     table = as_table(part)
     found = Findings({number: len(table)}, {}, {}, {}, {})
-    for name in numeric:
+
+    def look_at(name: str) -> tuple[Evidence, Suspects, Spread]:
         evidence = Evidence.of(table, name)
         written = table.reading(name).values.to_numpy()
         values = no_data.blanked(name, written)
         if values is not written:
             evidence = evidence._replace(numbers=Moments.of(values))
-        found.evidence[name] = evidence
-        found.values[name] = Suspects.of(values, len(numeric))
-        found.spreads[name] = Spread(evidence.numbers)
+        spread = Spread(evidence.numbers)
         if ranked or name in transforms:
             # A cell that has no logarithm is named when it is used.
             with np.errstate(all="ignore"):
-                found.spreads[name] = Spread.of(transforms.get(name, np.asarray)(values), ranked)
+                spread = Spread.of(transforms.get(name, np.asarray)(values), ranked)
+        return evidence, Suspects.of(values, len(numeric)), spread
+
+    threads = thread_count() if len(table) > _ROWS_FOR_THREADS else 1
+    for name, own in zip(numeric, parallel_map(look_at, numeric, threads), strict=True):
+        found.evidence[name], found.values[name], found.spreads[name] = own
     for name in encoded:
         found.levels[name] = categories.distinct(table.labels(name).drop_nulls().unique())
     return found

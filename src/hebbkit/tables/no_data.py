@@ -1,7 +1,8 @@
 """Numbers such as -9999, which programs and instruments write where there is no value."""
 
+import bisect
+import functools
 import math
-from collections.abc import Sequence
 from dataclasses import field
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ _POSITIVE = [32767, 65535, 2**31 - 1, 2**32 - 1, 9.96921e36]
 USUAL_CODES = np.sort([*_OF_EITHER_SIGN, *np.negative(_OF_EITHER_SIGN), *_NEGATIVE, *_POSITIVE])
 """Rows of nines, the ends of integer types, and the fill values of NetCDF, GDAL and well logs."""
 
+_OUTWARDS = USUAL_CODES[USUAL_CODES < 0][::-1].tolist(), USUAL_CODES[USUAL_CODES > 0].tolist()
+_ROUNDING = 1e-6  # A code may have moved this far, relatively, in single precision.
 _FAR = 3  # A code lies this many times as far from the median as the other values.
 _FAR_ABOVE = 4  # Prices end in nines, so a positive code must also be this many times as large.
 _CELLS_PER_STRAY = 10  # A code that fills this many cells excuses one wild value near or past it.
@@ -47,11 +50,9 @@ class NoData(Value, kind="no-data"):
 
     def cells(self, name: str, values: Array) -> dict[float, Array]:
         """Find the rows that hold each of a column's codes, leaving out codes that none holds."""
-        codes = self.named
-        if name in self.limits:
-            low, high = self.limits[name]
-            codes = [*codes, *USUAL_CODES[(low >= USUAL_CODES) | (high <= USUAL_CODES)].tolist()]
-        return _cells(values, codes)
+        if name not in self.limits:
+            return _cells(values, sorted(self.named))
+        return _cells(values, _codes_beyond(*self.limits[name], *self.named))
 
     def blanked(self, name: str, values: Array) -> Array:
         """Give a column with NaN in place of its codes."""
@@ -67,7 +68,7 @@ class Suspects(NamedTuple):
     @classmethod
     def of(cls, values: Array, width: int) -> Suspects:
         """Summarise one column of a table that has `width` columns."""
-        cells = _cells(values, USUAL_CODES)
+        cells = _cells(values, _codes_beyond(0, 0))
         counts = np.array([len(rows) for rows in cells.values()], float)
         suspects = Distribution(np.array(list(cells), float), counts)
         return cls(Distribution.of(_blanked(values, cells), width), suspects)
@@ -80,10 +81,8 @@ class Suspects(NamedTuple):
         """Find the nearest of the usual codes on each side that is evidently not a measurement."""
         if not self.ordinary.size:
             return [-math.inf, math.inf]
-        return [
-            self._limit(USUAL_CODES[USUAL_CODES < 0][::-1]),
-            self._limit(USUAL_CODES[USUAL_CODES > 0]),
-        ]
+        median = float(self.ordinary.quantiles(0.5))
+        return [self._limit(codes, median) for codes in _OUTWARDS]
 
     def split(self, low: float, high: float) -> tuple[Distribution, list[float]]:
         """Give the measurements, and the codes that were found at or beyond some limits."""
@@ -91,19 +90,19 @@ class Suspects(NamedTuple):
         real = self.ordinary.plus(self.suspects.where(is_real))
         return real, self.suspects.values[~is_real].tolist()
 
-    def _limit(self, codes: Array) -> float:
+    def _limit(self, codes: list[float], median: float) -> float:
         """The first of some codes, which run away from 0, that has next to no values near it."""
-        sign = np.sign(codes[0])
+        sign = math.copysign(1, codes[0])
         real = self.ordinary
         counts = dict(zip(self.suspects.values, self.suspects.counts, strict=True))
-        median = float(real.quantiles(0.5))
-        for code in codes.tolist():
+        for code in codes:
             count = counts.get(code, 0)
             edge = median + (code - median) / _FAR
             if sign < 0:  # A code that is the only negative number is evident at any distance.
-                strays = real.counts[real.values < min(edge, 0)].sum()
+                strays = real.counts[: real.values.searchsorted(min(edge, 0))].sum()
             else:
-                strays = real.counts[real.values > min(edge, code / _FAR_ABOVE)].sum()
+                first = real.values.searchsorted(min(edge, code / _FAR_ABOVE), "right")
+                strays = real.counts[first:].sum()
             is_outside = sign * code > sign * median
             could_be_flag = sign > 0 and len(real.values) == 1  # A fee may be 0 or 999.
             is_alone = strays * _CELLS_PER_STRAY <= min(count, real.size)
@@ -120,17 +119,27 @@ def check_codes(name: str, codes: object) -> None:
         checks.real(f"Each of {name}", code)
 
 
-def _cells(values: Array, codes: Sequence[float] | Array) -> dict[float, Array]:
-    """The rows that hold each code, in ascending order of the codes that any row holds."""
-    if not len(codes) or not len(values):
+@functools.lru_cache(256)
+def _codes_beyond(low: float, high: float, *named: float) -> list[float]:
+    """Some named codes, and the usual ones at or beyond two limits, in ascending order."""
+    return sorted([*named, *USUAL_CODES[(low >= USUAL_CODES) | (high <= USUAL_CODES)].tolist()])
+
+
+def _cells(values: Array, codes: list[float]) -> dict[float, Array]:
+    """The rows that hold each of some ascending codes, leaving out codes that none holds."""
+    if not codes or not len(values):
         return {}
+    low = float(np.fmin.reduce(values))
+    high = float(np.fmax.reduce(values))
+    if math.isnan(low):
+        return {}
+    first = bisect.bisect_left(codes, min(low * (1 - _ROUNDING), low * (1 + _ROUNDING)))
+    last = bisect.bisect_right(codes, max(high * (1 - _ROUNDING), high * (1 + _ROUNDING)))
     found = {}
-    with np.errstate(over="ignore"):
-        low, high = np.array([np.fmin.reduce(values), np.fmax.reduce(values)], np.float32)
-        singles = np.array(codes, np.float32)
-        for code in sorted(np.compress((low <= singles) & (singles <= high), codes).tolist()):
-            # A fraction or a huge number may have been rounded to single precision on its way.
-            is_exact = code.is_integer() and abs(code) < 2**63
+    for code in codes[first:last]:
+        # A fraction or a huge number may have been rounded to single precision on its way.
+        is_exact = code.is_integer() and abs(code) < 2**63
+        with np.errstate(over="ignore"):
             cells = values if is_exact else values.astype(np.float32, copy=False)
             if len(rows := np.flatnonzero(cells == code)):
                 found[code] = rows

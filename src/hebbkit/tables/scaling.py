@@ -122,13 +122,17 @@ def scale_into(
     compress: bool,
     out: Array,
     first: int,
+    rows: tuple[int, int],
 ) -> None:
-    """Scale some columns into those of `out` from `first` on. A cofactor of 0 means no arcsinh."""
+    """Scale a range of `rows` of some columns into the columns of `out` from `first` on.
+
+    A cofactor of 0 means no arcsinh.
+    """
     linear = LINEAR if compress else np.inf
-    for start in range(0, len(out), 256):  # So many rows of `out` stay in cache.
+    for start in range(rows[0], rows[1], 256):  # So many rows of `out` stay in cache.
         for j in range(len(offset)):
             values = columns[j]
-            for row in range(start, min(start + 256, len(out))):
+            for row in range(start, min(start + 256, rows[1])):
                 x = _arcsinh(values[row] / cofactors[j]) if cofactors[j] else values[row]
                 z = (x - offset[j]) / scale[j]
                 if abs(z) > linear:
