@@ -1,5 +1,6 @@
 """`hebbkit apply`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,9 +15,11 @@ from hebbkit.cli.tables import describe_fit, read_all
 from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
 from hebbkit.core.words import some
-lazy from hebbkit.reports.digest import Digest, digest, write_parts
+lazy from hebbkit.io.row_files import row_file, write_rows
+lazy from hebbkit.reports.digest import Digest, digest
 lazy from hebbkit.reports.reasons import number
 lazy from hebbkit.tables.drift import cluster_shares
+lazy from hebbkit.tables.table_features import with_outputs
 
 _MUCH_WORSE = 1.5
 _MOST_WARNINGS = 5
@@ -29,7 +32,7 @@ def apply(
         list[Path], typer.Argument(help="Tables with the columns that it learned.", callback=expand)
     ],
     out: Annotated[
-        Path | None, o.option("The CSV file to write. By default, FILE-rows.csv.")
+        Path | None, o.option("The .csv or .parquet file to write. By default, FILE-rows.csv.")
     ] = None,
     overwrite: o.Overwrite = False,
     device: o.Device = "cpu",
@@ -50,17 +53,18 @@ def apply(
     if not hasattr(loaded, "codebook_") and not hasattr(loaded, "table_"):
         raise InputError(f"{model} holds a {type(loaded).__name__}; apply needs a trained map.")
     X, _ = read_all(context, files, None, scheduler)
-    with replacing(out) as partial, partial.open("wb") as rows:
-        if isinstance(loaded, hk.SOM):
-            mapper = loaded if isinstance(loaded, hk.TableMap) else hk.TableMap.from_som(loaded)
+    if isinstance(loaded, hk.SOM) and not isinstance(loaded, hk.TableMap):
+        loaded = hk.TableMap.from_som(loaded)
+    with replacing(out) as path, row_file(path, loaded.table_, out.suffix) as rows:
+        if isinstance(loaded, hk.TableMap):
             with progress_bar("Placing") as watch:
-                found = digest(mapper.set_params(device=device), X, rows, watch, drift=True)
-            describe_fit(mapper, found)
-            if mapper.map_.training:
-                _describe_shares(mapper, found)
-                _describe_drift(mapper, found)
+                found = digest(loaded.set_params(device=device), X, rows, watch, drift=True)
+            describe_fit(loaded, found)
+            if loaded.map_.training:
+                _describe_shares(loaded, found)
+                _describe_drift(loaded, found)
         else:
-            write_parts(loaded.row_table, X, rows)
+            write_rows(partial(with_outputs, loaded), X, rows)
     say(f"Wrote {out}")
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,13 +28,17 @@ from hebbkit.core.words import some
 lazy from hebbkit.data.door import as_parts
 lazy from hebbkit.data.table import Table
 lazy from hebbkit.io import som_files
+lazy from hebbkit.io.row_files import row_file, write_rows
 lazy from hebbkit.io.writing import write_csv
 lazy from hebbkit.plot.canvas import panels
 lazy from hebbkit.plot.maps import MAX_PLANES
-lazy from hebbkit.reports.digest import digest, write_parts
+lazy from hebbkit.reports.digest import digest
 lazy from hebbkit.reports.page import MAX_UNITS, render
 
-RESULTS = ("report.html", "rows.csv", "units.csv", "clusters.csv", "model.safetensors")
+REPORT = "report.html"
+ROWS = ("rows.csv", "rows.parquet")
+"""One of these is written."""
+RESULTS = ("units.csv", "clusters.csv", "model.safetensors")
 CARRIED = "carried.csv"
 """It is written only if some carried column has a table."""
 EXPORTS = {"som_pak": ("map.cod", "rows.dat"), "esom": ("map.wts", "map.bm", "map.umx", "rows.lrn")}
@@ -92,6 +97,9 @@ def map_table(
     epochs: Annotated[int | None, o.option("Steps or passes of training.", _MAP)] = None,
     sigma_start: Annotated[float | None, o.option("The first neighbourhood width.", _MAP)] = None,
     sigma_end: Annotated[float | None, o.option("The last neighbourhood width.", _MAP)] = None,
+    parquet: Annotated[
+        bool, o.option("Write the rows as rows.parquet, not rows.csv.", _MORE, "--parquet")
+    ] = False,
     impute: Annotated[
         bool, o.option("Write imputed.csv, with missing cells filled.", _MORE, "--impute")
     ] = False,
@@ -122,7 +130,7 @@ def map_table(
     name = files[0].resolve().stem if files else str(example)
     extras = _extras(impute, [figures] if figures else [], [export] if export else [])
     out = out or (Path(f"{name}-map") if resume else None)
-    claimed = [*RESULTS, CARRIED, *extras]
+    claimed = [REPORT, ROWS[parquet], *RESULTS, CARRIED, *extras]
     results = claim_folder(context, out, f"{name}-map", claimed, files or (), overwrite)
     folder = results.folder
     size, picture = sides(shape, "--shape"), sides(image, "--image")
@@ -162,9 +170,9 @@ def map_table(
         model.recut(clusters)  # The file then holds the very clusters that the report shows.
         describe_columns(model.table_, scale)
         X = model.training_parts_ or X  # Its parts have been measured.
-        with results.writing(optional=[CARRIED, *_extras(True, FORMATS, EXPORTS)]) as stage:
-            report, row_table, units, profiles, saved = (stage / result for result in RESULTS)
-            with row_table.open("wb") as file, progress_bar("Writing") as watch:
+        with results.writing(optional=[*ROWS, CARRIED, *_extras(True, FORMATS, EXPORTS)]) as stage:
+            units, profiles, saved = (stage / result for result in RESULTS)
+            with row_file(stage / ROWS[parquet], model.table_) as file, progress_bar("Writing") as watch:
                 found = digest(model, X, file, watch, shown)
             describe_fit(model, found)
             describe_clusters(model)
@@ -179,7 +187,7 @@ def map_table(
                 rows=rows,
                 command=command,
             )
-            report.write_text(page, encoding="utf-8")
+            (stage / REPORT).write_text(page, encoding="utf-8")
             write_csv(model.unit_table(), units)
             write_csv(found.profile_of(model.clusters_.count).table(model.preprocessing_), profiles)
             if len(carried := found.carried.table()):
@@ -187,9 +195,9 @@ def map_table(
             hk.save(model, saved)
             for extra in extras:
                 _write_extra(stage / extra, model, X)
-    written = [*RESULTS[1:], *[CARRIED] * bool(len(carried)), *extras]
+    written = [ROWS[parquet], *RESULTS, *[CARRIED] * bool(len(carried)), *extras]
     say(f"Wrote {some(written, 20)} to {folder}")
-    say(f"Report: {(folder / RESULTS[0]).absolute()}", "bold")
+    say(f"Report: {(folder / REPORT).absolute()}", "bold")
 
 
 def _extras(impute: bool, formats: Iterable[str], exports: Iterable[str]) -> list[str]:
@@ -240,8 +248,8 @@ def _block(text: str, table: Table) -> tuple[list[str], float]:
 
 def _write_extra(path: Path, model: hk.TableMap, X: Any) -> None:
     if path.suffix == ".csv":
-        with path.open("wb") as file:
-            write_parts(model.impute, X, file)
+        with row_file(path, model.table_) as file:
+            write_rows(partial(_imputed, model), X, file)
     elif path.stem == "rows":
         rows = as_parts(X).stack(model.table_.matrix)
         som_files.write_data(rows, path, model.prototype_names_)
@@ -249,6 +257,10 @@ def _write_extra(path: Path, model: hk.TableMap, X: Any) -> None:
         som_files.write_codebook(model, path)
     else:
         _figure(model, path.stem).savefig(path, dpi=150)
+
+
+def _imputed(model: hk.TableMap, table: Table) -> tuple[Table, dict[str, Any]]:
+    return Table(model.impute(table)), {}
 
 
 def _figure(model: hk.TableMap, name: str) -> Any:

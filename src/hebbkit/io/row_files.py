@@ -21,16 +21,15 @@ from hebbkit.data.table import Table
 from hebbkit.io.writing import defused, write_csv
 from hebbkit.tables.columns import Columns, beside
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
-
 type Results = Mapping[str, Array]
+type Encode = Callable[[Table, Results, bool], Any]
+"""It takes a part, its results, and whether it is the first part."""
 
 
 class RowFile(NamedTuple):
     """An open file. Parts are encoded wherever they are, and then added here in order."""
 
-    encode: Callable[[Table, Results, bool], Any]
-    """It takes a part, its results, and whether it is the first part."""
+    encode: Encode
     add: Callable[[Any], object]
 
 
@@ -38,9 +37,9 @@ class RowFile(NamedTuple):
 def row_file(path: Path, columns: Columns, suffix: str | None = None) -> Iterator[RowFile]:
     """Open a file for the rows of a model that has these `columns`.
 
-    It is Parquet if its name, or the given `suffix`, ends as such files do, and otherwise CSV.
+    It is Parquet if its ending, or else the given `suffix`, is ".parquet". Otherwise it is CSV.
     """
-    if (path.suffix if suffix is None else suffix).lower() in PARQUET_SUFFIXES:
+    if (path.suffix if suffix is None else suffix).lower() == ".parquet":
         with ExitStack() as stack:
             yield RowFile(partial(_typed, columns), _ParquetParts(path, stack).add)
     else:

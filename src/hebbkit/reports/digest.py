@@ -3,7 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from hebbkit.core.arrays import Array, Data
 from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.parts import merged, required
 from hebbkit.data.table import Table
-from hebbkit.io.writing import write_csv
+from hebbkit.io.row_files import Encode, RowFile
 from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.measures import Fit
@@ -27,7 +27,7 @@ from hebbkit.tables.carried import Carried, carried_names
 from hebbkit.tables.columns import Columns, table_parts
 from hebbkit.tables.drift import Features
 from hebbkit.tables.roles import find_all
-from hebbkit.tables.table_map import row_results, row_table
+from hebbkit.tables.table_map import prefixed, row_results
 
 _MOST_UNSEEN = 20
 
@@ -91,7 +91,7 @@ class Digest(NamedTuple):
 def digest(
     model: SOM,
     X: Data,
-    rows: BinaryIO | None = None,
+    rows: RowFile | None = None,
     watch: Callable[[float], object] | None = None,
     shown: Sequence[str] = (),
     drift: bool = False,
@@ -114,28 +114,21 @@ def digest(
         model.clusters_,
         Cuts.only(model.clusters_) if drift else Cuts.of(model),
         Quota(int(starts[-1]), model.grid_.n_units, threshold),
-        rows is not None,
+        rows.encode if rows else None,
         shown,
         drift,
     )
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1])
-        for (part, frame), start, done in zip(results, starts, starts[1:], strict=False):
-            if rows is not None and frame is not None:
-                write_csv(frame, rows, header=not start)
+        for (part, encoded), done in zip(results, starts[1:], strict=False):
+            if rows:
+                rows.add(encoded)
             if watch:
                 watch(done / starts[-1])
             yield part
 
     return required(merged(Digest.plus, written()))
-
-
-def write_parts(make: Callable[[Table], pl.DataFrame], X: Data, out: BinaryIO) -> None:
-    """Write the frames that a function makes of a table or its parts, as one CSV file."""
-    parts = as_parts(X).measured()
-    for number, frame in enumerate(parts.map(make)):
-        write_csv(frame, out, header=not number)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -148,11 +141,11 @@ class _Digester:
     clusters: Clusters
     cuts: Cuts
     quota: Quota
-    writes_rows: bool
+    encode: Encode | None
     shown: Sequence[str]
     drift: bool
 
-    def __call__(self, X: Data, start: int) -> tuple[Digest, pl.DataFrame | None]:
+    def __call__(self, X: Data, start: int) -> tuple[Digest, Any]:
         trained, hardware = self.trained, self.hardware
         columns = self.preprocessing if isinstance(self.preprocessing, Columns) else None
         table = as_table(X) if columns else Table(pl.DataFrame())
@@ -183,8 +176,7 @@ class _Digester:
             self._anomalies(analysis, start, results["anomaly"]) if held else [],
             held,
         )
-        frame = row_table(table, analysis, trained, self.clusters) if self.writes_rows else None
-        return part, frame
+        return part, self.encode(table, prefixed(results), not start) if self.encode else None
 
     def _anomalies(self, analysis: Analysis, start: int, scores: Array) -> list[Anomaly]:
         rows = self.quota.unusual(scores)[:LEAST_UNUSUAL]

@@ -364,7 +364,7 @@ def check_transforms(name: str, transforms: object) -> None:
 
 
 def beside(
-    own: pl.DataFrame, results: dict[str, Array], results_first: bool = False
+    own: pl.DataFrame, results: Mapping[str, Array], results_first: bool = False
 ) -> pl.DataFrame:
     """Join results to a table's columns. A column of the same name is kept, under a number."""
     added = pl.DataFrame(results, nan_to_null=True)

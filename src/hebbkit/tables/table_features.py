@@ -16,6 +16,7 @@ from hebbkit.core.model import Model
 from hebbkit.core.progress import Step
 from hebbkit.data.door import as_table, by_parts
 from hebbkit.data.parts import Parts
+from hebbkit.data.table import Table
 from hebbkit.features.pca import HebbianPCA
 from hebbkit.tables.columns import COLUMN_NAMES, SCALE, Columns, beside, table_parts
 
@@ -86,9 +87,8 @@ class TableFeatures(TransformerMixin, Model[Parts]):  # type: ignore[misc]
         -------
         polars.DataFrame
         """
-        table = as_table(X)
-        outputs = self.transform(table).T
-        return beside(table.cells, {f"feature_{n}": y for n, y in enumerate(outputs, 1)})
+        table, results = with_outputs(self, as_table(X))
+        return beside(table.cells, results)
 
     def component_table(self) -> pl.DataFrame:
         """Give each unit's weights on the scaled columns.
@@ -131,3 +131,8 @@ class TableFeatures(TransformerMixin, Model[Parts]):  # type: ignore[misc]
 
     def _current_weights(self) -> Array:
         return np.asarray(self._latest_weights)
+
+
+def with_outputs(model: TableFeatures, table: Table) -> tuple[Table, dict[str, Array]]:
+    """Pair a table with the detector's outputs for its rows, by name."""
+    return table, {f"feature_{n}": y for n, y in enumerate(model.transform(table).T, 1)}

@@ -188,7 +188,8 @@ class TableMap(SOM):
         polars.DataFrame
         """
         table = as_table(X)
-        return row_table(table, analysis or self.analyse(table), self.map_, self.clusters_)
+        results = row_results(analysis or self.analyse(table), self.map_, self.clusters_)
+        return beside(table.cells, prefixed(results))
 
     def unit_table(self) -> pl.DataFrame:
         """Give each unit's place, training hits, cluster and U-matrix value, then its prototype.
@@ -204,7 +205,7 @@ class TableMap(SOM):
             results["hits"] = self.map_.training.hits
         results |= _clusters(self.clusters_, self.unit_clusters_)
         results["u_matrix"] = self.u_matrix().ravel()
-        return beside(prototypes, _prefixed(results), results_first=True)
+        return beside(prototypes, prefixed(results), results_first=True)
 
     def scaling_table(self) -> pl.DataFrame:
         """Say what is done to each numeric column before rows are compared.
@@ -305,13 +306,6 @@ class TableMap(SOM):
         self.n_features_in_ = count
 
 
-def row_table(
-    table: Table, analysis: Analysis, trained: TrainedMap, clusters: Clusters
-) -> pl.DataFrame:
-    """A table's own columns, and then what a map's analysis says of each row."""
-    return beside(table.cells, _prefixed(row_results(analysis, trained, clusters)))
-
-
 def row_results(analysis: Analysis, trained: TrainedMap, clusters: Clusters) -> dict[str, Array]:
     """Each row's unit, place, cluster and fit."""
     units = analysis.fit.units
@@ -354,5 +348,6 @@ def _places(units: Array, grid: Grid) -> dict[str, Array]:
     return {"unit": units, "row": rows, "column": np.where(units < 0, -1, columns)}
 
 
-def _prefixed(columns: dict[str, Array]) -> dict[str, Array]:
+def prefixed(columns: dict[str, Array]) -> dict[str, Array]:
+    """Name results so that they stand apart from a table's own columns."""
     return {RESULT_PREFIX + name: values for name, values in columns.items()}
