@@ -1,8 +1,8 @@
 """`hebbkit apply`."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -49,12 +49,9 @@ def apply(
     """Place new rows on a saved map, or give them saved features."""
     default = f"{files[0].absolute().stem}-rows.csv"
     out = claim_file(context, out, default, [model, *files], overwrite)
-    loaded = hk.read_codebook(model) if model.suffix.lower() in (".cod", ".wts") else hk.load(model)
-    if not hasattr(loaded, "codebook_") and not hasattr(loaded, "table_"):
-        raise InputError(f"{model} holds a {type(loaded).__name__}; apply needs a trained map.")
-    X, _ = read_all(context, files, None, scheduler)
-    if isinstance(loaded, hk.SOM) and not isinstance(loaded, hk.TableMap):
-        loaded = hk.TableMap.from_som(loaded)
+    load = cache(partial(_loaded, model))
+    X, _ = read_all(context, files, None, scheduler, meanwhile=load)
+    loaded = load()
     with replacing(out) as path, row_file(path, loaded.table_, out.suffix) as rows:
         if isinstance(loaded, hk.TableMap):
             with progress_bar("Placing") as watch:
@@ -66,6 +63,16 @@ def apply(
         else:
             write_rows(partial(with_outputs, loaded), X, rows)
     say(f"Wrote {out}")
+
+
+def _loaded(path: Path) -> Any:
+    """A model that takes tables."""
+    loaded = hk.read_codebook(path) if path.suffix.lower() in (".cod", ".wts") else hk.load(path)
+    if hasattr(loaded, "table_"):
+        return loaded
+    if not hasattr(loaded, "codebook_"):
+        raise InputError(f"{path} holds a {type(loaded).__name__}; apply needs a trained map.")
+    return hk.TableMap.from_som(loaded)
 
 
 def _describe_shares(model: hk.TableMap, found: Digest) -> None:

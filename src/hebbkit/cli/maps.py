@@ -1,5 +1,6 @@
 """`hebbkit map`."""
 
+import importlib
 import math
 from collections.abc import Iterable
 from contextlib import suppress
@@ -137,7 +138,7 @@ def map_table(
 
     if size and size[0] * size[1] > MAX_UNITS:
         raise InputError(f"--shape is over the report's limit of {MAX_UNITS:,} units.")
-    X, table = read_all(context, files, example, scheduler)
+    X, table = read_all(context, files, example, scheduler, _import_the_rest)
     if export and scheduler:
         raise InputError("--export needs the rows on this machine, so it cannot use --scheduler.")
     shown = [table.find(name) for name in [*(chosen(show, table) or ()), *filter(None, [label])]]
@@ -198,6 +199,10 @@ def map_table(
     written = [ROWS[parquet], *RESULTS, *[CARRIED] * bool(len(carried)), *extras]
     say(f"Wrote {some(written, 20)} to {folder}")
     say(f"Report: {(folder / REPORT).absolute()}", "bold")
+
+
+def _import_the_rest() -> None:
+    importlib.import_module("hebbkit.reports.page")
 
 
 def _extras(impute: bool, formats: Iterable[str], exports: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """What the commands that learn from a table share."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -38,18 +39,24 @@ def chosen(given: list[str] | None, table: Table) -> list[str] | None:
 
 
 def read_all(
-    context: typer.Context, files: list[Path] | None, example: str | None, scheduler: str | None
+    context: typer.Context,
+    files: list[Path] | None,
+    example: str | None,
+    scheduler: str | None,
+    meanwhile: Callable[[], object] | None = None,
 ) -> tuple[Any, Table]:
     """The table or `Parts` of an example or files, and its first rows. Says how it read.
 
     With a `scheduler`, the parts are read on that Dask cluster until the command ends.
+    `meanwhile` is as for `scan_table`.
     """
     if scheduler:
         context.with_resource(connected(scheduler))
     if example:
         return described(table := example_table(example)), table
     paths = [file.absolute() if scheduler else file for file in files or ()]
-    found = scan_table(*paths, in_parts=DaskParts if scheduler else None, **reading(context))
+    kind = DaskParts if scheduler else None
+    found = scan_table(*paths, in_parts=kind, meanwhile=meanwhile, **reading(context))
     if found.in_memory:
         return described(table := found.whole()), table
     head, names = found.head(), some([str(file) for file in files or ()], 3)

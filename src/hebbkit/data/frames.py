@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.utils.validation import check_array
+lazy from sklearn.utils.validation import check_array
 
 from hebbkit.core.arrays import unmasked
 from hebbkit.core.errors import InputError

@@ -110,14 +110,18 @@ class WrittenNumbers:
         self._is_plain = self._plain.null_count() == cells.null_count()
         if self._is_plain:
             return
-        odd = (self._plain.is_null() & cells.is_not_null()).arg_true()
-        text = cells.gather(odd)
-        is_long = text.str.len_bytes() > _LONGEST_NUMBER
-        is_prose = is_long | (text.str.contains(_LETTER) & ~text.str.contains(_KNOWN_WORD))
-        text = text.set(is_prose, None).str.strip_chars(" ")
-        self.digits = cells.clone().scatter(odd, text)
+        is_odd = self._plain.is_null() & cells.is_not_null()
+        is_prose = cells.str.contains(_LETTER) & ~cells.str.contains(_KNOWN_WORD)
+        is_prose = is_odd & (is_prose | (cells.str.len_bytes() > _LONGEST_NUMBER))
+        if is_prose.sum() == cells.count():
+            self.digits = cells.clear(len(cells))
+            self._is_plain = True
+            return
+        odd = (is_odd & ~is_prose).arg_true()
+        text = cells.gather(odd).str.strip_chars(" ")
+        self.digits = (cells.set(is_prose, None) if is_prose.any() else cells.clone()).scatter(odd, text)
         with_points = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        is_ornate = with_points.is_null() & ~is_prose
+        is_ornate = with_points.is_null()
         if not is_ornate.any():
             return
         odd = odd.filter(is_ornate)
@@ -143,6 +147,8 @@ class WrittenNumbers:
         return self._marks()._replace(units=self._units())
 
     def _marks(self) -> Usage:
+        if not self.digits.count():
+            return Usage()
         for cell in self.digits.head(20).to_list() if self._is_plain else ():
             if cell and "." in cell and not re.match(_DOUBTFUL, cell):
                 return Usage(".")

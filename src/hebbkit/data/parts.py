@@ -5,6 +5,7 @@ A learner hands `Parts` a function of one part, and gets back the results or the
 """
 
 import collections
+import contextlib
 import copy
 import dataclasses
 import itertools
@@ -19,6 +20,7 @@ from scipy import sparse
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import CellError, InputError
 from hebbkit.core.threads import spans, thread_count
+from hebbkit.data.spill import Spill
 
 PART_VALUES = 2**21
 """About how many cells a part of a file holds."""
@@ -52,6 +54,8 @@ class Parts:
         Called before each pass. It raises an error if the rows are no longer what they were.
     in_memory : bool
         Whether the rows are one part that the caller already holds.
+    release : function, optional
+        Call it before the last pass, which then frees whatever was kept to make passes quicker.
     """
 
     sources: Sequence[Any]
@@ -60,6 +64,7 @@ class Parts:
     stamp: str | None = None
     require_unchanged: Callable[[], None] | None = None
     in_memory: bool = False
+    release: Callable[[], None] | None = None
 
     remote: ClassVar[bool] = False
 
@@ -102,12 +107,23 @@ class Parts:
             raise InputError("X has no rows.")
         return known.only(np.flatnonzero(known._lengths()))
 
-    def kept_if_small(self, width: int) -> Parts:
-        """The parts loaded once and kept, if rows of so many values are few enough to hold.
+    def kept(self, width: int) -> Parts:
+        """Parts of a file that are tuples of arrays, with `width` values a row, loaded only once.
 
-        The numbers of a file take far less memory than its text, and far less time to use again.
+        The numbers of a file take far less time to use again than to read. They are kept in memory
+        if they are few, and otherwise in a temporary file if there is room for one.
         """
-        if self.remote or not self.stamp or self.starts[-1] * (width + 4) > MOST_HELD:
+        if self.remote or not self.stamp:
+            return self
+        if self.release:
+            self.release()
+        n_values = int(self.starts[-1]) * (width + 4)
+        if n_values > MOST_HELD // 2:
+            with contextlib.suppress(OSError):
+                if Spill.has_room(8 * n_values):
+                    spill = Spill()
+                    return Parts(list(map(spill.put, self)), spill.get, self.lengths, self.stamp)
+        if n_values > MOST_HELD:
             return self
         return Parts(list(self), _itself, self.lengths, self.stamp)
 
@@ -126,7 +142,7 @@ class Parts:
             overlap = list(theirs.sources[first : last + 1])
             sources.append((source, overlap, int(start - ends[first]), int(stop - ends[first])))
         kind = type(theirs if theirs.remote else mine)
-        return kind(sources, partial(_pair, mine.load, theirs.load), mine.lengths)
+        return kind(sources, partial(_pair, mine.load, theirs.load), mine.lengths, release=mine.release)
 
     def map[T](self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
         """``function(part, *its extras)`` for each part in order, with a few in flight.

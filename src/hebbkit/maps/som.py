@@ -927,7 +927,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
             rows = self.hardware_.rows(matrix, weights, space)
         else:
             self._training_parts = parts
-            pairs = pairs.kept_if_small(len(space.weights))
+            pairs = pairs.kept(len(space.weights))
             rows = ChunkedRows(pairs, space, self.hardware_.threads, self.device)
         run = Checkpoint(self.random_state)
         if checkpoint is not None:

@@ -1,6 +1,7 @@
 """Some rows of one column, as the page holds them: numbers where they say it all, and else text."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,29 @@ _PROBES = 256  # So many cells show how a learned column writes its numbers.
 
 
 @dataclass(frozen=True)
+class Sample:
+    """Some rows of a table. A text file's numbers become text only for the rows that need it."""
+
+    table: Table
+    rows: Array
+
+    def column(self, name: str) -> pl.Series:
+        """These rows' cells in one column."""
+        if self.table.is_plain(name):
+            return self._taken.column(name)
+        return self.table.column(name).gather(self.rows)
+
+    @cached_property
+    def probes(self) -> Table:
+        """A few of the rows, evenly spread."""
+        return self.table[_probes(self.rows)]
+
+    @cached_property
+    def _taken(self) -> Table:
+        return self.table if len(self.rows) == len(self.table) else self.table[self.rows]
+
+
+@dataclass(frozen=True)
 class Cells:
     """A column has values, text or both."""
 
@@ -32,27 +56,32 @@ class Cells:
     """The fewest decimals with which a value is written."""
 
     @classmethod
-    def of(cls, table: Table, name: str, role: str | None, rows: Array) -> Cells:
-        """Take some rows of a column that has a role in the model, or None if it is new to it."""
+    def of(cls, sample: Sample, name: str, role: str | None) -> Cells:
+        """Take a sample's cells in a column, whose role in the model is None if it is new to it."""
+        table = sample.table
         reading = None if role in _TEXT_ROLES else table.reading(name)
         if reading is None or reading.problem:
-            return cls(None, _as_written(table.column(name).gather(rows)))
-        values = reading.values.gather(rows).to_numpy()
-        cells = table.column(name)
-        if cells.dtype.is_float():
+            return cls(None, _as_written(sample.column(name)))
+        values = reading.values.gather(sample.rows).to_numpy()
+        dtype = table.types[name]
+        if dtype.is_float():
             return cls(values, None, 1).without(np.flatnonzero(np.isinf(values)))
-        if cells.dtype.is_integer() and not (np.abs(values) >= 2**53).any():
+        if dtype.is_integer() and not (np.abs(values) >= 2**53).any():
             return cls(values)
-        known = rows[~np.isnan(values)]
-        probes = known[:: 1 + len(known) // _PROBES] if role == LEARNED else known
-        written = as_text(cells.gather(probes))
-        is_plain = cells.dtype not in TEXT_TYPES or table.decimal_mark(name) == "."
+        known = np.flatnonzero(~np.isnan(values))
+        if role != LEARNED:
+            written = as_text(sample.column(name).gather(known))
+        elif len(known) < len(values):
+            written = as_text(sample.column(name).gather(_probes(known)))
+        else:
+            written = as_text(sample.probes.column(name))
+        is_plain = dtype not in TEXT_TYPES or table.decimal_mark(name) == "."
         if not (is_plain and written.str.contains(_PLAIN_NUMBER).all()):
-            return cls(values, _as_written(cells.gather(rows)))
+            return cls(values, _as_written(sample.column(name)))
         fractions = written.head(_PROBES).str.extract(r"\.(\d*)$").str.len_bytes().fill_null(0)
         text = None
-        if len(known) < len(rows):
-            text = _as_written(cells.gather(rows)).set(pl.Series(~np.isnan(values)), None)
+        if len(known) < len(values):
+            text = _as_written(sample.column(name)).set(pl.Series(~np.isnan(values)), None)
         return cls(values, text, min(fractions, default=0))
 
     def __len__(self) -> int:
@@ -81,14 +110,15 @@ class Cells:
         values = None if self.values is None else self.values[rows]
         return Cells(values, None if self.text is None else self.text.gather(rows), self.decimals)
 
-    def plus(self, later: Cells) -> Cells:
+    def plus(self, *later: Cells) -> Cells:
         """Add later rows."""
-        if self.values is None or later.values is None:
-            return Cells(None, pl.concat([self.written(), later.written()]))
-        has_text = self.text is not None or later.text is not None
-        text = pl.concat([self._any_text(), later._any_text()]) if has_text else None
-        values = np.concatenate([self.values, later.values])
-        return Cells(values, text, min(self.decimals, later.decimals))
+        every = [self, *later]
+        values = [cells.values for cells in every if cells.values is not None]
+        if len(values) < len(every):
+            return Cells(None, pl.concat([cells.written() for cells in every]))
+        has_text = any(cells.text is not None for cells in every)
+        text = pl.concat([cells._any_text() for cells in every]) if has_text else None
+        return Cells(np.concatenate(values), text, min(cells.decimals for cells in every))
 
     def copied(self) -> Cells:
         """The same in memory of their own, so that the table they came from can be freed."""
@@ -98,6 +128,10 @@ class Cells:
 
     def _any_text(self) -> pl.Series:
         return pl.Series(dtype=pl.String).clear(len(self)) if self.text is None else self.text
+
+
+def _probes(rows: Array) -> Array:
+    return rows[:: 1 + len(rows) // _PROBES]
 
 
 def _as_written(cells: pl.Series) -> pl.Series:

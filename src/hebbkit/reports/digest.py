@@ -1,6 +1,8 @@
 """All that a report needs of a table, from one pass over its parts."""
 
 import dataclasses
+import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +13,6 @@ from scipy import sparse
 
 from hebbkit.core.arrays import Array, Data
 from hebbkit.data.door import as_parts, as_table
-from hebbkit.data.parts import merged, required
 from hebbkit.data.table import Table
 from hebbkit.io.row_files import Encode, RowFile
 from hebbkit.maps.clusters import Clusters
@@ -30,6 +31,7 @@ from hebbkit.tables.roles import find_all
 from hebbkit.tables.table_map import prefixed, row_results
 
 _MOST_UNSEEN = 20
+_MERGED_AT_ONCE = 5
 
 
 class Anomaly(NamedTuple):
@@ -62,8 +64,13 @@ class Digest(NamedTuple):
     anomalies: list[Anomaly]
     held: HeldRows | None
 
-    def plus(self, later: Digest) -> Digest:
-        """Add the digest of later rows."""
+    def plus(self, *later: Digest) -> Digest:
+        """Add the digests of later rows."""
+        total = functools.reduce(Digest._with_totals_of, later, self)
+        held = [part.held for part in later if part.held]
+        return total._replace(held=self.held.plus(*held) if self.held and held else self.held)
+
+    def _with_totals_of(self, later: Digest) -> Digest:
         anomalies = sorted(self.anomalies + later.anomalies, key=lambda row: -row.score)
         unseen = {
             name: self.unseen.get(name, Counter()) + later.unseen.get(name, Counter())
@@ -80,7 +87,7 @@ class Digest(NamedTuple):
             unseen,
             self.unusual + later.unusual,
             anomalies[:LEAST_UNUSUAL],
-            self.held and later.held and self.held.plus(later.held),
+            self.held,
         )
 
     def profile_of(self, n_clusters: int) -> Profile:
@@ -128,7 +135,11 @@ def digest(
                 watch(done / starts[-1])
             yield part
 
-    return required(merged(Digest.plus, written()))
+    digests = written()
+    total = next(digests)
+    for batch in itertools.batched(digests, _MERGED_AT_ONCE, strict=False):
+        total = total.plus(*batch)
+    return total
 
 
 @dataclasses.dataclass(frozen=True)
@@ -163,10 +174,12 @@ class _Digester:
         unseen = columns.unseen(table) if columns else {}
         has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
         carried = carried_names(columns, table, shown) if columns and not self.drift else []
+        restore = self.preprocessing.restore
+        profiled = slice(1 if self.drift else None)  # Only a page needs the profile.
         part = Digest(
             Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
             self.cuts,
-            trained.profile(matrix, hardware, self.cuts.pieces, self.preprocessing.restore, units),
+            trained.profile(matrix[profiled], hardware, self.cuts.pieces, restore, units[profiled]),
             Carried.of(table, carried, self.clusters.of_units(units), self.clusters.count),
             Features.of(columns, table) if columns and self.drift else Features([]),
             np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),

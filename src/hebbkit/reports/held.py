@@ -13,7 +13,7 @@ from scipy import sparse
 
 from hebbkit.core.arrays import Array, float_type
 from hebbkit.data.table import Table
-from hebbkit.reports.cells import Cells
+from hebbkit.reports.cells import Cells, Sample
 from hebbkit.tables.columns import Columns
 from hebbkit.tables.roles import EXCLUDED, LEARNED
 
@@ -101,7 +101,8 @@ class HeldRows:
         allowed = [name for name in table.names if roles.get(name) != EXCLUDED or name in shown]
         names = _most_telling(allowed, roles, shown)
         quota, rows, kept = _choose(quota, len(names), start, results)
-        cells = {name: Cells.of(table, name, roles.get(name), rows) for name in names}
+        sample = Sample(table, rows)
+        cells = {name: Cells.of(sample, name, roles.get(name)) for name in names}
         for name, own in sources.items():
             if own in cells and (values := cells[own].values) is not None:
                 for coded in columns.no_data.cells(name, values).values():
@@ -148,14 +149,20 @@ class HeldRows:
         """The places of the unusual rows, from the most unusual."""
         return self.quota.unusual(self.results["anomaly"])
 
-    def plus(self, later: HeldRows) -> HeldRows:
-        """Add later rows."""
+    def plus(self, *later: HeldRows) -> HeldRows:
+        """Add later rows. Every row is copied, so it is quicker to add several parts at once."""
+        every = [self, *later]
         both = dataclasses.replace(
             self,
-            quota=min(self.quota, later.quota, key=lambda quota: quota.room),
-            numbers=np.concatenate([self.numbers, later.numbers]),
-            results={key: np.r_[own, later.results[key]] for key, own in self.results.items()},
-            columns={name: own.plus(later.columns[name]) for name, own in self.columns.items()},
+            quota=min((held.quota for held in every), key=lambda quota: quota.room),
+            numbers=np.concatenate([held.numbers for held in every]),
+            results={
+                key: np.concatenate([held.results[key] for held in every]) for key in self.results
+            },
+            columns={
+                name: own.plus(*(held.columns[name] for held in later))
+                for name, own in self.columns.items()
+            },
         )
         return both._within(both.quota)._thinned()
 

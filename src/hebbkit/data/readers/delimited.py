@@ -29,6 +29,7 @@ from hebbkit.data.readers.options import (
     rows_per_part,
     size_of,
 )
+from hebbkit.data.readers.shelf import Shelf
 from hebbkit.data.readers.text import characters
 from hebbkit.data.readers.text_table import TextTable
 
@@ -63,11 +64,12 @@ def open_delimited(file: File, options: Options) -> Contents:
     how = f"Separated by {SEPARATORS.get(text.separator, repr(text.separator))}."
     layout = layout._replace(notes=(*text.notes, how, *layout.notes, *notes))
     parts = []
+    shelf = Shelf(records.Rows.n_bytes)
     for cut, following in itertools.pairwise(cuts):
-        read = partial(text.table, layout, [cut, following])
+        read = partial(text.table, layout, shelf, [cut, following])
         parts.append(Part(read, following.row - cut.row, read))
     size = size_of(n_rows, 2 * width, stop - first.start)  # A cell may be held as text and number.
-    return Contents(parts, size, partial(text.table, layout, cuts))
+    return Contents(parts, size, partial(text.table, layout, shelf, cuts), shelf)
 
 
 class _Cut(NamedTuple):
@@ -145,7 +147,7 @@ class _Text:
             for row, at, number in zip(texts, rows.starts, rows.lines, strict=False):
                 yield Record(int(number), row.split(cell_end)[:-1], int(at))
 
-    def table(self, layout: Layout, cuts: list[_Cut]) -> TextTable:
+    def table(self, layout: Layout, shelf: Shelf[records.Rows], cuts: list[_Cut]) -> TextTable:
         """The rows from the first of some cuts to the last."""
         start = cuts[0].byte
         length = cuts[-1].row - cuts[0].row
@@ -154,14 +156,15 @@ class _Text:
             content.seek(start)
             text = content.read(cuts[-1].byte - start)
         text += b"" if text.endswith((b"\n", b"\r")) else b"\n"
-        rows = records.parse(text, self.separator, length, self.file.name, width)
+        about = self.separator, length, self.file.name, width
+        rows = shelf.get((start, len(text)), partial(records.parse, text, *about))
         notes: dict[str, None] = {}
         if self.options.encoding or not _is_utf8(rows.copied):
             bounds = [*(cut.byte - start for cut in cuts[:-1]), len(text)]
             recoded = [self._as_utf8(text[a:b]) for a, b in itertools.pairwise(bounds)]
             notes = dict.fromkeys(note for _, own in recoded for note in own)
             text = b"".join(own for own, _ in recoded)
-            rows = records.parse(text, self.separator, length, self.file.name, width)
+            rows = records.parse(text, *about)
         lines = rows.lines[:-1] + cuts[0].line
         if len(lines) != length:
             raise InputError(f"{self.file.name} has changed since it was opened.")

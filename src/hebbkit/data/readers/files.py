@@ -4,9 +4,11 @@ Both ways give the same table. Each format cuts its file into parts, and what no
 alone, such as a column's decimal mark, is first gathered from all of them.
 """
 
+import contextlib
 import operator
 import os
 import re
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -30,6 +32,7 @@ from hebbkit.data.readers.delimited import open_delimited
 from hebbkit.data.readers.footers import column_sums, require_no_sums
 from hebbkit.data.readers.formats import identified
 from hebbkit.data.readers.options import Contents, File, Options, Part, version_of
+from hebbkit.data.readers.shelf import Shelf
 from hebbkit.data.readers.text import require_file
 from hebbkit.data.readers.workbooks import read_workbook
 from hebbkit.data.table import Table
@@ -92,13 +95,15 @@ def scan_table(
     *paths: str | os.PathLike[str],
     in_parts: type[Parts] | None = None,
     room: int = 1,
+    meanwhile: Callable[[], object] | None = None,
     **given: Any,
 ) -> Parts:
     """Files or Parquet folders as tables: one for all of them, unless they are large.
 
     The options are those of `read_table`. Several files gain a column that names each row's.
     `in_parts` asks for that class of `Parts`, whatever the size. `room` multiplies the size that
-    is still read whole.
+    is still read whole. If the files are large and slow to parse, then `meanwhile` is called while
+    another thread makes a start on them.
     """
     options = Options(**given)
     groups = [(Path(path), _files_of(Path(path))) for path in paths]
@@ -112,12 +117,18 @@ def scan_table(
         return Parts.of(tables[0] if len(tables) == 1 else Joined.of(tables))
 
     kind = in_parts or Parts
+    shelves = [] if kind.remote else [contents.shelf for contents in every if contents.shelf]
+    for shelf in shelves:
+        shelf.room = 8 * hebbkit.data.parts.MOST_HELD // len(shelves)
+    if meanwhile and shelves:
+        _read_ahead(every, meanwhile)
     parts, notes = _settled(every, options, kind)
     found = kind(
         [part.read for part in parts],
         _read,
         stamp=f"{list(versions.values())} {options}",
         require_unchanged=partial(_require_unchanged, versions),
+        release=partial(_close, shelves),
     ).measured([part.length or 0 for part in parts])
     if len(every) == 1:
         return found
@@ -165,6 +176,31 @@ def _opened(path: Path, options: Options, folder: Path | None = None) -> Content
         return contents
     parts = [part._replace(read=partial(_with_keys, part.read, keys)) for part in contents.parts]
     return Contents(parts, contents.size, partial(_with_keys, contents.read_whole, keys))
+
+
+def _read_ahead(files: list[Contents], meanwhile: Callable[[], object]) -> None:
+    """Fill the files' shelves in another thread, until `meanwhile` returns."""
+    stop = threading.Event()
+
+    def fill() -> None:
+        with contextlib.suppress(InputError, OSError):  # The first pass will meet it again.
+            for contents in files:
+                for part in contents.parts:
+                    if contents.shelf and contents.shelf.room > 0 and not stop.is_set():
+                        part.read()
+
+    reader = threading.Thread(target=fill, name="hebbkit-read-ahead")
+    reader.start()
+    try:
+        meanwhile()
+    finally:
+        stop.set()
+        reader.join()
+
+
+def _close(shelves: list[Shelf[Any]]) -> None:
+    for shelf in shelves:
+        shelf.close()
 
 
 def _whole(contents: Contents, options: Options) -> Table:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError
 from hebbkit.data import parts
+from hebbkit.data.readers.shelf import Shelf
 from hebbkit.data.table import Table
 
 MAX_COLUMNS = 100_000
@@ -98,6 +99,8 @@ class Contents(NamedTuple):
     """The memory that it would take whole, as a number of cells."""
     read_whole: Callable[[], Table]
     """Reads the rows of all the parts as one table."""
+    shelf: Shelf[Any] | None = None
+    """Where the reader would keep its work for the next pass, if it were given room."""
 
 
 def size_of(n_rows: int, width: int, text_bytes: int = 0) -> int:

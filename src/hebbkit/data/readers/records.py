@@ -57,6 +57,10 @@ class Rows(NamedTuple):
         """The part of `plain` that these rows fill."""
         return self.plain[: self.places[-1]].tobytes()
 
+    def n_bytes(self) -> int:
+        """The memory that they take."""
+        return sum(item.nbytes for item in self if isinstance(item, np.ndarray))
+
     def frame(self, names: list[str]) -> pl.DataFrame:
         """The first copied cells of each row as text, with null for an empty one."""
         if not names:
@@ -94,7 +98,7 @@ def parse(text: bytes, separator: str, most_rows: int, source: str, width: int) 
         if count == most_rows and np.array_equal(is_text, copied):
             break
         copied = is_text
-    return rows
+    return rows._replace(plain=rows.plain[: rows.places[-1]].copy())
 
 
 def scan(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-lazy import charset_normalizer
+import charset_normalizer
 
 from hebbkit.core.errors import InputError
 

@@ -19,7 +19,7 @@ from hebbkit.io.writing import write_csv
 from hebbkit.lab.drawing import image
 from hebbkit.lab.room import Files, Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting, Text
-from hebbkit.reports.cells import Cells
+from hebbkit.reports.cells import Cells, Sample
 from hebbkit.tables.roles import LEARNED, assign_roles
 from hebbkit.views import maps as views
 
@@ -208,7 +208,7 @@ hk.report(model, table, 'report.html')
 def _preview(table: Table, names: list[str]) -> list[tuple[str, ...]]:
     """The first rows, as text."""
     rows = np.arange(min(len(table), _PREVIEW_ROWS))
-    columns = (Cells.of(table, name, "text", rows).written() for name in names)
+    columns = (Cells.of(Sample(table, rows), name, "text").written() for name in names)
     return list(zip(*(cells.fill_null("").str.head(40) for cells in columns), strict=True))
 
 
