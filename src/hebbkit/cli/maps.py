@@ -175,6 +175,7 @@ def map_table(
             units, profiles, saved = (stage / result for result in RESULTS)
             with row_file(stage / ROWS[parquet], model.table_) as file, progress_bar("Writing") as watch:
                 found = digest(model, X, file, watch, shown)
+            results.finished(stage / ROWS[parquet])
             describe_fit(model, found)
             describe_clusters(model)
             command = shell.command(context, resume=False)

@@ -9,8 +9,9 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import typer
@@ -78,6 +79,13 @@ class Results:
     inputs: Inputs
     overwrite: bool
     shared: bool
+    _checksums: dict[Path, Future[str]] = field(default_factory=dict, init=False)
+
+    def finished(self, file: Path) -> None:
+        """Say that a large new file is complete, so that its checksum can be taken meanwhile."""
+        pool = ThreadPoolExecutor(1, "hebbkit-checksum")
+        self._checksums[file] = pool.submit(_checksum, file)
+        pool.shutdown(wait=False)
 
     @contextmanager
     def writing(self, optional: Iterable[str] = ()) -> Iterator[Path]:
@@ -91,7 +99,10 @@ class Results:
             if self.shared:
                 return
             earlier = _read_record(self.folder / RECORD)
-            written = {file.name: _checksum(file) for file in sorted(stage.path.iterdir())}
+            written = {
+                file.name: taken.result() if (taken := self._checksums.get(file)) else _checksum(file)
+                for file in sorted(stage.path.iterdir())
+            }
             (stage.path / RECORD).write_text(json.dumps(written, indent=1), encoding="utf-8")
             present = {file.name for file in self.folder.iterdir()}
             others = (present & {*earlier, *optional}) - set(written)

@@ -54,6 +54,8 @@ class Usage(NamedTuple):
     """Whether another cell has no mark at all."""
     units: tuple[str, ...] = ()
     """The first few units, in order. A plain number other than zero has the unit ""."""
+    only_words: bool = False
+    """Whether every filled cell starts with a letter, and is neither a number nor missing."""
 
     def plus(self, later: Usage) -> Usage:
         """The usage of these rows and later ones together."""
@@ -63,6 +65,7 @@ class Usage(NamedTuple):
             self.padded or later.padded,
             self.short or later.short,
             tuple(dict.fromkeys(self.units + later.units))[: MOST_UNITS + 1],
+            self.only_words and later.only_words,
         )
 
     def mark_by_dialect(self, separator: str | None, others: Collection[str]) -> str | None:
@@ -108,18 +111,19 @@ class WrittenNumbers:
         self.filled = cells
         self._plain = cells.cast(pl.Float64, strict=False)
         self._is_plain = self._plain.null_count() == cells.null_count()
+        self._only_words = False
         if self._is_plain:
             return
         is_odd = self._plain.is_null() & cells.is_not_null()
-        is_prose = cells.str.contains(_LETTER) & ~cells.str.contains(_KNOWN_WORD)
-        is_prose = is_odd & (is_prose | (cells.str.len_bytes() > _LONGEST_NUMBER))
-        if is_prose.sum() == cells.count():
+        has_word = is_odd & cells.str.contains(_LETTER) & ~cells.str.contains(_KNOWN_WORD)
+        if has_word.sum() == cells.count():
             self.digits = cells.clear(len(cells))
-            self._is_plain = True
+            self._only_words = True
             return
+        is_prose = has_word | (is_odd & (cells.str.len_bytes() > _LONGEST_NUMBER))
         odd = (is_odd & ~is_prose).arg_true()
         text = cells.gather(odd).str.strip_chars(" ")
-        self.digits = (cells.set(is_prose, None) if is_prose.any() else cells.clone()).scatter(odd, text)
+        self.digits = cells.set(is_prose, None).scatter(odd, text)
         with_points = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         is_ornate = with_points.is_null()
         if not is_ornate.any():
@@ -144,11 +148,11 @@ class WrittenNumbers:
     @cached_property
     def usage(self) -> Usage:
         """What these cells show about the column."""
+        if self._only_words:
+            return Usage(only_words=True)
         return self._marks()._replace(units=self._units())
 
     def _marks(self) -> Usage:
-        if not self.digits.count():
-            return Usage()
         for cell in self.digits.head(20).to_list() if self._is_plain else ():
             if cell and "." in cell and not re.match(_DOUBTFUL, cell):
                 return Usage(".")

@@ -5,10 +5,10 @@ A learner hands `Parts` a function of one part, and gets back the results or the
 """
 
 import collections
-import contextlib
 import copy
 import dataclasses
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -54,8 +54,6 @@ class Parts:
         Called before each pass. It raises an error if the rows are no longer what they were.
     in_memory : bool
         Whether the rows are one part that the caller already holds.
-    release : function, optional
-        Call it before the last pass, which then frees whatever was kept to make passes quicker.
     """
 
     sources: Sequence[Any]
@@ -64,7 +62,6 @@ class Parts:
     stamp: str | None = None
     require_unchanged: Callable[[], None] | None = None
     in_memory: bool = False
-    release: Callable[[], None] | None = None
 
     remote: ClassVar[bool] = False
 
@@ -111,21 +108,14 @@ class Parts:
         """Parts of a file that are tuples of arrays, with `width` values a row, loaded only once.
 
         The numbers of a file take far less time to use again than to read. They are kept in memory
-        if they are few, and otherwise in a temporary file if there is room for one.
+        if they are few, and otherwise in a temporary file, as far as that has room.
         """
         if self.remote or not self.stamp:
             return self
-        if self.release:
-            self.release()
-        n_values = int(self.starts[-1]) * (width + 4)
-        if n_values > MOST_HELD // 2:
-            with contextlib.suppress(OSError):
-                if Spill.has_room(8 * n_values):
-                    spill = Spill()
-                    return Parts(list(map(spill.put, self)), spill.get, self.lengths, self.stamp)
-        if n_values > MOST_HELD:
-            return self
-        return Parts(list(self), _itself, self.lengths, self.stamp)
+        if self.starts[-1] * (width + 4) <= MOST_HELD // 2:
+            return Parts(list(self), _itself, self.lengths, self.stamp)
+        load = partial(_spilled, Spill(math.inf), self.load)
+        return dataclasses.replace(self, sources=list(enumerate(self.sources)), load=load)
 
     def beside(self, other: Parts, name: str) -> Parts:
         """Pairs of a part and the same rows of `other`, which may be cut elsewhere."""
@@ -142,7 +132,7 @@ class Parts:
             overlap = list(theirs.sources[first : last + 1])
             sources.append((source, overlap, int(start - ends[first]), int(stop - ends[first])))
         kind = type(theirs if theirs.remote else mine)
-        return kind(sources, partial(_pair, mine.load, theirs.load), mine.lengths, release=mine.release)
+        return kind(sources, partial(_pair, mine.load, theirs.load), mine.lengths)
 
     def map[T](self, function: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
         """``function(part, *its extras)`` for each part in order, with a few in flight.
@@ -222,6 +212,13 @@ def run_on[T](
         if start is None:
             raise InputError(f"Column {error.column!r}: {error.problem}") from None
         raise CellError(error.row + int(start), error.column, error.problem) from None
+
+
+def _spilled(spill: Spill, load: Any, source: tuple[int, Any]) -> tuple[Any, ...]:
+    number, own = source
+    if (arrays := spill.get(number)) is None:
+        spill.put(number, arrays := load(own))
+    return tuple(arrays)
 
 
 def _composed(load: Any, function: Any, source: Any, *extras: Any) -> Any:

@@ -1,9 +1,12 @@
 """Arrays that wait in a temporary file, because making them again would take much longer."""
 
+import contextlib
 import shutil
 import tempfile
+import threading
 import weakref
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import IO, Any
 
 import numpy as np
 
@@ -11,44 +14,59 @@ from hebbkit.core.arrays import Array
 
 _ALIGNMENT = 64
 
-
-class Place(NamedTuple):
-    """Where an array is in the file."""
-
-    offset: int
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
+type _Place = tuple[np.dtype[Any], int, tuple[int, ...]]
 
 
 class Spill:
-    """A file with no name, which the system deletes when this object or the process ends."""
+    """Lists of arrays by key, in a file with no name that goes when this object or process does.
 
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(prefix="hebbkit-", buffering=0)  # noqa: SIM115
+    It takes at most `room` bytes, and half of the temporary folder's free space. Whatever does not
+    fit is not kept, and a copy for another process keeps nothing.
+    """
+
+    def __init__(self, room: float = 0) -> None:
+        self.room = room
+        self._file: IO[bytes] | None = None
         self._size = 0
-        weakref.finalize(self, self._file.close)
+        self._places: dict[Hashable, list[_Place | None]] = {}
+        self._lock = threading.Lock()
 
-    @staticmethod
-    def has_room(n_bytes: int) -> bool:
-        """Whether so many bytes would leave most of the temporary folder's free space free."""
-        return 2 * n_bytes < shutil.disk_usage(tempfile.gettempdir()).free
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spill, ()
 
-    def put(self, arrays: tuple[Array | None, ...]) -> list[Place | None]:
-        """Store some arrays, before any is taken out. None stands for itself."""
-        return [None if array is None else self._put(array) for array in arrays]
+    def put(self, key: Hashable, arrays: Sequence[Array | None]) -> None:
+        """Keep some arrays, if there is room."""
+        with self._lock:
+            room, self.room = self.room, 0  # It stays 0 if the disk fails.
+            size = sum(array.nbytes for array in arrays if array is not None)
+            with contextlib.suppress(OSError):
+                if size <= room and self._size + 2 * size < _free_space():
+                    self._places[key] = [None if a is None else self._written(a) for a in arrays]
+                    self.room = room - size
 
-    def get(self, places: list[Place | None]) -> tuple[Array | None, ...]:
-        """Map stored arrays into memory, for as long as they are in use."""
-        return tuple(
-            place and np.asarray(np.memmap(self._file, place.dtype, "r", place.offset, place.shape))
-            for place in places
-        )
+    def get(self, key: Hashable) -> list[Any] | None:
+        """Map the arrays of a key into memory for as long as they are in use, if they were kept."""
+        with self._lock:
+            if key not in self._places:
+                return None
+            return [place and self._mapped(*place) for place in self._places[key]]
 
-    def _put(self, array: Array) -> Place:
-        place = Place(self._size, array.shape, array.dtype)
-        self._file.seek(place.offset)
-        left = np.ascontiguousarray(array).data.cast("B")
+    def _written(self, array: Array) -> _Place:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(prefix="hebbkit-", buffering=0)  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        offset = self._file.seek(self._size)
+        left = np.ravel(array).view(np.uint8).data
         while left:
             left = left[self._file.write(left) :]
         self._size += -(-array.nbytes // _ALIGNMENT) * _ALIGNMENT
-        return place
+        return array.dtype, offset, array.shape
+
+    def _mapped(self, dtype: np.dtype[Any], offset: int, shape: tuple[int, ...]) -> Array:
+        if 0 in shape or self._file is None:
+            return np.empty(shape, dtype)
+        return np.asarray(np.memmap(self._file, dtype, "r", offset, shape))
+
+
+def _free_space() -> int:
+    return shutil.disk_usage(tempfile.gettempdir()).free

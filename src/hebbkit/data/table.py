@@ -29,6 +29,7 @@ TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _NO_LABEL = ["", "NA", "N/A", "NaN", "nan", "<NA>", "NULL", "null", "?", *SPREADSHEET_ERRORS]
 _MARK_NAMES = {".": "point", ",": "comma"}
 _SAY_WHICH = "Say which mark is the decimal one (--decimal . or --decimal ,)."
+_NO_NUMBER = "is not a number. Correct it, or leave out the column."
 _CONVERT = "Convert them to one unit, or leave out the column."
 
 
@@ -136,6 +137,10 @@ class Table:
         """Whether a column is known to be text that holds bare numbers, with no leading zeros."""
         return False
 
+    def has_only_words(self, name: str) -> bool:
+        """Whether every filled cell of a column of text is a word, and so no number or date."""
+        return self._usage(name).only_words and self._stored_numbers(name) is None
+
     def column(self, name: str) -> pl.Series:
         """A column's cells, without its name, which Polars might take for a pattern."""
         return self.cells.get_column(name).alias("")
@@ -240,6 +245,10 @@ class Table:
         if cells.dtype not in TEXT_TYPES:
             return no_numbers(cells)
 
+        if self.has_only_words(name) and cells.count():
+            row = int(cells.is_not_null().arg_max() or 0)
+            return Reading(_nulls(len(cells)), cells.count(), (row, f"{cells[row]!r} {_NO_NUMBER}"), {})
+
         written, usage = self._written_numbers(name), self._usage(name)
         values, problems = self._under_its_mark(name)
         has_words = any(map(is_word, usage.units))
@@ -249,7 +258,7 @@ class Table:
         unread = len(cells) - written.filled.null_count() - values.count()
         if unread:
             row = (values.is_null() & written.filled.is_not_null()).arg_true()[0]
-            problems.append((row, "is not a number. Correct it, or leave out the column."))
+            problems.append((row, _NO_NUMBER))
         if (stored := self._stored_numbers(name)) is not None:
             values = values.fill_null(stored)
         values = _without_nan(values)
@@ -309,8 +318,12 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def no_numbers(cells: pl.Series) -> Reading:
     """The reading of a column whose type holds no numbers."""
-    nothing = pl.Series(dtype=pl.Float64).extend_constant(None, len(cells))
-    return Reading(nothing, len(cells), (0, f"values of type {cells.dtype} are not numbers."), {})
+    problem = 0, f"values of type {cells.dtype} are not numbers."
+    return Reading(_nulls(len(cells)), len(cells), problem, {})
+
+
+def _nulls(count: int) -> pl.Series:
+    return pl.Series(dtype=pl.Float64).clear(count)
 
 
 def _without_nan(values: pl.Series) -> pl.Series:

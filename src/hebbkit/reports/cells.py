@@ -1,5 +1,6 @@
 """Some rows of one column, as the page holds them: numbers where they say it all, and else text."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,7 +16,7 @@ NAMING_ROLES = ("text", "identifier", "index", "row number")
 """Such a column may say which row is which."""
 
 _TEXT_ROLES = (*NAMING_ROLES, "date", "category", ENCODED)
-_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$"
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 _LONGEST_TEXT = 32_767  # A spreadsheet's cell holds no more.
 _LONGEST_LIST = 8
 _PROBES = 256  # So many cells show how a learned column writes its numbers.
@@ -70,19 +71,21 @@ class Cells:
             return cls(values)
         known = np.flatnonzero(~np.isnan(values))
         if role != LEARNED:
-            written = as_text(sample.column(name).gather(known))
+            written = sample.column(name).gather(known)
         elif len(known) < len(values):
-            written = as_text(sample.column(name).gather(_probes(known)))
+            written = sample.column(name).gather(_probes(known))
         else:
-            written = as_text(sample.probes.column(name))
+            written = sample.probes.column(name)
+        probes = as_text(written).to_list()
         is_plain = dtype not in TEXT_TYPES or table.decimal_mark(name) == "."
-        if not (is_plain and written.str.contains(_PLAIN_NUMBER).all()):
+        if not (is_plain and all(map(_PLAIN_NUMBER.fullmatch, probes))):
             return cls(values, _as_written(sample.column(name)))
-        fractions = written.head(_PROBES).str.extract(r"\.(\d*)$").str.len_bytes().fill_null(0)
+        fractions = (probe.partition(".")[2] for probe in probes[:_PROBES])
+        decimals = min((len(own) * own.isdigit() for own in fractions), default=0)
         text = None
         if len(known) < len(values):
             text = _as_written(sample.column(name)).set(pl.Series(~np.isnan(values)), None)
-        return cls(values, text, min(fractions, default=0))
+        return cls(values, text, decimals)
 
     def __len__(self) -> int:
         return len(self.written() if self.values is None else self.values)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from hebbkit.core.arrays import Array
-from hebbkit.data.table import Table
+from hebbkit.data.table import TEXT_TYPES, Table
 from hebbkit.tables.categories import MAX_CATEGORIES
 from hebbkit.tables.columns import Columns
 
@@ -50,13 +50,16 @@ class Totals(NamedTuple):
             )
         if table.column(name).head(50 * MAX_CATEGORIES).n_unique() > 2 * MAX_CATEGORIES:
             return cls(None, numbers)
-        cells = pl.DataFrame({"value": table.labels(name), "cluster": clusters})
-        cells = cells.filter(pl.col("cluster") >= 0).drop_nulls()
-        if cells["value"].n_unique() > MAX_CATEGORIES:
+        cells = pl.DataFrame({"value": table.column(name), "cluster": clusters})
+        if table.types[name] not in TEXT_TYPES:  # Text is quicker to tidy once it is grouped.
+            cells = cells.with_columns(value=table.labels(name))
+        found = cells.group_by("value", "cluster").len().filter(pl.col("cluster") >= 0)
+        found = found.with_columns(value=Table(found).labels("value")).drop_nulls()
+        if found["value"].n_unique() > MAX_CATEGORIES:
             return cls(None, numbers)
         counts: dict[str, Array] = {}
-        for value, cluster, count in cells.group_by("value", "cluster").len().rows():
-            counts.setdefault(value, np.zeros(n_clusters, int))[cluster] = count
+        for value, cluster, count in found.rows():
+            counts.setdefault(value, np.zeros(n_clusters, int))[cluster] += count
         return cls(counts, numbers)
 
     def plus(self, other: Totals) -> Totals:

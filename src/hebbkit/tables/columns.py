@@ -209,8 +209,9 @@ class Columns(Value, kind="columns"):
 
     def restore(self, scaled: Array) -> Array:
         """Scaled rows in the table's own units."""
-        raw = scaling.expanded(scaled) if self.compressed else scaled
-        raw = np.asarray(raw * self.scale + self.offset)
+        raw = scaling.expanded(scaled) if self.compressed else np.array(scaled, float)
+        raw *= self.scale
+        raw += self.offset
         for feature, name in enumerate(self.sources if self.transforms or self.cofactors else ()):
             if name in self.cofactors:
                 raw[:, feature] = np.sinh(raw[:, feature]) * self.cofactors[name]

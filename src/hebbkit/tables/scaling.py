@@ -105,11 +105,12 @@ def traits(column: Distribution, centre: float, scale: float) -> list[str]:
 
 def expanded(scaled: Array) -> Array:
     """Undo the compression of the tails."""
-    out = np.array(scaled, float)
-    far = np.abs(out) > LINEAR
+    out = np.array(scaled, float, order="C")
+    places = np.flatnonzero((out > LINEAR) | (out < -LINEAR))
+    far = out.take(places)
     with np.errstate(over="ignore"):
-        excess = BEND * np.sinh(np.sinh((np.abs(out[far]) - LINEAR) / BEND))
-    out[far] = np.copysign(LINEAR + excess, out[far])
+        excess = BEND * np.sinh(np.sinh((np.abs(far) - LINEAR) / BEND))
+    out.put(places, np.copysign(LINEAR + excess, far))
     return out
 
 

@@ -29,9 +29,9 @@ from hebbkit.data.readers.options import (
     rows_per_part,
     size_of,
 )
-from hebbkit.data.readers.shelf import Shelf
 from hebbkit.data.readers.text import characters
 from hebbkit.data.readers.text_table import TextTable
+from hebbkit.data.spill import Spill
 
 # In a tie the earlier one wins: commas also occur inside numbers and text.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -64,12 +64,12 @@ def open_delimited(file: File, options: Options) -> Contents:
     how = f"Separated by {SEPARATORS.get(text.separator, repr(text.separator))}."
     layout = layout._replace(notes=(*text.notes, how, *layout.notes, *notes))
     parts = []
-    shelf = Shelf(records.Rows.n_bytes)
+    spill = Spill()
     for cut, following in itertools.pairwise(cuts):
-        read = partial(text.table, layout, shelf, [cut, following])
+        read = partial(text.table, layout, spill, [cut, following])
         parts.append(Part(read, following.row - cut.row, read))
     size = size_of(n_rows, 2 * width, stop - first.start)  # A cell may be held as text and number.
-    return Contents(parts, size, partial(text.table, layout, shelf, cuts), shelf)
+    return Contents(parts, size, partial(text.table, layout, spill, cuts), spill)
 
 
 class _Cut(NamedTuple):
@@ -141,13 +141,13 @@ class _Text:
         """The rows from a given byte and line, one by one."""
         for rows in records.scan(self.file, self.separator, start, line, HEAD, _HEAD_BYTES):
             require_few_columns(int(rows.widths.max(initial=0)), self.file.name)
-            plain, _ = self._as_utf8(rows.copied)
-            cell_end, row_end = (end.decode() for end in rows.ends)
+            plain, _ = self._as_utf8(rows.plain.tobytes())
+            cell_end, row_end = (end.decode() for end in rows.marks)
             texts = plain.decode().split(row_end)[:-1]
             for row, at, number in zip(texts, rows.starts, rows.lines, strict=False):
                 yield Record(int(number), row.split(cell_end)[:-1], int(at))
 
-    def table(self, layout: Layout, shelf: Shelf[records.Rows], cuts: list[_Cut]) -> TextTable:
+    def table(self, layout: Layout, spill: Spill, cuts: list[_Cut]) -> TextTable:
         """The rows from the first of some cuts to the last."""
         start = cuts[0].byte
         length = cuts[-1].row - cuts[0].row
@@ -157,9 +157,12 @@ class _Text:
             text = content.read(cuts[-1].byte - start)
         text += b"" if text.endswith((b"\n", b"\r")) else b"\n"
         about = self.separator, length, self.file.name, width
-        rows = shelf.get((start, len(text)), partial(records.parse, text, *about))
+        if kept := spill.get((start, len(text))):
+            rows = records.Rows(*kept)
+        else:
+            spill.put((start, len(text)), rows := records.parse(text, *about))
         notes: dict[str, None] = {}
-        if self.options.encoding or not _is_utf8(rows.copied):
+        if self.options.encoding or not _is_utf8(rows.plain.tobytes()):
             bounds = [*(cut.byte - start for cut in cuts[:-1]), len(text)]
             recoded = [self._as_utf8(text[a:b]) for a, b in itertools.pairwise(bounds)]
             notes = dict.fromkeys(note for _, own in recoded for note in own)

@@ -5,9 +5,11 @@ alone, such as a column's decimal mark, is first gathered from all of them.
 """
 
 import contextlib
+import itertools
 import operator
 import os
 import re
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -32,11 +34,12 @@ from hebbkit.data.readers.delimited import open_delimited
 from hebbkit.data.readers.footers import column_sums, require_no_sums
 from hebbkit.data.readers.formats import identified
 from hebbkit.data.readers.options import Contents, File, Options, Part, version_of
-from hebbkit.data.readers.shelf import Shelf
 from hebbkit.data.readers.text import require_file
 from hebbkit.data.readers.workbooks import read_workbook
 from hebbkit.data.table import Table
 
+_MOST_SPILLED = 2**30  # bytes. More would have to go to the disk, which may be slower than parsing.
+_SHORT_TURNS = 1e-4  # seconds. A thread waits this long for the GIL after each call to Polars.
 _IN_PARTS = {"text": open_delimited, "parquet": parquet.open_parquet, "npy": open_array}
 _WHOLE = {
     "workbook": read_workbook,
@@ -117,18 +120,15 @@ def scan_table(
         return Parts.of(tables[0] if len(tables) == 1 else Joined.of(tables))
 
     kind = in_parts or Parts
-    shelves = [] if kind.remote else [contents.shelf for contents in every if contents.shelf]
-    for shelf in shelves:
-        shelf.room = 8 * hebbkit.data.parts.MOST_HELD // len(shelves)
-    if meanwhile and shelves:
-        _read_ahead(every, meanwhile)
-    parts, notes = _settled(every, options, kind)
+    spills = [] if kind.remote else [contents.spill for contents in every if contents.spill]
+    for spill in spills:
+        spill.room = _MOST_SPILLED // len(spills)
+    parts, notes = _settled(every, options, kind, meanwhile if spills else None)
     found = kind(
         [part.read for part in parts],
         _read,
         stamp=f"{list(versions.values())} {options}",
         require_unchanged=partial(_require_unchanged, versions),
-        release=partial(_close, shelves),
     ).measured([part.length or 0 for part in parts])
     if len(every) == 1:
         return found
@@ -178,29 +178,29 @@ def _opened(path: Path, options: Options, folder: Path | None = None) -> Content
     return Contents(parts, contents.size, partial(_with_keys, contents.read_whole, keys))
 
 
-def _read_ahead(files: list[Contents], meanwhile: Callable[[], object]) -> None:
-    """Fill the files' shelves in another thread, until `meanwhile` returns."""
+def _surveyed_during(
+    meanwhile: Callable[[], object], readers: list[Callable[[], Table]]
+) -> list[_Survey]:
+    """The surveys of as many parts as another thread can make before `meanwhile` returns."""
+    surveys = []
     stop = threading.Event()
 
-    def fill() -> None:
-        with contextlib.suppress(InputError, OSError):  # The first pass will meet it again.
-            for contents in files:
-                for part in contents.parts:
-                    if contents.shelf and contents.shelf.room > 0 and not stop.is_set():
-                        part.read()
+    def survey() -> None:
+        with contextlib.suppress(InputError, OSError):  # The caller will meet it again.
+            for read in itertools.takewhile(lambda _: not stop.is_set(), readers):
+                surveys.append(_Survey.of(read()))
 
-    reader = threading.Thread(target=fill, name="hebbkit-read-ahead")
-    reader.start()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(_SHORT_TURNS)
+    thread = threading.Thread(target=survey, name="hebbkit-survey")
+    thread.start()
     try:
         meanwhile()
     finally:
         stop.set()
-        reader.join()
-
-
-def _close(shelves: list[Shelf[Any]]) -> None:
-    for shelf in shelves:
-        shelf.close()
+        sys.setswitchinterval(interval)
+        thread.join()
+    return surveys
 
 
 def _whole(contents: Contents, options: Options) -> Table:
@@ -221,11 +221,15 @@ def _as_one(path: Path, files: list[Contents], options: Options) -> Table:
 
 
 def _settled(
-    files: list[Contents], options: Options, kind: type[Parts]
+    files: list[Contents],
+    options: Options,
+    kind: type[Parts],
+    meanwhile: Callable[[], object] | None,
 ) -> tuple[list[Part], tuple[str, ...]]:
     """The files' parts, measured, and each told how its file writes numbers; and all notes."""
     readers = [part.read_text for contents in files for part in contents.parts if part.read_text]
-    surveys = kind(readers, operator.call).map(_Survey.of)
+    early = _surveyed_during(meanwhile, readers) if meanwhile else []
+    surveys = itertools.chain(early, kind(readers[len(early) :], operator.call).map(_Survey.of))
     settled = []
     notes: list[str] = []
     for contents in files:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError
 from hebbkit.data import parts
-from hebbkit.data.readers.shelf import Shelf
+from hebbkit.data.spill import Spill
 from hebbkit.data.table import Table
 
 MAX_COLUMNS = 100_000
@@ -99,7 +99,7 @@ class Contents(NamedTuple):
     """The memory that it would take whole, as a number of cells."""
     read_whole: Callable[[], Table]
     """Reads the rows of all the parts as one table."""
-    shelf: Shelf[Any] | None = None
+    spill: Spill | None = None
     """Where the reader would keep its work for the next pass, if it were given room."""
 
 

@@ -9,13 +9,14 @@ import functools
 import json
 import threading
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans
@@ -36,7 +37,7 @@ SUFFIXES = (".parquet", ".pq")
 
 _A_PAGE_AT_A_TIME = {"buffer_size": 2**16, "pre_buffer": False}
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
-_DAMAGE = (*_POLARS_ERRORS, pa.ArrowException, OSError, UnicodeError, json.JSONDecodeError)
+_DAMAGE = (*_POLARS_ERRORS, OSError, UnicodeError, json.JSONDecodeError)
 _MEASURED_ROWS = 256
 _KEPT = 4  # parts passed over, for the threads that are about to ask for them
 
@@ -44,7 +45,7 @@ _KEPT = 4  # parts passed over, for the threads that are about to ask for them
 def open_parquet(file: File, options: Options) -> Contents:
     """A Parquet file in parts: small row groups together, and large ones in stretches."""
     path = Path(file.path)
-    with reading_as("Parquet file", file.name, *_DAMAGE):
+    with _reading(file):
         about = _metadata(path, version_of(path))
         types = pl.DataFrame(about.schema.to_arrow_schema().empty_table()).schema
         row_bytes = _bytes_beyond_cells(path, about, types)
@@ -83,7 +84,7 @@ class _Stretch:
 
     def __call__(self) -> Table:
         path = Path(self.file.path)
-        with reading_as("Parquet file", self.file.name, *_DAMAGE):
+        with _reading(self.file):
             with _lock:
                 cursor = _cursor(path, version_of(path), self.groups, self.step, self.columns)
             cells = pl.DataFrame(cursor.read(self.rows.start, self.ends_groups))
@@ -92,8 +93,12 @@ class _Stretch:
             return _table(self.file, cells, self.decimal, self.rows_before + self.rows.start)
 
 
+def _reading(file: File) -> AbstractContextManager[None]:
+    return reading_as("Parquet file", file.name, pa.ArrowException, *_DAMAGE)
+
+
 def _read_whole(file: File, decimal: str | None) -> Table:
-    with reading_as("Parquet file", file.name, *_DAMAGE):
+    with _reading(file):
         cells = pl.read_parquet(Path(file.path), glob=False, hive_partitioning=False)
         return _table(file, cells, decimal, 0)
 

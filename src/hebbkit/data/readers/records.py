@@ -35,8 +35,6 @@ class Rows(NamedTuple):
     """Where each begins in the text, and then where the last one ends."""
     lines: Array
     """The line of each of those places, counted from 0."""
-    places: Array
-    """The same places in `plain`."""
     widths: Array
     """How many cells each has."""
     filled: Array
@@ -45,29 +43,25 @@ class Rows(NamedTuple):
     """Each one's bytes before its line end, or -1 unless it is standard CSV but for separators."""
     plain: Array
     """The copied cells without their quotation marks. Each is followed by the first of `ends`."""
-    ends: tuple[bytes, bytes]
+    ends: Array
     """Two bytes that the text lacks, which end a cell and a row."""
     numbers: Array
-    """A row for each parsed column, which holds its numbers unless its flags include `OTHER`."""
+    """A row for each parsed column, which starts with its numbers unless its flags include `OTHER`."""
     flags: Array
     """How each parsed column is written, in the terms of `hebbkit.core.kernels.decimals`."""
 
     @property
-    def copied(self) -> bytes:
-        """The part of `plain` that these rows fill."""
-        return self.plain[: self.places[-1]].tobytes()
-
-    def n_bytes(self) -> int:
-        """The memory that they take."""
-        return sum(item.nbytes for item in self if isinstance(item, np.ndarray))
+    def marks(self) -> tuple[bytes, bytes]:
+        """The `ends` as bytes."""
+        return self.ends[:1].tobytes(), self.ends[1:].tobytes()
 
     def frame(self, names: list[str]) -> pl.DataFrame:
         """The first copied cells of each row as text, with null for an empty one."""
         if not names:
             return pl.DataFrame()
-        cell_end, row_end = self.ends
+        cell_end, row_end = self.marks
         # An empty row goes first, or Polars might take the first cell for a sign of compression.
-        text = b"".join([cell_end * len(names), row_end, self.plain[: self.places[-1]].data])
+        text = b"".join([cell_end * len(names), row_end, self.plain.data])
         if b"\r" in text:  # Polars drops one from the end of a cell.
             text = text.replace(b"\r" + cell_end, b"\r\r" + cell_end)
         return pl.read_csv(
@@ -98,7 +92,7 @@ def parse(text: bytes, separator: str, most_rows: int, source: str, width: int) 
         if count == most_rows and np.array_equal(is_text, copied):
             break
         copied = is_text
-    return rows._replace(plain=rows.plain[: rows.places[-1]].copy())
+    return rows
 
 
 def scan(
@@ -163,18 +157,18 @@ def extended(
     return out[: _extend(own, ord(separator), frozen(starts), frozen(lengths), others, more, out)]
 
 
-def _ends(text: bytes, source: str) -> tuple[bytes, bytes]:
+def _ends(text: bytes, source: str) -> Array:
     ends = tuple(itertools.islice((code for code in _CONTROL_CODES if code not in text), 2))
     if len(ends) < 2:
         raise InputError(f"{source} is not text, nor any other kind of file that hebbkit reads.")
-    return ends[0], ends[1]
+    return np.frombuffer(b"".join(ends), np.uint8)
 
 
 def _rows(
     text: bytes | memoryview,
     separator: str,
     most_rows: int,
-    ends: tuple[bytes, bytes],
+    ends: Array,
     copied: Array,
     rest: int,
 ) -> Rows:
@@ -183,13 +177,12 @@ def _rows(
     flags = (copied * OTHER).astype(np.uint8)
     # With an odd length, the columns do not compete for the same lines of the cache.
     numbers = np.empty((len(copied), most_rows | 1))
-    marks = ord(separator), ord(ends[0]), ord(ends[1])
+    marks = ord(separator), int(ends[0]), int(ends[1])
     given = np.frombuffer(text, np.uint8)
     count = _split(given, *marks, copied, rest, flags, numbers, plain, found)
     starts, lines, places = found[:3, : count + 1]
     widths, filled, lengths = found[3:, :count]
-    numbers = numbers[:, :count]
-    return Rows(starts, lines, places, widths, filled, lengths, plain, ends, numbers, flags)
+    return Rows(starts, lines, widths, filled, lengths, plain[: places[-1]], ends, numbers, flags)
 
 
 @kernel

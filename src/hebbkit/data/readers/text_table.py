@@ -54,7 +54,7 @@ class TextTable(Table):
             starts=rows.starts,
             lengths=np.where(rows.widths == len(names), rows.lengths, -1),
             places={name: place for place, name in enumerate(names)},
-            parsed=rows.numbers,
+            parsed=rows.numbers[:, : len(rows.lengths)],
             flags=flags,
             **facts,
         )
