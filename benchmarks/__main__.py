@@ -18,6 +18,7 @@ SUITES = (
     "supervised",
     "cortex",
     "lab",
+    "explorer",
     "scaling",
     "limits",
     "gpu",

@@ -22,10 +22,13 @@ from hebbkit.core.atomic import Stage, replacing
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes, modes or signals")
 
 PAUSED = """
-import sys, hebbkit.cli, hebbkit.cli.apply, hebbkit.cli.maps, hebbkit.cli.tables
+import os, sys, threading, hebbkit.cli, hebbkit.cli.apply, hebbkit.cli.maps, hebbkit.cli.tables
 def read_all(*arguments, **options):
+    reader = threading.Thread(target=os.read, args=(0, 1), daemon=True)
+    reader.start()
     print("claimed", flush=True)
-    sys.stdin.readline()
+    while reader.is_alive():  # A signal that came just before a blocking read would not end it.
+        reader.join(0.02)
     return hebbkit.cli.tables.read_all(*arguments, **options)
 hebbkit.cli.maps.read_all = hebbkit.cli.apply.read_all = read_all
 hebbkit.cli.main(sys.argv[1:])

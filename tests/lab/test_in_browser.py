@@ -147,8 +147,12 @@ def test_a_table_from_upload_to_download_with_a_bad_upload_between(tab, rng, tmp
     expect(report.locator("#quantisation-error")).to_have_text(
         f"{wanted.quantization_error(table):.4g}"
     )
+    expect(report.locator("#selected")).to_have_text("Nothing selected")
     report.locator("#clusters button").first.click()
     expect(report.locator("#rows")).to_contain_text(NASTY)
+    with tab.page.expect_download() as download:
+        report.locator("#download-rows").click()
+    assert pl.read_csv(download.value.path()).height == (wanted.predict_cluster(table) == 0).sum()
     rows = pl.read_csv(tab.download("Download rows.csv"), schema_overrides={"id": pl.String})
     assert rows["id"].equals(table["id"])
     assert rows["som_unit"].to_list() == wanted.labels_.tolist()

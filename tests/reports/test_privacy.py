@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 import hebbkit as hk
+from tests.reports.pages import Explorer, data_of, everything_in
 
 
 @pytest.fixture
@@ -26,8 +28,8 @@ def people(rng):
 
 
 def holds(path, *texts):
-    content = Path(path).read_bytes()
-    return [text for text in texts if text.encode() in content]
+    content = everything_in(path)
+    return [text for text in texts if text in content]
 
 
 @pytest.mark.parametrize("in_parts", [False, True])
@@ -58,8 +60,23 @@ def test_a_report_for_sharing_has_no_rows(hebbkit, people, page):
     assert holds("m/report.html", "secret", "person-", "ward-east", f"{people['mm'][7]:.6g}") == []
     hebbkit("map t.csv --no-rows --label ward --out m --overwrite")
     assert holds("m/report.html", "secret", "person-", "ward-east") == ["ward-east"]
-    page.goto(Path("m/report.html").absolute().as_uri())
-    page.locator("[data-cluster='0']").click()
-    expect(page.locator("#selection-mix")).to_contain_text("ward-east")
-    expect(page.locator("#rows-section")).to_be_hidden()
-    expect(page.locator("#anomalies")).to_have_count(0)
+    user = Explorer(page, "m/report.html")
+    page.locator("#clusters [data-cluster='0']").click()
+    own = pl.read_csv("m/rows.csv").filter(som_cluster=0)
+    assert ["ward-east", str((own["ward"] == "ward-east").sum())] in [
+        row[:2] for row in user.table("#mix")
+    ]
+    assert ["kg", f"{own['kg'].mean():.4g}"] in [row[:2] for row in user.table("#comparison")]
+    expect(page.locator("#rows, #search, #anomalies")).to_have_count(0)
+
+
+def test_a_report_for_sharing_has_no_mean_of_fewer_than_five_values(people, rng):
+    table = people.with_columns(rare=np.where(rng.random(900) < 0.03, rng.random(900), np.nan))
+    model = hk.TableMap((20, 20), exclude="salary", n_clusters=4, random_state=0).fit(table)
+    hk.report(model, table, "r.html", rows=False, show="salary")
+    sheet = data_of("r.html")["sheet"]
+    assert list(sheet["results"]) == ["unit"]
+    assert [column["name"] for column in sheet["columns"]] == ["salary", "kg", "mm", "rare"]
+    for column in sheet["columns"]:
+        values = column["values"][~np.isnan(column["values"])]
+        assert np.unique(values, return_counts=True)[1].min() >= 5

@@ -133,9 +133,9 @@ def test_models_take_paths(blobs, small_parts, monkeypatch):
     assert found.prototype_names_ == list("abcde")
     assert hk.TableFeatures().fit("t.parquet").transform("t.parquet").shape == (6000, 2)
     assert_allclose(hk.PatternAssociator().fit("t.parquet", "t.parquet").weights_, blobs.T @ blobs)
-    monkeypatch.setattr("hebbkit.reports.digest._SAMPLE_CELLS", 9000)
+    monkeypatch.setattr("hebbkit.reports.held.MOST_CELLS", 9000)
     hk.report(found, "t.parquet", "r.html", label=np.arange(6000) // 3000)
-    assert "for an even sample of 1,0" in Path("r.html").read_text()
+    assert "of the 6,000 rows: a fair sample" in Path("r.html").read_text()
 
 
 def test_a_late_mistake_is_named_and_leaves_no_result(hebbkit, frame, small_parts):

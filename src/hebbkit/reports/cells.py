@@ -10,13 +10,11 @@ from hebbkit.data.table import TEXT_TYPES, Table, as_text
 from hebbkit.tables.columns import ENCODED
 from hebbkit.tables.roles import LEARNED
 
-NAMING_ROLES = ("text", "identifier", "index", "row number")
-"""Such a column may say which row is which."""
-
-_TEXT_ROLES = (*NAMING_ROLES, "date", "category", ENCODED)
+_TEXT_ROLES = ("text", "identifier", "index", "row number", "date", "category", ENCODED)
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$"
 _LONGEST_TEXT = 32_767  # A spreadsheet's cell holds no more.
 _LONGEST_LIST = 8
+_MOST_PADDED = 12  # decimals
 _PROBES = 256  # So many cells show how a learned column writes its numbers.
 
 
@@ -53,7 +51,8 @@ class Cells:
         text = None
         if len(known) < len(rows):
             text = _as_written(cells.gather(rows)).set(pl.Series(~np.isnan(values)), None)
-        return cls(values, text, min(fractions, default=0))
+        is_fixed = fractions.n_unique() == 1 and fractions[0] <= _MOST_PADDED
+        return cls(values, text, fractions[0] if is_fixed else min([*fractions, 1]))
 
     def __len__(self) -> int:
         return len(self.written() if self.values is None else self.values)
@@ -65,6 +64,9 @@ class Cells:
             return self.text
         numbers = pl.Series(self.values, nan_to_null=True).cast(pl.String)
         numbers = numbers if self.decimals else numbers.str.strip_suffix(".0")
+        if self.decimals > 1:  # Zeros are added to the fraction, and those past its end taken off.
+            padded = numbers.str.replace(r"(\.\d+)$", "${1}" + "0" * self.decimals)
+            numbers = padded.str.replace(rf"(\.\d{{{self.decimals},}}?)0*$", "${1}")
         return numbers if self.text is None else self.text.fill_null(numbers)
 
     def without(self, rows: Array) -> Cells:

@@ -15,7 +15,7 @@ from hebbkit.core.arrays import Array, float_type
 from hebbkit.data.table import Table
 from hebbkit.reports.cells import Cells
 from hebbkit.tables.columns import Columns
-from hebbkit.tables.roles import EXCLUDED, LEARNED
+from hebbkit.tables.roles import EXCLUDED, LEARNED, is_named_as_identifier
 
 MOST_ROWS = 250_000
 MOST_CELLS = 5_000_000
@@ -99,6 +99,8 @@ class HeldRows:
         roles = {own: columns.roles[name] for name, own in sources.items()}
         roles = columns.roles_in(table) | roles
         allowed = [name for name in table.names if roles.get(name) != EXCLUDED or name in shown]
+        unexamined = (name for name in allowed if roles.get(name) in (EXCLUDED, "not chosen"))
+        roles |= dict.fromkeys(filter(is_named_as_identifier, unexamined), "identifier")
         names = _most_telling(allowed, roles, shown)
         quota, rows, kept = _choose(quota, len(names), start, results)
         cells = {name: Cells.of(table, name, roles.get(name), rows) for name in names}

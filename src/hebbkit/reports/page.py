@@ -17,7 +17,7 @@ from hebbkit.core.arrays import Data
 from hebbkit.core.atomic import replacing
 from hebbkit.core.checks import several
 from hebbkit.core.errors import InputError
-from hebbkit.core.words import counted, some
+from hebbkit.core.words import brief_names, counted, some
 from hebbkit.data.names import unique_names
 from hebbkit.data.table import Table
 from hebbkit.io.cluster_files import blank_clusters
@@ -120,7 +120,8 @@ def render(
         held = pooled(held, fit.hits.ravel(), model.clusters_, wanted, label)
     naming = naming_columns(held) if rows else []
     cuts = _cuts(model, found, columns, "--clusters {}" if command else "n_clusters={}")
-    anomalies = _explained(model, found, naming) if rows else []
+    briefs = brief_names([*held.columns, *model.prototype_names_])
+    anomalies = _explained(model, found, naming, briefs) if rows else []
     features = geometry.features(model, columns, held, found.profile.spreads(model.preprocessing_))
     data = features | {
         "title": title,
@@ -131,6 +132,7 @@ def render(
         "unusual": pack_numbers(held.unusual if rows else np.zeros(0)),
         "reasons": {row["place"]: row["why"] for row in anomalies},
         "naming": naming,
+        "briefs": [[name, brief] for name, brief in briefs.items() if name != brief],
         "label": label,
         "cells": geometry.cells(model, fit.hits),
         "links": geometry.links(model),
@@ -148,6 +150,7 @@ def render(
         fit=fit,
         held=held,
         cuts=cuts,
+        briefs=briefs,
         anomalies=anomalies,
         column_notes=reasons.column_notes(columns, getattr(model, "scale", "none")),
         missing_notes=reasons.missing_notes(columns, found),
@@ -202,14 +205,18 @@ def _cuts(model: SOM, found: Digest, columns: Columns, asking: str) -> list[dict
     return cuts
 
 
-def _explained(model: SOM, found: Digest, naming: list[str]) -> list[dict[str, Any]]:
+def _explained(
+    model: SOM, found: Digest, naming: list[str], briefs: dict[str, str]
+) -> list[dict[str, Any]]:
     """The most unusual rows, each with its place among the held rows, its names and its reasons."""
     held: HeldRows | None = found.held
     if held is None or not found.anomalies:
         return []
     rows = np.array([row.scaled for row in found.anomalies], float)
     residuals = np.array([row.residuals for row in found.anomalies], float)
-    why = reasons.row_reasons(model.map_, model.preprocessing_, found.profile, rows, residuals)
+    about = model.map_, model.preprocessing_, found.profile
+    features = [briefs[name] for name in model.prototype_names_]
+    why = reasons.row_reasons(*about, rows, residuals, features)
     places = np.searchsorted(held.numbers, [row.number for row in found.anomalies])
     names = [held.columns[name].take(places).written().fill_null("") for name in naming]
     return [

@@ -142,6 +142,7 @@ def row_reasons(
     profile: Profile,
     rows: Array,
     residuals: Array,
+    names: list[str],
 ) -> list[list[str]]:
     """Say why each of some scaled rows is unusual, given what the map does not explain of it.
 
@@ -149,7 +150,6 @@ def row_reasons(
     sit on it. Any other value is unusual only for a row that is otherwise like this one.
     """
     space = trained.space
-    names = preprocessing.features
     centre = profile.centre
     spreads = profile.spreads(preprocessing)
     offsets = np.nan_to_num(rows - centre)

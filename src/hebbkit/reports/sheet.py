@@ -11,11 +11,11 @@ from hebbkit.core.arrays import Array
 from hebbkit.core.threads import parallel_map, thread_count
 from hebbkit.data.names import unique_names
 from hebbkit.data.table import Table
-from hebbkit.reports.cells import NAMING_ROLES, Cells
+from hebbkit.reports.cells import Cells
 from hebbkit.reports.held import HeldRows
 from hebbkit.reports.packing import enough_decimals, pack_numbers, pack_texts, packed_size
 from hebbkit.tables import categories
-from hebbkit.tables.columns import Columns
+from hebbkit.tables.columns import ENCODED, Columns
 from hebbkit.tables.roles import LEARNED, RESULT_PREFIX
 
 MOST_CHARACTERS = 17_000_000
@@ -59,10 +59,10 @@ def naming_columns(held: HeldRows) -> list[str]:
     """The columns that best say which row is which: the most distinct, and then the shortest."""
     merits = {}
     for name, cells in held.columns.items():
-        if held.roles.get(name) in NAMING_ROLES:
+        if cells.values is None and held.roles.get(name) not in ("date", ENCODED):
             probes = cells.take(np.arange(0, len(held), 1 + len(held) // 1000)).written()
             is_prose = probes.str.len_chars().fill_null(0).to_numpy().mean() > 60
-            is_count = held.roles[name] in ("index", "row number")
+            is_count = held.roles.get(name) in ("index", "row number")
             merits[name] = is_count, is_prose, -round(probes.n_unique() / len(probes), 1)
     return sorted(merits, key=merits.__getitem__)[:_MOST_NAMING]
 
@@ -150,5 +150,7 @@ def _dictionary(texts: pl.Series, codes: Array) -> dict[str, Any]:
 
 
 def _in_order(labels: pl.Series) -> list[str]:
-    frame = pl.DataFrame({"number": labels.cast(float, strict=False), "text": labels})
-    return frame.sort("number", "text", nulls_last=True)["text"].to_list()
+    """Numbers by size, and then text, in which "day 9" comes before "day 10"."""
+    padded = labels.str.replace_all(r"\d+", "000000${0}").str.replace_all(r"0*(\d{7,})", "${1}")
+    keys = {"number": labels.cast(float, strict=False), "padded": padded, "text": labels}
+    return pl.DataFrame(keys).sort(list(keys), nulls_last=True)["text"].to_list()

@@ -82,6 +82,11 @@ def find_all(table: Table, names: Sequence[object] | None) -> set[str]:
     return {table.find(name) for name in several(names)}
 
 
+def is_named_as_identifier(name: str) -> bool:
+    """Whether a column's name says that it holds identifiers."""
+    return bool(_ID_NAME.search(name))
+
+
 def _evident_role(name: str, found: Evidence) -> str:
     size, low, high, *_ = found.numbers
     if not size and not found.unread:
@@ -95,7 +100,7 @@ def _evident_role(name: str, found: Evidence) -> str:
         return "date"
     if _DAY_NAME.search(name) and _SPREADSHEET_DAYS[0] < low <= high < _SPREADSHEET_DAYS[1]:
         return "date"
-    if found.whole and (_ID_NAME.search(name) or found.padded or _are_serial(found.opening)):
+    if found.whole and (is_named_as_identifier(name) or found.padded or _are_serial(found.opening)):
         return "identifier"
     if found.counting and size >= 10 and low in (0, 1):
         return "row number"

@@ -5,7 +5,7 @@ import { pickUnits } from "selection.js";
 import { hits, report, units, weights } from "table.js";
 import { unpackWhole } from "unpacking.js";
 import { changed } from "views.js";
-import { counted, percent } from "words.js";
+import { counted } from "words.js";
 
 const SAME = 0.75; // As in maps/clusters.py, a name stays with a cluster that overlaps this much.
 
@@ -87,7 +87,7 @@ function save() {
 
 byId("cut").append(
   ...cuts.map(({ count, support }, at) => {
-    const text = counted(count, "cluster") + (support >= 0.05 ? ` (${percent(support)} support)` : "");
+    const text = counted(count, "cluster") + (support >= 0.05 ? ` (${Math.round(100 * support)}% support)` : "");
     return make("option", { value: at, selected: count === cut.count ? "" : undefined }, text);
   }),
 );

@@ -7,7 +7,7 @@ import { colourBy, layerOf } from "map.js";
 import { classCounts, features, quantities, ranked, total } from "measures.js";
 import { prototypePicture } from "prototypes.js";
 import { selection } from "selection.js";
-import { allRows, categories, report, rowsWhere } from "table.js";
+import { allRows, briefName, categories, named, report, rowsWhere } from "table.js";
 import { addView } from "views.js";
 import { count, percent, shortened } from "words.js";
 
@@ -32,7 +32,7 @@ function offer() {
 
 // The other rows' histogram in grey, and the selected rows' as a line over it.
 function histograms(measure, rows, others) {
-  const canvas = make("canvas", { width: 8 * BINS, height: 48, class: "histogram", "aria-hidden": true });
+  const canvas = make("canvas", { width: 8 * BINS, height: 48, class: "histogram", "aria-hidden": true, title: "The selected rows are blue, and the others grey." });
   const pen = canvas.getContext("2d");
   const both = [others, rows].map((own) => measure.histogram(own, BINS));
   both.forEach((shares, isOwn) => {
@@ -45,7 +45,7 @@ function histograms(measure, rows, others) {
 
 export function measureName(measure) {
   const layer = layerOf(measure);
-  const name = layer ? button(measure.name, () => colourBy(layer), { class: "plain", title: "Colour the map by this" }) : measure.name;
+  const name = layer ? button(named(measure.name), () => colourBy(layer), { class: "plain", title: "Colour the map by this" }) : named(measure.name);
   return make("th", { scope: "row" }, name, measure.column.role !== "learned" && make("small", {}, " carried"));
 }
 
@@ -69,11 +69,11 @@ function drawQuantities(rows, others, otherName) {
     const shapes = report.has_rows && histograms(measure, rows, others);
     return make("tr", {}, name, figures(measure, own), figures(measure, other), deviationBar(deviations), shapes);
   });
-  const names = ["Column", "Mean here", `Mean in ${otherName}`, "Deviations apart"];
-  byId("comparison").replaceChildren(headings(names, report.has_rows ? ["Here (blue) and there"] : []), ...lines);
+  const names = ["Column", "Mean here", `Mean in ${otherName}`, "Deviations"];
+  byId("comparison").replaceChildren(headings(names, report.has_rows ? ["Spread"] : []), ...lines);
   const leading = order.filter((at) => merits[at] >= NOTABLE).slice(0, 4).map((at) => compared[at]);
   const ways = [["higher", 1], ["lower", -1]].flatMap(([way, sign]) => {
-    const own = leading.filter(({ deviations }) => sign * deviations > 0).map(({ measure }) => measure.name);
+    const own = leading.filter(({ deviations }) => sign * deviations > 0).map(({ measure }) => briefName(measure.name));
     return own.length ? [`${way} in ${own.join(", ")}`] : [];
   });
   const said = ways.length ? ways.join("; and ") : "much the same in every column of numbers";
@@ -98,7 +98,7 @@ function drawCategories(rows, others, otherName) {
     const rest = order.slice(shown.length);
     const together = (counts) => total(rest.map((at) => counts[at]));
     if (rest.length) lines.push(line(make("em", {}, `${rest.length} other values, together`), together(own), together(other)));
-    return make("tbody", {}, headings(column.name, "Rows here", "Share here", `Share in ${otherName}`), lines);
+    return make("tbody", {}, headings(named(column.name), "Rows here", "Share here", `Share in ${otherName}`), lines);
   });
   byId("mix").replaceChildren(...groups);
   const most = Math.max(0, ...categories.map(({ classes }) => classes.length));

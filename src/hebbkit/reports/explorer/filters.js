@@ -5,7 +5,7 @@ import { limits } from "colours.js";
 import { classCounts } from "measures.js";
 import { folded, foldedTexts } from "search.js";
 import { setFilter } from "selection.js";
-import { allRows, Column, columns, report, results } from "table.js";
+import { allRows, briefName, Column, columns, report, results } from "table.js";
 import { count, number, shortened } from "words.js";
 
 const MOST_LISTED = 500;
@@ -73,10 +73,10 @@ function addFilter(column) {
     byId("add-filter").focus();
   };
   const close = button("×", remove, { "aria-label": `Remove the filter on ${column.name}` });
-  const card = make("fieldset", {}, make("legend", { title: column.name }, shortened(column.name, 50)), fields, close);
+  const card = make("fieldset", {}, make("legend", { title: column.name }, shortened(briefName(column.name), 50)), fields, close);
   card.oninput = () => {
     const [words, test] = read() ?? [];
-    setFilter(card, test && { label: `${column.name} ${words}`, test });
+    setFilter(card, test && { label: `${briefName(column.name)} ${words}`, test });
   };
   byId("filters").append(card);
   card.querySelector("input")?.focus();
@@ -85,7 +85,7 @@ function addFilter(column) {
 if (report.has_rows) {
   const choices = [...columns, Column.ofValues("anomaly score", results.anomaly)];
   const menu = byId("add-filter");
-  menu.append(...choices.map(({ name }, at) => make("option", { value: at }, shortened(name, 90))));
+  menu.append(...choices.map(({ name }, at) => make("option", { value: at }, shortened(briefName(name), 90))));
   const add = () => {
     if (menu.value) addFilter(choices[menu.value]);
     menu.value = "";

@@ -5,7 +5,7 @@ import { clusterOf } from "clusters.js";
 import { button, byId, Excerpt, make } from "dom.js";
 import { openRow } from "row.js";
 import { picked, selection } from "selection.js";
-import { allRows, Column, columns, naming, numbers, report, results, units } from "table.js";
+import { allRows, Column, columns, named, naming, numbers, report, results, units } from "table.js";
 import { addView } from "views.js";
 import { count, number } from "words.js";
 
@@ -72,7 +72,7 @@ function heading(column, place) {
     byId("rows").querySelectorAll("th button")[place].focus();
   };
   const attributes = { scope: "col", class: column.values && "number", "aria-sort": { 1: "ascending", "-1": "descending" }[sign] };
-  return make("th", attributes, button(column.name, sort, { class: "plain" }));
+  return make("th", attributes, button(named(column.name), sort, { class: "plain" }));
 }
 
 function cell(column, row) {

@@ -5,10 +5,10 @@ import { css, fromCss, INK, mixed, WHITE } from "colours.js";
 import { byId, make } from "dom.js";
 import { allUnits, borders, extent, nColumns, nRows, outline, unitAt, xs, ys } from "grid.js";
 import { clusterLayer, layerGroups } from "layers.js";
-import { Plot } from "plots.js";
+import { LABEL, Plot } from "plots.js";
 import { opened } from "row.js";
 import { picked, pickUnits, selection } from "selection.js";
-import { hits, report, units } from "table.js";
+import { briefName, hits, report, units } from "table.js";
 import { unpackEach } from "unpacking.js";
 import { addView } from "views.js";
 import { count, counted, shortened } from "words.js";
@@ -48,7 +48,7 @@ const plot = new Plot(
   },
 );
 const shape = { n: outline.length, radius: Math.hypot(...outline[0]), angle: outline.length === 4 ? Math.PI / 4 : 0 };
-const cells = plot.add("ngon", { x: "x", y: "y", fill_color: "colour", line_color: "colour" }, { ...shape, line_width: 0.6 });
+const cells = plot.add("ngon", { x: "x", y: "y", fill_color: "colour", line_color: "rim" }, { ...shape, line_width: 0.8 });
 const wedges = plot.add(
   "wedge",
   { x: "x", y: "y", radius: "radius", start_angle: "start", end_angle: "end", fill_color: "colour" },
@@ -59,20 +59,7 @@ const edges = plot.add("segment", SEGMENT, { line_color: INK, line_width: 1.2, l
 const halo = plot.add("segment", SEGMENT, { line_color: "white", line_width: 5, line_cap: "round" });
 const frame = plot.add("segment", SEGMENT, { line_color: "black", line_width: 2.5, line_cap: "round" });
 const dots = plot.add("scatter", { x: "x", y: "y", size: "size" }, { fill_color: INK, line_color: "white", line_width: 0.7 });
-const labels = plot.add(
-  "text",
-  { x: "x", y: "y", text: "text" },
-  {
-    anchor: "center",
-    text_color: INK,
-    text_font_size: "12px",
-    text_font_style: "bold",
-    background_fill_color: "white",
-    background_fill_alpha: 0.8,
-    border_radius: 4,
-    padding: [1, 4],
-  },
-);
+const labels = plot.add("text", { x: "x", y: "y", text: "text" }, LABEL);
 const marks = plot.add("scatter", { x: "x", y: "y", marker: "marker" }, { size: 17, fill_color: "white", fill_alpha: 0.85, line_color: "black", line_width: 2 });
 
 const at = (chosen) => ({ x: chosen.map((unit) => xs[unit]), y: chosen.map((unit) => ys[unit]) });
@@ -90,14 +77,16 @@ function drawLayer() {
 function drawSelection() {
   const isLit = (unit) => !selection.exists || selection.byUnit[unit] > 0 || picked.units.has(unit);
   const paleness = (unit) => (!isLit(unit) ? 0.72 : drawing.fadesEmpty && !hits[unit] ? 0.35 : 0);
-  cells.data = { x: xs, y: ys, colour: drawing.colours.map((colour, unit) => css(mixed(colour, WHITE, paleness(unit)))) };
+  const cellWidth = plot.figure.frame_width / (right - left);
+  const fills = drawing.colours.map((colour, unit) => mixed(colour, WHITE, paleness(unit)));
+  const rims = fills.map((colour) => mixed(colour, WHITE, cellWidth > 7 ? 0.4 : 0));
+  cells.data = { x: xs, y: ys, colour: fills.map(css), rim: rims.map(css) };
   const pies = drawing.wedges ?? { unit: [], x: [], y: [], radius: [], start: [], end: [], colour: [] };
   const faded = (colour, wedge) => (isLit(pies.unit[wedge]) ? colour : css(mixed(fromCss(colour), WHITE, 0.72)));
   wedges.data = { ...pies, colour: pies.colour.map(faded) };
   halo.data = frame.data = borders(picked.units, (_, other) => !picked.units.has(other));
   const dotted = selection.isWholeUnits ? [] : allUnits.filter((unit) => selection.byUnit[unit]);
   const most = selection.byUnit.reduce((a, b) => Math.max(a, b));
-  const cellWidth = plot.figure.frame_width / (right - left);
   const [least, largest] = [dotted.length > 50 ? 2 : 7, Math.min(0.7 * cellWidth, 16)];
   dots.data = { ...at(dotted), size: dotted.map((unit) => Math.max(least, largest * Math.sqrt(selection.byUnit[unit] / most))) };
 }
@@ -163,7 +152,7 @@ holder.onblur = () => {
 };
 for (const [label, group] of Object.entries(layerGroups)) {
   const first = layers.indexOf(group[0]);
-  const options = group.map(({ title }, own) => make("option", { value: first + own }, shortened(title, 90)));
+  const options = group.map(({ title }, own) => make("option", { value: first + own }, shortened(briefName(title), 90)));
   if (group.length) byId("colour-by").append(make("optgroup", { label }, options));
 }
 byId("colour-by").onchange = ({ target }) => colourBy(layers[target.value]);

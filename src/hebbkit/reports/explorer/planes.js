@@ -8,7 +8,7 @@ import { hitsLayer, planeLayers, uMatrixLayer } from "layers.js";
 import { colourBy } from "map.js";
 import { showTooltip } from "plots.js";
 import { folded } from "search.js";
-import { report } from "table.js";
+import { named, report } from "table.js";
 import { addView } from "views.js";
 
 const LONGEST = 300;
@@ -60,7 +60,7 @@ function tiles(holder, layers) {
   }
   const made = layers.map((layer) => {
     const [canvas, key] = [make("canvas", { width, height, style: `max-width: ${width * 1.3}px` }), make("div")];
-    const tile = button([make("b", {}, layer.title), canvas, key], () => colourBy(layer), { class: "tile" });
+    const tile = button([make("b", {}, named(layer.title)), canvas, key], () => colourBy(layer), { class: "tile" });
     unpainted.set(tile, () => paint(layer, canvas, key));
     watcher.observe(tile);
     return tile;

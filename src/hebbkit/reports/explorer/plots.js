@@ -4,8 +4,18 @@ import { byId } from "dom.js";
 
 const LEAST_DRAG = 5; // A pointer that moves fewer pixels than this has clicked.
 
+export const LABEL = {
+  anchor: "center",
+  text_color: "black",
+  text_font_size: "12px",
+  text_font_style: "bold",
+  background_fill_color: "white",
+  background_fill_alpha: 0.8,
+  border_radius: 4,
+  padding: [1, 4],
+};
+
 export const plotViews = new Map();
-export const field = (name) => ({ field: name });
 
 export class Plot {
   // `on` has click(x, y, shift), lasso(isInside, shift) and hover(x, y), which returns lines of text.
@@ -29,7 +39,7 @@ export class Plot {
   add(glyph, columns, style = {}) {
     const data = Object.fromEntries(Object.values(columns).map((name) => [name, []]));
     const source = new Bokeh.ColumnDataSource({ data });
-    const fields = Object.fromEntries(Object.entries(columns).map(([part, name]) => [part, field(name)]));
+    const fields = Object.fromEntries(Object.entries(columns).map(([part, name]) => [part, { field: name }]));
     this.figure[glyph]({ ...fields, ...style, source });
     return source;
   }

@@ -1,16 +1,16 @@
 // The rows as points on any two columns. They are painted into one image, so any number is quick.
 
 import { axisOf } from "axes.js";
-import { clusterOf, cut, titleOfCluster } from "clusters.js";
+import { clusterOf, cut, members, nameOf, titleOfCluster } from "clusters.js";
 import { fromCss } from "colours.js";
 import { byId, make } from "dom.js";
 import { clusterKeys } from "layers.js";
 import { learned, measureOf, ranked } from "measures.js";
-import { Plot } from "plots.js";
+import { LABEL, Plot } from "plots.js";
 import { profileOf } from "profiles.js";
 import { opened, openRow } from "row.js";
 import { pickRows, selection } from "selection.js";
-import { allRows, columns, report, rowsWhere, titleOf } from "table.js";
+import { allRows, briefName, columns, report, rowsWhere, titleOf } from "table.js";
 import { addView } from "views.js";
 import { counted, shortened } from "words.js";
 
@@ -22,7 +22,7 @@ const REACH = 7; // A point is under the pointer from this many pixels away.
 const choices = columns.filter(({ values, classes, role }) => (values || classes?.length) && role !== "empty");
 const menus = [byId("points-x"), byId("points-y")];
 const holder = byId("points-plot");
-let plot, image, star, axes;
+let plot, image, names, star, axes;
 
 const chosen = () => menus.map((menu) => choices[menu.value]);
 const ranges = () => [plot.figure.x_range, plot.figure.y_range];
@@ -93,7 +93,7 @@ function label() {
   [plot.figure.xaxes[0], plot.figure.yaxes[0]].forEach((axis, side) => {
     const { start, end } = ranges()[side];
     const ticks = axes[side].ticks(start, end, sides()[side] / (side ? 50 : 90));
-    const plain = (text) => new Bokeh.PlainText({ text }); // Bokeh would read $$ as mathematics.
+    const plain = (text) => text.replace(/[$\\]/g, "$&\u200b"); // Bokeh would read $$ as mathematics.
     axis.setv({
       ticker: new Bokeh.FixedTicker({ ticks: ticks.map(([place]) => place) }),
       major_label_overrides: new Map(ticks.map(([place, text]) => [place, plain(text)])),
@@ -102,6 +102,15 @@ function label() {
       axis_label_text_font_style: "normal",
     });
   });
+}
+
+// Each cluster's name at the median of its points, since colours alone cannot tell many apart.
+function name() {
+  const median = (values) => values.filter(Number.isFinite).sort().find((_, at, all) => 2 * at + 1 >= all.length) ?? NaN;
+  const some = members().map(({ rows }) => rows.filter((_, at) => at % Math.ceil(rows.length / 500) === 0));
+  const [x, y] = axes.map(({ places }) => some.map((rows) => median(Float64Array.from(rows, (row) => places[row]))));
+  names.data = { x, y, text: some.map((_, cluster) => (cut.count > 1 ? shortened(nameOf(cluster), 18) : "")) };
+  byId("points-key").replaceChildren(...clusterKeys());
 }
 
 function nearest(x, y) {
@@ -133,6 +142,7 @@ function layOut() {
     const spare = byId("points-square").checked ? (widest * size[side] - (high - low)) / 2 : 0;
     range.setv({ start: low - spare, end: high + spare, reset_start: low - spare, reset_end: high + spare });
   });
+  name();
   redraw();
 }
 
@@ -150,7 +160,7 @@ function redraw() {
 
 function start() {
   firstChoices().forEach((column, side) => {
-    menus[side].append(...choices.map(({ name }, at) => make("option", { value: at }, shortened(name, 90))));
+    menus[side].append(...choices.map(({ name }, at) => make("option", { value: at }, shortened(briefName(name), 90))));
     menus[side].value = choices.indexOf(column);
   });
   plot = new Plot(holder, { toolbar_location: "right" }, {
@@ -163,6 +173,7 @@ function start() {
   });
   for (const grid of [...plot.figure.xgrids, ...plot.figure.ygrids]) grid.visible = false;
   image = plot.add("image_rgba", { image: "image", x: "x", y: "y", dw: "dw", dh: "dh" });
+  names = plot.add("text", { x: "x", y: "y", text: "text" }, LABEL);
   star = plot.add("scatter", { x: "x", y: "y" }, { marker: "star", size: 17, fill_color: "white", line_color: "black", line_width: 2 });
   for (const range of ranges()) range.change.connect(redraw);
   for (const control of [...menus, byId("points-bent"), byId("points-square")]) control.onchange = layOut;
@@ -174,5 +185,5 @@ function start() {
 if (report.has_rows) {
   addView("points", [], start);
   addView("points", ["selection", "cut", "row"], redraw);
-  addView("points", ["names"], () => byId("points-key").replaceChildren(...clusterKeys()));
+  addView("points", ["names"], name);
 }

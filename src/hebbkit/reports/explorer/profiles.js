@@ -52,14 +52,16 @@ function meansLine({ measure, summaries, deviations }) {
   return make("tr", {}, measureName(measure), cells, make("td", {}, measure.write(measure.overall.mean)));
 }
 
-// The features that differ most, grouped by the cluster in which each is highest.
+// The features that most mark each cluster, grouped by the cluster in which each is highest.
 function drawFeatures() {
   const profiles = learned.map(profileOf);
-  const merits = profiles.map(({ between }) => between);
-  const leaders = filled().map((_, at) => ranked(profiles.map(({ deviations }) => Math.abs(deviations[at])))[0]);
-  const order = [...new Set([...leaders, ...ranked(merits)])].filter((at) => profiles[at]);
+  const merits = profiles.map(() => 0);
+  filled().forEach((_, cluster) => {
+    const order = ranked(profiles.map(({ deviations }) => Math.abs(deviations[cluster])));
+    order.forEach((at, rank) => (merits[at] = Math.max(merits[at], 1 / (rank + 1))));
+  });
   const peak = ({ deviations }) => ranked(deviations)[0];
-  const shown = someFeatures.of(order).map((at) => profiles[at]);
+  const shown = someFeatures.of(ranked(merits)).map((at) => profiles[at]);
   shown.sort((a, b) => peak(a) - peak(b) || b.between - a.between);
   byId("heat-map").replaceChildren(header(), make("tbody", {}, shown.map(meansLine)));
 }

@@ -5,7 +5,7 @@ import { button, byId, deviationBar, Excerpt, headings, make } from "dom.js";
 import { classCounts, measureOf, ranked, total } from "measures.js";
 import { pickRows, pickUnits } from "selection.js";
 import { mostLike } from "similar.js";
-import { allRows, columns, naming, report, results, titleOf, units, weights } from "table.js";
+import { allRows, columns, named, naming, report, results, titleOf, units, weights } from "table.js";
 import { cellOf, clusterCell, rowButton } from "cells.js";
 import { addView, changed, turnTo } from "views.js";
 import { count, number, percent, shortened } from "words.js";
@@ -47,7 +47,7 @@ function values(row) {
     const own = make("td", { class: kind, title: column.values && column.text(row) }, column.brief(row) || make("em", {}, "missing"));
     const others = [fellows, allRows].map((rows) => make("td", { class: kind }, usual(rows)));
     if (!column.values && !column.classes) own.colSpan = 4;
-    const name = make("th", { scope: "row" }, column.name);
+    const name = make("th", { scope: "row" }, named(column.name));
     return own.colSpan > 1 ? make("tr", {}, name, own) : make("tr", {}, name, own, others, deviationBar(deviations[at]));
   });
 }
@@ -58,7 +58,7 @@ function drawSimilar(row) {
   const line = ({ row: other, distance }) =>
     make("tr", {}, make("td", { class: "number" }, rowButton(other, openRow)), make("td", { class: "number" }, number(distance)), clusterCell(other), shown.map((column) => cellOf(column, other)));
   byId("similar").replaceChildren(
-    make("thead", {}, headings("Row", "Distance", "Cluster", shown.map(({ name }) => name))),
+    make("thead", {}, headings("Row", "Distance", "Cluster", shown.map(({ name }) => named(name)))),
     make("tbody", {}, found.map(line)),
   );
   byId("select-similar").onclick = () => {
@@ -72,7 +72,7 @@ function draw() {
   byId("row-title").textContent = shortened(titleOf(opened), 200);
   byId("row-standing").replaceChildren(...standing(opened));
   byId("row-reasons").replaceChildren(...(report.reasons[opened] ?? []).map((reason) => make("li", {}, reason)));
-  byId("row-values").replaceChildren(headings("Column", "This row", "Usual in its cluster", "Usual in all rows", "Deviations from that"), ...values(opened));
+  byId("row-values").replaceChildren(headings("Column", "This row", "Usual in its cluster", "Usual in all rows", "Deviations"), ...values(opened));
   drawSimilar(opened);
 }
 

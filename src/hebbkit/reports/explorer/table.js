@@ -1,10 +1,17 @@
 // The rows that the page holds. A row is known by its place among them, from 0.
 
-import { byId } from "dom.js";
+import { byId, make } from "dom.js";
 import { unpackEach, unpackNumbers, unpackTexts, unpackWhole } from "unpacking.js";
 
 export const report = JSON.parse(byId("data").textContent);
 byId("data").remove();
+
+const briefs = new Map(report.briefs);
+
+// A column's or feature's name without the words that it shares with others, and the same as an
+// element whose tooltip has the whole name.
+export const briefName = (name) => briefs.get(name) ?? name;
+export const named = (name) => (briefs.has(name) ? make("span", { title: name }, briefs.get(name)) : name);
 
 // A quantity has `values`, a category has `classes`, and any column may have `texts`.
 export class Column {
