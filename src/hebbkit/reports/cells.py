@@ -12,13 +12,11 @@ from hebbkit.data.table import TEXT_TYPES, Table, as_text
 from hebbkit.tables.columns import ENCODED
 from hebbkit.tables.roles import LEARNED
 
-NAMING_ROLES = ("text", "identifier", "index", "row number")
-"""Such a column may say which row is which."""
-
-_TEXT_ROLES = (*NAMING_ROLES, "date", "category", ENCODED)
+_TEXT_ROLES = ("text", "identifier", "index", "row number", "date", "category", ENCODED)
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 _LONGEST_TEXT = 32_767  # A spreadsheet's cell holds no more.
 _LONGEST_LIST = 8
+_MOST_PADDED = 12  # decimals
 _PROBES = 256  # So many cells show how a learned column writes its numbers.
 
 
@@ -81,11 +79,12 @@ class Cells:
         if not (is_plain and all(map(_PLAIN_NUMBER.fullmatch, probes))):
             return cls(values, _as_written(sample.column(name)))
         fractions = (probe.partition(".")[2] for probe in probes[:_PROBES])
-        decimals = min((len(own) * own.isdigit() for own in fractions), default=0)
+        counts = {len(own) * own.isdigit() for own in fractions}
         text = None
         if len(known) < len(values):
             text = _as_written(sample.column(name)).set(pl.Series(~np.isnan(values)), None)
-        return cls(values, text, decimals)
+        is_fixed = len(counts) == 1 and max(counts) <= _MOST_PADDED
+        return cls(values, text, max(counts) if is_fixed else min([*counts, 1]))
 
     def __len__(self) -> int:
         return len(self.written() if self.values is None else self.values)
@@ -97,6 +96,9 @@ class Cells:
             return self.text
         numbers = pl.Series(self.values, nan_to_null=True).cast(pl.String)
         numbers = numbers if self.decimals else numbers.str.strip_suffix(".0")
+        if self.decimals > 1:  # Zeros are added to the fraction, and those past its end taken off.
+            padded = numbers.str.replace(r"(\.\d+)$", "${1}" + "0" * self.decimals)
+            numbers = padded.str.replace(rf"(\.\d{{{self.decimals},}}?)0*$", "${1}")
         return numbers if self.text is None else self.text.fill_null(numbers)
 
     def without(self, rows: Array) -> Cells:
