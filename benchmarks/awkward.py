@@ -134,7 +134,7 @@ def run(card, options):
             f"one row's {label} / MiniSom",
             measure(one_row, learn, False),
             measure(one_row, learn, True),
-            1,
+            2 if learn else 1,
         )
     for name in ANSWERS:
         card.compare(

@@ -5,8 +5,9 @@ constructor, checks the settings, runs the steps under a callback, and undoes a 
 """
 
 import dataclasses
+import functools
 import operator
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -168,8 +169,7 @@ class Model[Given](_Declaring):
         position = generator and generator.bit_generator.state
         try:
             self._check_settings(again=afresh)
-            for name in self._derived:
-                self.__dict__.pop(name, None)
+            self._forget_derived()
             if afresh:
                 self._forget()
             else:
@@ -190,12 +190,8 @@ class Model[Given](_Declaring):
 
     def _check_settings(self, again: bool = False) -> None:
         """Check the settings, unless they are the very values that were last checked."""
-        values = tuple(map(self.__getattribute__, self.declared_settings))
-        if (
-            again
-            or self._checked is None
-            or not all(map(operator.is_, values, self._checked, strict=False))
-        ):
+        values = _reader(type(self))(self)
+        if again or self._checked is None or any(map(operator.is_not, values, self._checked, strict=False)):
             for (name, declared), value in zip(self.declared_settings.items(), values, strict=True):
                 if value is not None or declared.default is not None:
                     declared.allowed.check(name, value)
@@ -204,6 +200,10 @@ class Model[Given](_Declaring):
 
     def _check_together(self) -> None:
         """Refuse settings that are each allowed, but cannot be combined."""
+
+    def _forget_derived(self) -> None:
+        for name in self._derived:
+            self.__dict__.pop(name, None)
 
     def _forget(self) -> None:
         for name, declared in self.declared_state.items():
@@ -270,8 +270,17 @@ def restored(kind: type[Model[Any]], settings: dict[str, Any], learned: dict[str
         if value is not None or not kind.declared_state[name].optional:
             model.__dict__[name] = value
     if learned:
-        model._checked = tuple(getattr(model, name) for name in kind.declared_settings)
+        model._checked = _reader(kind)(model)
     return model
+
+
+@functools.cache
+def _reader(kind: type[Model[Any]]) -> Callable[[Any], tuple[Any, ...]]:
+    """A quick way to read the settings of one kind of model, which every call does."""
+    names = kind.declared_settings
+    if len(names) > 1:
+        return operator.attrgetter(*names)
+    return lambda model: tuple(getattr(model, name) for name in names)
 
 
 def _are_equal(a: Any, b: Any) -> bool:

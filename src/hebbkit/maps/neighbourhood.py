@@ -66,10 +66,14 @@ class Smoother:
 
     def stencil(self, sigma: float) -> Array:
         """Weights around a winner: [its row % period, rows - 1 + down, columns - 1 + right]."""
+        return self.neighbourhood(self.squared_distances(), sigma)
+
+    def squared_distances(self) -> Array:
+        """How far each place in the `stencil` is from the winner, squared."""
         rows, period = self.grid.shape[0], self.grid.period
         kinds = np.arange(period)[:, None]
         x2 = self._x2[kinds, (kinds + np.arange(1 - rows, rows)) % period]
-        return self.neighbourhood(self._y2[:, None] + x2, sigma)
+        return np.asarray(self._y2[:, None] + x2)
 
     def smooth[T](self, values: T, sigma: float, threads: int = 1) -> T:
         """For each unit, the sum of every unit's `values` weighted by the neighbourhood.

@@ -27,7 +27,7 @@ _SAMPLE_VALUES = 2**25
 _SEARCHED = 24  # A row's units are sought among so many around each winner of its patch.
 _PATCH = 5  # The rows of so many units by so many are searched together.
 _TABLE_VALUES = 2**19
-_FORGOTTEN = 0.05  # A unit of a stream is idle once its rows have faded to this weight.
+FORGOTTEN = 0.05  # A unit of a stream is idle once its rows have faded to this weight.
 _USUAL_DISPERSION = 0.6  # This is the variance over the squared mean of the gaps within a cloud.
 _PRIOR_ROWS = 4
 _FAINTEST = 60.0  # Activity is never below e to the minus this, so that no link underflows.
@@ -110,7 +110,7 @@ def responses_to(
     counts = np.bincount(found.units, minlength=len(codebook)).astype(float)
     if earlier is not None:
         new, counts = counts, counts + fading * earlier.counts
-        counts[counts < _FORGOTTEN] = 0
+        counts[counts < FORGOTTEN] = 0
         share = (new / np.maximum(counts, 1))[:, None].astype(centres.dtype)
         centres = before + share * (centres - before)
     centres = space.standard(centres, 0)

@@ -34,7 +34,7 @@ from hebbkit.maps.clustering.finder import METHODS, ClusterFinder
 from hebbkit.maps.clusters import Clusters, KeptClusters
 from hebbkit.maps.grid import LATTICES, Grid
 from hebbkit.maps.hardware import Hardware, check_device
-from hebbkit.maps.neighbourhood import Neighbourhood
+from hebbkit.maps.neighbourhood import Neighbourhood, Smoother
 from hebbkit.maps.plan import Plan
 from hebbkit.maps.preprocessing import (
     Converted,
@@ -50,6 +50,7 @@ from hebbkit.maps.start import STARTS, SampleStatistics, given_codebook
 from hebbkit.maps.stream import Stream, follow
 from hebbkit.maps.summary import summarised
 from hebbkit.maps.trained import Analysis, TrainedMap
+from hebbkit.maps.trickle import Trickle, is_trickle
 
 MAX_CODEBOOK_VALUES = 250_000_000
 MAX_EPOCHS = 1_000_000
@@ -225,6 +226,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     _last_finder: ClusterFinder | None = derived()
     _training_parts: Parts | None = derived()
     _labels_of_parts: Array | None = derived()
+    _trickle: Trickle | None = derived(lasting=True)
 
     @classmethod
     def from_codebook(
@@ -300,6 +302,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         -------
         self
         """
+        is_few = sample_weight is None and is_trickle(X) and "stream_" in vars(self)
+        if is_few and self._trickled(self.preprocessing_.matrix(X)):
+            return self  # The rest of the life cycle would cost more than the step.
         return self._learn(X, y, None, afresh=False, sample_weight=sample_weight, streaming=True)
 
     def fit_predict(self, X: Data, y: object = None, **options: Any) -> Array:
@@ -1001,15 +1006,34 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
                     yield stage.step
 
     def _further_steps(self, given: _Training, watched: bool) -> Iterator[Step]:
-        smoother, sigmas = self.plan_.narrowing(self.grid_, not isinstance(self.init, str))
+        smoother, sigmas = self._narrowing()
         later = (self._batch(pair, self.space_) for pair in given.later)
         with serial_blas():
             if not hasattr(self, "stream_"):
                 self.stream_ = Stream.joined(self.map_, smoother, sigmas[1])
             for rows in itertools.chain([given.rows.first], later):
+                if rows.weights is None and is_trickle(rows.X) and self._trickled(rows.X):
+                    continue
                 learned = follow(rows, self.map_, self.stream_, smoother, sigmas)
                 self.map_, self.stream_, self.training_labels_ = learned
         yield Step(1, 1)
+
+    def _trickled(self, matrix: Array) -> bool:
+        """Learn from a few rows of a stream under checked settings, or else change nothing."""
+        trickle = self._trickle
+        if trickle is None or trickle.settings is not self._checked:
+            self._require_fixed_settings()
+            trickle = self._trickle = Trickle(self.map_, *self._narrowing(), self._checked)
+        learned = trickle.follow(matrix, self.map_, self.stream_)
+        if learned is None:
+            return False
+        self._forget_derived()
+        trained, stream, labels = learned
+        vars(self).update(map_=trained, stream_=stream, training_labels_=labels)
+        return True
+
+    def _narrowing(self) -> tuple[Smoother, tuple[float, float]]:
+        return self.plan_.narrowing(self.grid_, not isinstance(self.init, str))
 
     def _finish(self, given: _Training) -> None:
         if given.checkpoint:  # A stream sums up each batch as it goes.

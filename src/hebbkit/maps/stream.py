@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hebbkit.core.arrays import Array
+from hebbkit.core.arrays import Array, frozen
+from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.pieces import Value
 from hebbkit.maps.batch import stepped
 from hebbkit.maps.neighbourhood import Smoother
@@ -21,7 +22,11 @@ from hebbkit.maps.trained import TrainedMap
 ORDERING = 100
 LONGEST_MEMORY = 1000  # rows per unit
 
+_LEAST_STEP = 32  # rows
 _REMEMBERED_SHARE = 0.1
+# Products of anything smaller could become denormal, which is slow.
+_LEAST_MASS = 1e-200
+_LEAST_SHARE = 1e-30
 
 
 class Stream(Value, kind="stream"):
@@ -44,6 +49,14 @@ class Stream(Value, kind="stream"):
         n_units = len(self.mass)
         return min(max(_REMEMBERED_SHARE * self.seen, n_units), LONGEST_MEMORY * n_units)
 
+    def fading(self, n_rows: int) -> float:
+        """What the next `n_rows` multiply the weight of the earlier rows by."""
+        return math.exp(-n_rows / self.memory())
+
+    def width(self, sigmas: tuple[float, float]) -> float:
+        """The neighbourhood's width for the next rows, given its first and last."""
+        return lingering(*sigmas, max(0, 1 - self.seen / (ORDERING * len(self.mass))))
+
 
 def follow(
     data: Rows, trained: TrainedMap, stream: Stream, smoother: Smoother, sigmas: tuple[float, float]
@@ -53,18 +66,40 @@ def follow(
     origin = codebook.mean(axis=0, dtype=np.float64)
     at = 0
     while at < len(data):
-        part = slice(at, at := min(at + max(32, int(stream.memory() / 2)), len(data)))
+        part = slice(at, at := min(at + max(_LEAST_STEP, int(stream.memory() / 2)), len(data)))
         rows = replace(
             data, X=data.X[part], weights=None if data.weights is None else data.weights[part]
         )
-        sigma = lingering(*sigmas, max(0, 1 - stream.seen / (ORDERING * len(codebook))))
-        target, counts, _ = stepped(rows, codebook, origin, smoother, sigma)
-        mass = stream.mass * math.exp(-len(rows) / stream.memory()) + counts
-        mass[mass < 1e-200] = 0  # Any smaller could become denormal, which is slow.
-        share = np.divide(counts, mass, out=np.zeros_like(mass), where=mass > 0)
-        moved = codebook + share.astype(codebook.dtype) * (target - codebook)
+        targets, counts, _ = stepped(rows, codebook, origin, smoother, stream.width(sigmas))
+        mass = stream.mass + np.zeros(counts.shape)
+        shares = np.empty(mass.shape)
+        counts = frozen(np.broadcast_to(counts, mass.shape), float)
+        _shares(counts, stream.fading(len(rows)), mass, shares)
+        moved = codebook + shares.astype(codebook.dtype) * (targets - codebook)
         codebook = data.space.standard(moved, 0)
         stream = Stream(stream.seen + len(rows), mass)
-    fading = math.exp(-len(data) / stream.memory())
+    fading = stream.fading(len(data))
     summary, units = summarised(data, codebook, trained.grid, trained.training, fading)
     return replace(trained, codebook=codebook, training=summary), stream, np.asarray(units)
+
+
+@inline
+def fade(mass: Array, fading: float) -> None:
+    """Let the rows that are remembered count for less."""
+    for at, weight in enumerate(mass.flat):
+        mass.flat[at] = weight * fading if weight > _LEAST_MASS else 0
+
+
+@inline
+def joined_share(mass: Array, at: int, weight: float) -> float:
+    """Add a weight to ``mass.flat[at]``, and return its share of the sum."""
+    mass.flat[at] += weight
+    return weight / mass.flat[at] if weight > _LEAST_SHARE * mass.flat[at] else 0.0
+
+
+@kernel
+def _shares(counts: Array, fading: float, mass: Array, shares: Array) -> None:
+    """Fade `mass` and add `counts` to it, and write how far each mean moves to its new rows."""
+    fade(mass, fading)
+    for at, count in enumerate(counts.flat):
+        shares.flat[at] = joined_share(mass, at, count)
