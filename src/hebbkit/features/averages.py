@@ -5,7 +5,7 @@ the rows are in cache.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,11 @@ from hebbkit.core.arrays import Array, aligned_zeros, frozen
 from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
-from hebbkit.core.kernels.nearest import prefetch_row
 from hebbkit.core.kernels.panels import padded
-from hebbkit.core.kernels.simd import LANES, fma, load, load_first, splat, store, total, zeros
+from hebbkit.core.kernels.simd import LANES, fma, load, load_first, prefetch, splat, store, total, zeros
 from hebbkit.core.threads import parallel_map, spans
 
-_BLOCK = 32  # rows in cache together
+_BLOCK = 36  # rows in cache together
 _SHARE_VALUES = 2**18  # the least that repays a thread
 _MOST_ROWS = 2048  # summed in the rows' own precision
 
@@ -51,11 +50,12 @@ def averages(
     """The averages over some rows of `X`, or an error that says why they are not finite."""
     count, width = filters.shape
     dtype = filters.dtype
-    centre, factor = frozen(origin, dtype), np.array([scale], dtype)
-    # One more output is always 1, so its "Hebbian term" is the sum of the rows.
-    shape = -(-(count + 1) // 4) * 4, padded(width)
+    factor = np.array([scale], dtype)
+    shape = -(-count // 4) * 4 + 1, padded(width)
     wide = aligned_zeros(shape, dtype)
     wide[:count, :width] = filters
+    centre = wide[-1]
+    centre[:width] = origin
     direct = X.dtype == dtype and X.flags.c_contiguous
 
     def add(share: slice) -> tuple[Array, float]:
@@ -70,9 +70,9 @@ def averages(
     threads = threads if len(rows) * shape[1] > _SHARE_VALUES else 1
     parts, powers = zip(*parallel_map(add, shares, threads), strict=True)
     means = np.array(parts, np.float64).sum(axis=0)[:, :width] / len(rows)
-    yx, x = means[:count], means[count]
+    yx, x = means[:count], means[-1]
     # The origin was rounded to the rows' type, so move to the exact one.
-    shift = (centre - origin) * scale
+    shift = (centre[:width] - origin) * scale
     yx += np.outer(filters @ shift, x + shift) + np.outer(filters @ x, shift)
     power = sum(powers) / len(rows) + shift @ (2 * x + shift)
     if not math.isfinite(power):
@@ -91,64 +91,76 @@ def _accumulate(
     count: int,
     x: Array,
     y: Array,
-    yx: Array,
+    sums: Array,
 ) -> float:
-    """Add to `yx`, and return the sum of |x|^2. `x` and `y` are room for one block."""
-    width, power = X.shape[1], 0.0
+    """Add ``y x^T`` to `sums`, and x to its last row, and return the sum of |x|^2.
+
+    `x` and `y` are room for one block.
+    """
+    width = x.shape[1]
+    power = 0.0
     for start in range(0, len(rows), _BLOCK):
-        n_rows, squares = min(_BLOCK, len(rows) - start), zeros(x)
-        for row in range(n_rows):
-            prefetch_row(X, rows[min(start + row + 1 + 256 // width, len(rows) - 1)])
-            for j in range(0, width, LANES):
-                raw = load_first(X, rows[start + row] * width + j, width - j)
-                values = (raw - load_first(centre, j, width - j)) * splat(scale[0])
-                store(x, row * x.shape[1] + j, values)
-                squares = fma(values, values, squares)
-        power += total(squares)
-        for unit in range(0, count, 4):
-            for row in range(0, n_rows, 2):
-                _outputs(filters, unit, x, row, y)
-        for row in range(n_rows):
-            y[row, count] = 1
-        for unit in range(0, count + 1, 4):
-            _correlate(y, unit, x, n_rows, yx)
+        block = rows[start : start + _BLOCK]
+        coming = rows[start + _BLOCK : start + 2 * _BLOCK]
+        for first in range(0, len(block), 3):
+            for row in range(first, min(first + 3, len(block))):
+                power += _centre(X[block[row]], centre, scale[0], x[row], sums[-1])
+            for unit in range(0, count, 2):
+                _outputs(filters, unit, x, first, y)
+        for j in range(0, width, LANES):
+            for row in coming:
+                for line in range(j, j + LANES, 64 // X.itemsize):
+                    prefetch(X, row * X.shape[1] + line)
+            for unit in range(0, count, 4):
+                _correlate(y, unit, x, j, len(block), sums)
     return power
 
 
 @inline
-def _outputs(filters: Array, unit: int, x: Array, row: int, y: Array) -> None:
-    """Four units' outputs for two rows."""
-    width = x.shape[1]
-    a = b = c = d = e = f = g = h = zeros(x)
-    for j in range(0, width, LANES):
-        first = load(x, row * width + j)
-        second = load(x, (row + 1) * width + j)
-        at = unit * width + j
-        w = load(filters, at)
-        a, e = fma(w, first, a), fma(w, second, e)
-        w = load(filters, at + width)
-        b, f = fma(w, first, b), fma(w, second, f)
-        w = load(filters, at + 2 * width)
-        c, g = fma(w, first, c), fma(w, second, g)
-        w = load(filters, at + 3 * width)
-        d, h = fma(w, first, d), fma(w, second, h)
-    for k, (upper, lower) in enumerate(
-        ((total(a), total(e)), (total(b), total(f)), (total(c), total(g)), (total(d), total(h)))
-    ):
-        y[row, unit + k], y[row + 1, unit + k] = upper, lower
+def _centre(raw: Array, centre: Array, scale: Any, x: Array, sums: Array) -> float:
+    """Write a row centred and scaled, add it to `sums`, and return its squared length."""
+    squares = zeros(x)
+    for j in range(0, len(x), LANES):
+        left = len(raw) - j
+        values = load(raw, j) if left >= LANES else load_first(raw, j, left)
+        values = (values - load(centre, j)) * splat(scale)
+        store(x, j, values)
+        store(sums, j, load(sums, j) + values)
+        squares = fma(values, values, squares)
+    return float(total(squares))
 
 
 @inline
-def _correlate(y: Array, unit: int, x: Array, n_rows: int, yx: Array) -> None:
-    """Add four units' ``y x^T``."""
+def _outputs(filters: Array, unit: int, x: Array, row: int, y: Array) -> None:
+    """Two units' outputs for three rows, which is as many sums as stay in registers."""
     width = x.shape[1]
+    a = b = c = d = e = f = zeros(x)
     for j in range(0, width, LANES):
-        a = b = c = d = zeros(x)
-        for row in range(n_rows):
-            values = load(x, row * width + j)
-            a, b = fma(splat(y[row, unit]), values, a), fma(splat(y[row, unit + 1]), values, b)
-            c, d = fma(splat(y[row, unit + 2]), values, c), fma(splat(y[row, unit + 3]), values, d)
-        at = unit * width + j
-        for sums in (a, b, c, d):
-            store(yx, at, load(yx, at) + sums)
-            at += width
+        first = load(filters, unit * width + j)
+        second = load(filters, (unit + 1) * width + j)
+        values = load(x, row * width + j)
+        a, d = fma(first, values, a), fma(second, values, d)
+        values = load(x, (row + 1) * width + j)
+        b, e = fma(first, values, b), fma(second, values, e)
+        values = load(x, (row + 2) * width + j)
+        c, f = fma(first, values, c), fma(second, values, f)
+    y[row, unit], y[row, unit + 1] = total(a), total(d)
+    y[row + 1, unit], y[row + 1, unit + 1] = total(b), total(e)
+    y[row + 2, unit], y[row + 2, unit + 1] = total(c), total(f)
+
+
+@inline
+def _correlate(y: Array, unit: int, x: Array, j: int, n_rows: int, yx: Array) -> None:
+    """Add four units' ``y x^T``, for one vector of features."""
+    width = x.shape[1]
+    outputs = y.flat
+    a = b = c = d = zeros(x)
+    for row in range(n_rows):
+        values = load(x, row * width + j)
+        at = row * y.shape[1] + unit
+        a, b = fma(splat(outputs[at]), values, a), fma(splat(outputs[at + 1]), values, b)
+        c, d = fma(splat(outputs[at + 2]), values, c), fma(splat(outputs[at + 3]), values, d)
+    at = unit * width + j
+    for sums in (a, b, c, d):
+        store(yx, at, load(yx, at) + sums)
+        at += width

@@ -229,7 +229,8 @@ class HebbianPCA(LayerBase):
         shape = n_units, sample.shape[1]
         if self._recipe().constraint.non_negative:
             return rng.uniform(0.30, 0.37, shape)
-        return np.asarray(np.linalg.qr(rng.standard_normal(shape).T).Q.T)
+        with serial_blas():  # Its own threads would go on spinning beside ours.
+            return np.asarray(np.linalg.qr(rng.standard_normal(shape).T).Q.T)
 
     def _default_patterns(self, recipe: Recipe) -> int:
         return _LEAST_ROWS
