@@ -1,4 +1,4 @@
-"""Backpropagation pattern by pattern, beside plain NumPy loops."""
+"""Backpropagation, beside NumPy and BLAS pattern by pattern, and NumPy and PyTorch in batches."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ import hebbkit as hk
 from benchmarks.harness import measure
 
 SWEEPS = 20_000
+LAYERED = 105, 100, 61
 
 
 def _patterns(n_inputs, n_outputs):
@@ -13,37 +14,100 @@ def _patterns(n_inputs, n_outputs):
     return (rng.random((500, n_inputs)) < 0.2) * 1.0, (rng.random((500, n_outputs)) < 0.2) * 1.0
 
 
-def layered(sizes, context, momentum):
+def _weights(sizes, context=False):
+    """Each layer's (1 + senders, receivers) weights, with the biases first."""
+    rng = np.random.default_rng(0)
+    shapes = (1 + sizes[0] + context * sizes[1], sizes[1]), (1 + sizes[1], sizes[2])
+    return [rng.uniform(-0.5, 0.5, shape) for shape in shapes]
+
+
+def layered(sizes, context, momentum, batch=1):
     X, Y = _patterns(sizes[0], sizes[2])
     wiring = hk.Architecture.layered(*sizes, context=context)
+    settings = {"momentum": momentum, "update_every": batch, "learning_rate": 0.1 / batch}
     return lambda: (
-        hk.Network(wiring, momentum=momentum, n_sweeps=SWEEPS, random_state=0).fit(X, Y).n_sweeps_
+        hk.Network(wiring, n_sweeps=SWEEPS, random_state=0, **settings).fit(X, Y).n_sweeps_
     )
 
 
-def numpy_loop(sizes, context, momentum):
+def blas_loop(sizes, context, momentum):
+    """Nothing large is allocated, and each outer product is added in place."""
+    from scipy.linalg.blas import dgemm, dger
+    from scipy.special import expit
+    from threadpoolctl import threadpool_limits
+
     X, Y = _patterns(sizes[0], sizes[2])
+    threadpool_limits(1)  # Threads only slow down products this small.
 
     def run():
-        rng, hidden = np.random.default_rng(0), np.zeros(sizes[1])
-        V = rng.uniform(-0.5, 0.5, (sizes[1], 1 + sizes[0] + context * sizes[1]))
-        W = rng.uniform(-0.5, 0.5, (sizes[2], 1 + sizes[1]))
-        steps = [np.zeros_like(V), np.zeros_like(W)]
+        V, W = (np.asfortranarray(weights.T) for weights in _weights(sizes, context))
+        steps = np.zeros_like(V), np.zeros_like(W)
+        x, h = np.ones(V.shape[1]), np.ones(W.shape[1])
+        hidden = h[1:]
         for sweep in range(SWEEPS):
-            x = np.concatenate([[1], X[sweep % len(X)], hidden[: context * len(hidden)]])
-            hidden = 1 / (1 + np.exp(-(V @ x)))
-            h = np.concatenate([[1], hidden])
-            y = 1 / (1 + np.exp(-(W @ h)))
-            delta = 0.1 * (Y[sweep % len(X)] - y) * y * (1 - y)
-            changes = np.outer((delta @ W[:, 1:]) * hidden * (1 - hidden), x), np.outer(delta, h)
-            if momentum:
-                steps = [
-                    change + momentum * step for change, step in zip(changes, steps, strict=True)
-                ]
-            V += steps[0] if momentum else changes[0]
-            W += steps[1] if momentum else changes[1]
+            x[1 : 1 + sizes[0]] = X[sweep % len(X)]
+            if context:
+                x[1 + sizes[0] :] = hidden
+            expit(V @ x, out=hidden)
+            y = expit(W @ h)
+            delta = (Y[sweep % len(X)] - y) * y * (1 - y)
+            deltas = (delta @ W[:, 1:]) * hidden * (1 - hidden), delta
+            for weights, step, d, source in zip((V, W), steps, deltas, (x, h), strict=True):
+                if momentum:
+                    weights += dgemm(0.1, d[:, None], source[None], momentum, step, overwrite_c=1)
+                else:
+                    dger(0.1, d, source, a=weights, overwrite_a=1)
 
     return run
+
+
+def _forward(X, V, W):
+    hidden = 1 / (1 + np.exp(-(X @ V[1:] + V[0])))
+    return hidden, 1 / (1 + np.exp(-(hidden @ W[1:] + W[0])))
+
+
+def numpy_batches(batch):
+    X, Y = _patterns(LAYERED[0], LAYERED[2])
+
+    def run():
+        V, W = _weights(LAYERED)
+        for start in range(0, SWEEPS, batch):
+            rows = slice(start % len(X), start % len(X) + batch)
+            hidden, y = _forward(X[rows], V, W)
+            delta = 0.1 / batch * (Y[rows] - y) * y * (1 - y)
+            passed = (delta @ W[1:].T) * hidden * (1 - hidden)
+            for weights, d, source in ((V, passed, X[rows]), (W, delta, hidden)):
+                weights[0] += d.sum(axis=0)
+                weights[1:] += source.T @ d
+
+    return run
+
+
+def torch_batches(batch):
+    """In float64, as hebbkit is."""
+    import torch
+    from torch import nn
+
+    X, Y = map(torch.from_numpy, _patterns(LAYERED[0], LAYERED[2]))
+
+    def run():
+        layers = nn.Linear(*LAYERED[:2]), nn.Sigmoid(), nn.Linear(*LAYERED[1:]), nn.Sigmoid()
+        net = nn.Sequential(*layers).double()
+        descent = torch.optim.SGD(net.parameters(), 0.05 / batch)
+        for start in range(0, SWEEPS, batch):
+            rows = slice(start % len(X), start % len(X) + batch)
+            descent.zero_grad()
+            nn.functional.mse_loss(net(X[rows]), Y[rows], reduction="sum").backward()
+            descent.step()
+
+    return run
+
+
+def answers(ours):
+    X, Y = _patterns(LAYERED[0], LAYERED[2])
+    net = hk.Network([LAYERED[1]], n_sweeps=0).fit(X, Y)
+    X, weights = np.tile(X, (SWEEPS // len(X), 1)), _weights(LAYERED)
+    return lambda: len(net.predict(X) if ours else _forward(X, *weights)[1])
 
 
 def scattered(per_node):
@@ -60,12 +124,17 @@ def scattered(per_node):
 
 def run(card, options):
     for name, sizes, context in (
-        ("105-100-61", (105, 100, 61), False),
+        ("105-100-61", LAYERED, False),
         ("26-70-26 recurrent", (26, 70, 26), True),
     ):
         for momentum in (0, 0.9):
-            timings = (measure(call, sizes, context, momentum) for call in (layered, numpy_loop))
-            card.compare(f"{name}, momentum {momentum} / NumPy", *timings, 5)
+            timings = (measure(call, sizes, context, momentum) for call in (layered, blas_loop))
+            card.compare(f"{name}, momentum {momentum} / BLAS", *timings, 2)
+    for batch in (25, 500):
+        ours = measure(layered, LAYERED, False, 0, batch)
+        for name, peer in (("NumPy", numpy_batches), ("PyTorch", torch_batches)):
+            card.compare(f"batches of {batch} / {name}", ours, measure(peer, batch), 1)
+    card.compare("predict / NumPy", measure(answers, True), measure(answers, False), 1)
     few, many = (
         measure(scattered, per_node).seconds / (2000 * 1000 * per_node) for per_node in (50, 200)
     )

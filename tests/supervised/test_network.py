@@ -6,7 +6,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hebbkit as hk
 from hebbkit import Architecture, Network
+from hebbkit.supervised import batches
 from hebbkit.supervised.architecture import KINDS
+from hebbkit.supervised.nodes import logistic
 
 XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
 SEEDS = st.integers(0, 10**6)
@@ -118,6 +120,34 @@ def test_any_wiring_equals_the_definition(seed, unroll, forcing, update_every, m
     expected = plain_sweeps(net, X, Y, [3], 10)
     net.partial_fit(X, Y, resets=[3]).partial_fit(X, Y, resets=[3])
     np.testing.assert_allclose(net.weights_, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_batches_equal_single_sweeps(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    wiring = random_wiring(rng, anything=False)
+    wiring.connect([wiring.n_nodes - 1], nodes=[0], fixed=True)
+    wiring.connect([0, 1], inputs=[0], group=1).set_kind([0], "binary")
+    X = rng.normal(size=(50, wiring.n_inputs))
+    Y = rng.choice([0, 1, np.nan], (50, len(wiring.outputs)))
+    settings = {"learning_rate": 0.002, "momentum": 0.5, "weight_limit": 0.1, "order": "shuffled"}
+    settings |= [{}, {"loss": "cross-entropy"}, {"rule": "hebb"}][seed % 3]
+    monkeypatch.setattr(batches, "_MOST_ROWS", 2)
+    monkeypatch.setattr(batches, "_LEAST_LINKS", 0)
+    outcomes = []
+    for least_rows in (1, 1000):
+        monkeypatch.setattr(batches, "_LEAST_ROWS", least_rows)
+        net = Network(wiring, update_every=21, random_state=seed, **settings).partial_fit(X, Y)
+        (stretch,) = net.sweeps(X, Y, nodes=[1, 0])
+        outcomes.append([net.weights_, net.gradients_, net.activity_, net.activations(X), *stretch])
+    for batched, single in zip(*outcomes, strict=True):
+        np.testing.assert_allclose(batched, single, atol=1e-12)
+
+
+def test_the_logistic_is_exact_to_rounding():
+    nets = np.linspace(-12, 12, 997)
+    expected = 1 / (1 + np.exp(-nets.clip(-10, 10)))
+    np.testing.assert_allclose([logistic(net) for net in nets], expected, rtol=1e-14)
 
 
 def test_xor_with_four_hidden_nodes():

@@ -191,7 +191,11 @@ class Model[Given](_Declaring):
     def _check_settings(self, again: bool = False) -> None:
         """Check the settings, unless they are the very values that were last checked."""
         values = _reader(type(self))(self)
-        if again or self._checked is None or any(map(operator.is_not, values, self._checked, strict=False)):
+        if (
+            again
+            or self._checked is None
+            or any(map(operator.is_not, values, self._checked, strict=False))
+        ):
             for (name, declared), value in zip(self.declared_settings.items(), values, strict=True):
                 if value is not None or declared.default is not None:
                     declared.allowed.check(name, value)

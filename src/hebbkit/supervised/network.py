@@ -20,8 +20,9 @@ from hebbkit.core.progress import Callback, Step
 from hebbkit.data.door import as_floats
 from hebbkit.data.order import Shuffled, Strided
 from hebbkit.supervised.architecture import MAX_NODES, Architecture
-from hebbkit.supervised.plan import Plan, by_link, lay_out, make_plan
-from hebbkit.supervised.sweep import Buffers, Memory, Settings, enforce, run_sweeps
+from hebbkit.supervised.batches import run_batches, suits_batches
+from hebbkit.supervised.plan import Plan, Settings, by_link, lay_out, make_plan
+from hebbkit.supervised.sweep import Buffers, Memory, enforce, run_sweeps
 
 MAX_UNROLL = 1000
 _MOST_PASSES = 10**8  # Each leaves a number in `errors_`.
@@ -438,9 +439,7 @@ class Network(Lesionable[_Lesson], PairModel[_Lesson]):
             carried = np.zeros(n_links), np.zeros(n_links)
         weights, gradients, changes = (lay_out(plan, a) for a in (self.link_weights_, *carried))
         memory = Memory(weights, gradients, changes, values)
-        buffers = Buffers(
-            np.zeros(values.shape), np.zeros(values.shape), np.zeros((n_copies, n_nodes))
-        )
+        buffers = Buffers.of(plan, values)
         recorded = np.arange(n_nodes)[np.array(list(nodes), int)]
         longest = min(_STRETCH_LINKS // (plan.size + n_nodes), 2**21 // (len(recorded) + 8))
         longest = max(1, longest // n_copies)
@@ -452,10 +451,11 @@ class Network(Lesionable[_Lesson], PairModel[_Lesson]):
             count = min(lesson.n_sweeps - done, longest, *(n - done % n for n in pauses))
             losses = np.empty((count, 2))
             record = np.empty((count, n_copies, len(recorded)))
-            rows = next_rows(count)
-            run_sweeps(
-                plan, settings, memory, buffers, patterns, rows, pending, losses, recorded, record
-            )
+            sweeps = next_rows(count), pending, losses, recorded, record
+            if suits_batches(plan, settings, count):
+                run_batches(plan, settings, memory, patterns[:2], *sweeps)
+            else:
+                run_sweeps(plan, settings, memory, buffers, patterns, *sweeps)
             done += count
             pending = (pending + count) % settings.update_every
             everything = np.concatenate([weights, values.ravel()])

@@ -5,10 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from hebbkit.core.arrays import Array, aligned_zeros
+from hebbkit.core.kernels.simd import LANES
 from hebbkit.supervised.architecture import KINDS, Architecture
 
 LOGISTIC, BIPOLAR, LINEAR, BINARY, DEAD = range(5)
 _SMALLEST_LAYER = 4
+
+
+class Settings(NamedTuple):
+    """How to sweep."""
+
+    learn: bool
+    hebbian: bool
+    cross_entropy: bool
+    forcing: bool
+    unrolled: bool
+    rate: float
+    momentum: float
+    update_every: int
 
 
 class Plan(NamedTuple):
@@ -26,7 +40,7 @@ class Plan(NamedTuple):
     blocks: Array  # first node, nodes, first row, rows, first weight, row length
     slots: Array  # of each row
     free: Array  # 1.0 for a row that learns
-    size: int  # of the weights, padding included
+    size: int  # of the weights, with padding, and a spare vector that loads may run into
     links: Array  # the architecture's links that are in use
     places: Array  # where each of those is among the weights
     grouped: Array  # places, group by group
@@ -79,7 +93,7 @@ def make_plan(architecture: Architecture, cut: Array, dead: Array, unrolled: boo
         np.array(blocks),
         slots[np.concatenate(rows)].astype(np.uint32),
         1.0 - fixed[np.concatenate(rows)],
-        int(size),
+        int(size) + LANES,
         order,
         places,
         places[grouped],

@@ -3,26 +3,25 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from hebbkit.core.arrays import Array
 from hebbkit.core.kernels.jit import inline, kernel
-from hebbkit.core.kernels.simd import LANES, fma, load_first, splat, store_first, total, zeros
-from hebbkit.supervised.plan import BINARY, BIPOLAR, DEAD, LINEAR, LOGISTIC, Plan
+from hebbkit.core.kernels.simd import (
+    LANES,
+    fma,
+    load,
+    load_first,
+    splat,
+    store,
+    store_first,
+    total,
+    zeros,
+)
+from hebbkit.supervised.nodes import activity, output_delta, slope
+from hebbkit.supervised.plan import Plan, Settings
 
-NET_LIMIT = 10.0
 _FLUSH = 1e-150  # Adding and removing it zeroes fading momentum before it turns denormal and slow.
-
-
-class Settings(NamedTuple):
-    """How to sweep."""
-
-    learn: bool
-    hebbian: bool
-    cross_entropy: bool
-    forcing: bool
-    unrolled: bool
-    rate: float
-    momentum: float
-    update_every: int
 
 
 class Memory(NamedTuple):
@@ -35,11 +34,22 @@ class Memory(NamedTuple):
 
 
 class Buffers(NamedTuple):
-    """Room for one sweep, each (copies, ...)."""
+    """Room for one sweep."""
 
-    forced: Array
-    blame: Array
-    errors: Array
+    forced: Array  # (copies, slots)
+    blame: Array  # (copies, slots)
+    errors: Array  # (copies, nodes)
+    layer: Array  # a number for each node of a layer, and then a spare vector
+    active: Array  # rows of a layer's weights
+
+    @staticmethod
+    def of(plan: Plan, values: Array) -> Buffers:
+        """Room that suits these `values`."""
+        n_nodes = len(plan.kinds)
+        forced, blame = np.zeros((2, *values.shape))
+        errors = np.zeros((len(values), n_nodes))
+        active = np.empty(len(plan.slots) + 1, np.uint32)
+        return Buffers(forced, blame, errors, np.zeros(n_nodes + LANES), active)
 
 
 @kernel
@@ -74,7 +84,7 @@ def run_sweeps(
                 v[at + n_nodes] = v[at + 2 * n_nodes] = 0 if resets[last] else v[at]
                 if settings.unrolled:
                     v[at + 2 * n_nodes] = values[copy - 1, at] if joined else 0
-            _forward(plan, settings, memory.weights, v, buffers.forced[copy], Y, row)
+            _forward(plan, settings, memory.weights, v, buffers, copy, Y, row)
             _score(plan, settings, v, Y, row, buffers.errors[copy], losses[sweep])
             for k, node in enumerate(nodes):
                 record[sweep, copy, k] = v[now + node]
@@ -88,13 +98,20 @@ def run_sweeps(
             if copy + 1 < len(values) and not (following >= 0 and resets[following]):
                 for at in range(now, now + n_nodes):
                     blame[at] = buffers.blame[copy + 1, at + 2 * n_nodes]
-            _backward(plan, settings, memory, values[copy], buffers.errors[copy], blame, at_once)
+            _backward(plan, settings, memory, buffers, copy, at_once)
         pending += 1
         if pending == settings.update_every:
             pending = 0
             if not at_once:
                 _update(plan, settings, memory)
             _enforce(plan, memory.weights)
+
+
+@kernel
+def update(plan: Plan, settings: Settings, memory: Memory) -> None:
+    """Change the weights by the gradients that have been summed."""
+    _update(plan, settings, memory)
+    _enforce(plan, memory.weights)
 
 
 @kernel
@@ -117,8 +134,16 @@ def _enforce(plan: Plan, weights: Array) -> None:
 
 @inline
 def _forward(
-    plan: Plan, settings: Settings, weights: Array, values: Array, forced: Array, Y: Array, row: int
+    plan: Plan,
+    settings: Settings,
+    weights: Array,
+    values: Array,
+    buffers: Buffers,
+    copy: int,
+    Y: Array,
+    row: int,
 ) -> None:
+    forced = buffers.forced[copy]
     n_nodes, now, seen = len(plan.kinds), 1 + plan.n_inputs, forced if settings.forcing else values
     if settings.forcing:  # Links that leave an output carry its target.
         for slot in range(len(values)):
@@ -129,16 +154,26 @@ def _forward(
                 forced[now + n_nodes + node] = forced[now + 2 * n_nodes + node] = target
     for block in range(len(plan.blocks)):
         first, count = plan.blocks[block, 0], plan.blocks[block, 1]
-        _net_inputs(plan, plan.blocks[block], weights, seen, values)
-        for node in range(first, first + count):
-            values[now + node] = seen[now + node] = _activate(plan.kinds[node], values[now + node])
+        _net_inputs(plan, plan.blocks[block], weights, seen, buffers.active, values)
+        layer, kinds = values[now + first :], plan.kinds[first:]
+        for k in range(count):
+            layer[k] = activity(kinds[k], layer[k])
+        for node in range(first, first + count if settings.forcing else first):
+            forced[now + node] = values[now + node]
             column = plan.columns[node]
-            if settings.forcing and column >= 0 and not math.isnan(_target(Y, row, column)):
+            if column >= 0 and not math.isnan(_target(Y, row, column)):
                 forced[now + node] = _target(Y, row, column)
 
 
 @inline
-def _net_inputs(plan: Plan, block: Array, weights: Array, seen: Array, out: Array) -> None:
+def _net_inputs(
+    plan: Plan,
+    block: Array,
+    weights: Array,
+    seen: Array,
+    active: Array,
+    out: Array,
+) -> None:
     """Write a block's net inputs where its activations will go."""
     node, count, first_row, height, at, length = block
     slots, place = plan.slots[first_row : first_row + height], 1 + plan.n_inputs + node
@@ -149,12 +184,22 @@ def _net_inputs(plan: Plan, block: Array, weights: Array, seen: Array, out: Arra
             odd = odd + own[row + 1] * seen[slots[row + 1]]
         out[place] = even + odd + (own[height - 1] * seen[slots[height - 1]] if height % 2 else 0)
         return
+    rows = active[: _list_active(slots, seen, active)]
     for j in range(0, count, LANES):
         sums = zeros(weights)
-        for row in range(height):
-            w = load_first(weights, at + row * length + j, length - j)
-            sums = fma(splat(seen[slots[row]]), w, sums)
+        for row in rows:
+            sums = fma(splat(seen[slots[row]]), load(weights, at + row * length + j), sums)
         store_first(out, place + j, sums, count - j)
+
+
+@inline
+def _list_active(slots: Array, values: Array, rows: Array) -> int:
+    """List and count the rows whose senders are not silent. Binary patterns leave few."""
+    count = 0
+    for row, slot in enumerate(slots):
+        rows[count] = row
+        count += values[slot] != 0
+    return count
 
 
 @inline
@@ -164,44 +209,16 @@ def _target(Y: Array, row: int, column: int) -> float:
 
 
 @inline
-def _activate(kind: int, net: float) -> float:
-    if kind == LINEAR:
-        return net
-    if kind == DEAD:
-        return 0.0
-    if kind == BINARY:
-        return 1.0 if net > 0 else -1.0
-    logistic = 1 / (1 + math.exp(-min(max(net, -NET_LIMIT), NET_LIMIT)))
-    return logistic if kind == LOGISTIC else 2 * logistic - 1
-
-
-@inline
-def _slope(kind: int, a: float) -> float:
-    if kind == LOGISTIC:
-        return a * (1 - a)
-    return (1 + a) * (1 - a) / 2 if kind == BIPOLAR else 1.0 * (kind == LINEAR)
-
-
-@inline
 def _score(
     plan: Plan, settings: Settings, values: Array, Y: Array, row: int, deltas: Array, loss: Array
 ) -> None:
     """Add to the losses, and write each output's delta."""
     for node, column in enumerate(plan.columns):
         deltas[node] = 0
-        if column < 0 or math.isnan(_target(Y, row, column)):
-            continue
-        kind = plan.kinds[node]
-        a = values[1 + plan.n_inputs + node]
-        target = _target(Y, row, column)
-        loss[0] += (target - a) ** 2
-        slope = 1 if settings.cross_entropy or kind == BINARY else _slope(kind, a)
-        deltas[node] = target if settings.hebbian else (target - a) * slope
-        if settings.cross_entropy and kind <= BIPOLAR:
-            p, q = (a, target) if kind == LOGISTIC else ((1 + a) / 2, (1 + target) / 2)
-            if_on = q * math.log2(p) if q else 0
-            if_off = (1 - q) * math.log2(1 - p) if q != 1 else 0
-            loss[1] -= if_on + if_off
+        if column >= 0:
+            a = values[1 + plan.n_inputs + node]
+            target = _target(Y, row, column)
+            deltas[node] = output_delta(settings, plan.kinds[node], a, target, loss)
 
 
 @inline
@@ -209,13 +226,15 @@ def _backward(
     plan: Plan,
     settings: Settings,
     memory: Memory,
-    values: Array,
-    deltas: Array,
-    blame: Array,
+    buffers: Buffers,
+    copy: int,
     at_once: bool,
 ) -> None:
     """Pass error down from the highest block, and change the weights `at_once` or the gradients."""
     n_nodes, now, weights = len(plan.kinds), 1 + plan.n_inputs, memory.weights
+    values = memory.values[copy]
+    deltas = buffers.errors[copy]
+    blame = buffers.blame[copy]
     sums, gain = (weights, settings.rate) if at_once else (memory.gradients, 1.0)
     momentum = settings.momentum if at_once else 0.0
     for block in range(len(plan.blocks) - 1, -1, -1):
@@ -225,7 +244,7 @@ def _backward(
                 # So far only higher nodes have passed error down, which is all that counts.
                 passed = blame[now + node]
                 passed += 0 if settings.unrolled else blame[now + 2 * n_nodes + node]
-                deltas[node] = passed * _slope(plan.kinds[node], values[now + node])
+                deltas[node] = passed * slope(plan.kinds[node], values[now + node])
         slots, free = plan.slots[first_row : first_row + height], plan.free[first_row:]
         if count == 1 and deltas[first] == 0 and (not momentum or (height == 1 and not free[0])):
             continue  # Typically a context node.
@@ -238,19 +257,32 @@ def _backward(
                     step = steps[row] = (step + momentum * steps[row] + _FLUSH) - _FLUSH
                 totals[row] += step
             continue
-        flush = splat(_FLUSH)
+        errors = buffers.layer
         for j in range(0, count, LANES):
-            errors, left = load_first(deltas, first + j, count - j), length - j
-            for row in range(height):
-                place, size = at + row * length + j, gain * free[row] * values[slots[row]]
-                if slots[row] >= now and not 0 <= slots[row] - now - n_nodes < n_nodes:
-                    blame[slots[row]] += total(errors * load_first(weights, place, left))
-                change = errors * splat(size)
-                if momentum:
-                    change = fma(splat(momentum), load_first(memory.steps, place, left), change)
-                    change = (change + flush) - flush
-                    store_first(memory.steps, place, change, left)
-                store_first(sums, place, load_first(sums, place, left) + change, left)
+            store(errors, j, load_first(deltas, first + j, count - j))
+        for row, slot in enumerate(slots):
+            if slot >= now and not 0 <= slot - now - n_nodes < n_nodes:
+                products = zeros(errors)
+                for j in range(0, count, LANES):
+                    products = fma(load(errors, j), load(weights, at + row * length + j), products)
+                blame[slot] += total(products)
+        if not momentum:
+            for row in buffers.active[: _list_active(slots, values, buffers.active)]:
+                size = splat(gain * free[row] * values[slots[row]])
+                for j in range(0, count, LANES):
+                    place = at + row * length + j
+                    changed = fma(load(errors, j), size, load(sums, place))
+                    store_first(sums, place, changed, length - j)
+            continue
+        flush = splat(_FLUSH)
+        for row in range(height):
+            size = splat(gain * free[row] * values[slots[row]])
+            for j in range(0, count, LANES):
+                place = at + row * length + j
+                change = fma(splat(momentum), load(memory.steps, place), load(errors, j) * size)
+                change = (change + flush) - flush
+                store_first(memory.steps, place, change, length - j)
+                store_first(sums, place, load(sums, place) + change, length - j)
 
 
 @inline

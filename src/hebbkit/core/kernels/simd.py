@@ -78,11 +78,14 @@ class _Emitter:
         picks = [first + lane // 2 + lane % 2 * LANES for lane in range(LANES)]
         return self.builder.shuffle_vector(a, b, ir.VectorType(_I32, LANES)(picks))
 
+    def halves(self, vector: Any) -> list[Any]:
+        half = vector.type.count // 2
+        picks = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
+        return [self.builder.shuffle_vector(vector, vector, pick) for pick in picks]
+
     def fold(self, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-        while (half := vector.type.count // 2) > 0:
-            picks = (list(range(half)), list(range(half, 2 * half)))
-            halves = (ir.VectorType(_I32, half)(pick) for pick in picks)
-            vector = combine(*(self.builder.shuffle_vector(vector, vector, h) for h in halves))
+        while vector.type.count > 1:
+            vector = combine(*self.halves(vector))
         return self.builder.extract_element(vector, _I32(0))
 
 
@@ -133,8 +136,24 @@ def store(e: _Emitter, array: Any, index: Any, vector: Any) -> None:
 @_gives_nothing
 def store_first(e: _Emitter, array: Any, index: Any, vector: Any, count: Any) -> None:
     """Write at most `count` numbers of a vector."""
-    arguments = vector, e.address(array, index), _I32(1), e.first_lanes(count)
-    e.call("masked.store.{}.p0", ir.VoidType(), *arguments)
+    if _WIDE:
+        arguments = vector, e.address(array, index), _I32(1), e.first_lanes(count)
+        e.call("masked.store.{}.p0", ir.VoidType(), *arguments)
+        return
+    # Without AVX-512 a masked store can take twenty times as long as a plain one.
+    build = e.builder
+    with build.if_else(build.icmp_signed(">=", count, _I64(LANES)), likely=True) as (whole, part):
+        with whole:
+            build.store(vector, e.address(array, index), align=1)
+        with part:
+            while (size := vector.type.count // 2) > 0:
+                low, high = e.halves(vector)
+                is_stored = build.icmp_unsigned("!=", build.and_(count, _I64(size)), _I64(0))
+                with build.if_then(is_stored):
+                    pointer = build.bitcast(e.address(array, index), low.type.as_pointer())
+                    build.store(low, pointer, align=1)
+                vector = build.select(is_stored, high, low)
+                index = build.add(index, build.and_(count, _I64(size)))
 
 
 @_gives_nothing
