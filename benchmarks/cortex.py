@@ -1,4 +1,4 @@
-"""Leabra and the cortical maps, beside plain NumPy versions of the same equations."""
+"""Leabra and the cortical maps, beside the same equations in NumPy, the maps in float32."""
 
 import numpy as np
 
@@ -23,14 +23,18 @@ def dominance(ours):
     return lambda: (
         hk.OcularDominance(random_state=0).fit().weights_
         if ours
-        else plain.dominance(start, 200, 0.0037)
+        else plain.dominance(start, 200, 0.0037, dtype=np.float32)
     )
 
 
 def elastic(ours, side=64, n_steps=400):
     net = hk.ElasticNet(side, n_steps=n_steps, random_state=0).start()
     start, widths = net.weights_, np.geomspace(2.2, 1.4, n_steps)
-    return lambda: net.fit().weights_ if ours else plain.elastic_net(start, widths, net._features())
+    return lambda: (
+        net.fit().weights_
+        if ours
+        else plain.elastic_net(start, widths, net._features(), np.float32)
+    )
 
 
 def kohonen(side):

@@ -21,6 +21,29 @@ def pca(name):
     return lambda: model.fit(X).components_
 
 
+def pca_torch():
+    import torch
+
+    X = torch.from_numpy(WORKLOADS["fashion"].load())
+    return lambda: torch.pca_lowrank(X, 24)[2][:, :16].T.numpy()
+
+
+def pca_numpy():
+    """One shuffled pass of block power steps, on batches that grow."""
+    X = WORKLOADS["fashion"].load()
+
+    def run():
+        rng = np.random.default_rng(0)
+        W, order = rng.standard_normal((X.shape[1], 16), "f"), rng.permutation(len(X))
+        mean = X[order[:4096]].mean(axis=0)
+        for rows in np.split(order, np.geomspace(256, len(X), 20)[:-1].astype(int)):
+            blocks = (X[block] - mean for block in np.array_split(rows, 1 + len(rows) // 256))
+            W = np.linalg.qr(sum(x.T @ (x @ W) for x in blocks)).Q
+        return W.T
+
+    return run
+
+
 def peak(X):
     tracemalloc.start()
     hk.HebbianPCA(16, random_state=0).fit(X)
@@ -180,6 +203,8 @@ def run(card, options):
     X, mine = WORKLOADS["fashion"].load(), measure(pca, "ours")
     card.compare("Hebbian PCA / IncrementalPCA", mine, measure(pca, "incremental"), 80)
     found, best = card.compare("Hebbian PCA / exact PCA", mine, measure(pca, "exact"), 2)
+    card.compare("Hebbian PCA / torch.pca_lowrank", mine, measure(pca_torch), 1)
+    card.compare("Hebbian PCA / batched NumPy", mine, measure(pca_numpy), 1)
     variances = [(X @ np.linalg.qr(W.T.astype(float)).Q).var(axis=0).sum() for W in (found, best)]
     card.at_least("Hebbian PCA variance / best", variances[0] / variances[1], 0.995)
     peak(X[:100])

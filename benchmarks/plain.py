@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from scipy import fft
 
 
 class PlainLeabra:
@@ -60,10 +61,10 @@ class PlainLeabra:
             b += 0.01 * (plus[r] - minus[r]) * (abs(plus[r] - minus[r]) >= 0.1)
 
 
-def dominance(weights, n_steps, rate, opposite=0.0):
+def dominance(weights, n_steps, rate, opposite=0.0, dtype=float):
     """(2, side, side, arbor, arbor) weights, with one matrix per spatial frequency."""
     _, side, _, arbor, _ = weights.shape
-    S, at = weights.reshape(2, side, side, -1).astype(float), np.arange(side)
+    S, at = weights.reshape(2, side, side, -1).astype(dtype), np.arange(side)
 
     def bell(dy, dx, width):
         dy, dx = ((d + side // 2) % side - side // 2 for d in (dy, dx))
@@ -72,16 +73,18 @@ def dominance(weights, n_steps, rate, opposite=0.0):
     down, across = (np.subtract.outer(r, r) for r in np.divmod(np.arange(arbor**2), arbor))
     y, x = at[:, None, None, None], at[None, :, None, None]
     kernel = (bell(y, x, 0.933) - bell(y, x, 3 * 0.933) / 9) * bell(y + down, x + across, 2.8)
-    matrices = np.fft.rfft2(kernel, axes=(0, 1))
+    matrices = fft.rfft2(kernel.astype(dtype), axes=(0, 1))
     for _ in range(n_steps):
-        spectrum = np.fft.rfft2(S + opposite * S[::-1], axes=(1, 2)).transpose(1, 2, 3, 0)
-        change = rate * np.fft.irfft2(
+        spectrum = fft.rfft2(S + opposite * S[::-1], axes=(1, 2)).transpose(1, 2, 3, 0)
+        change = rate * fft.irfft2(
             (matrices @ spectrum).transpose(3, 0, 1, 2), (side, side), (1, 2)
         )
         cell = {"axis": (0, 3), "keepdims": True}
         free = (S > 0) & (S < 8)
         S = np.clip(
-            S + free * (change - (change * free).sum(**cell) / np.maximum(free.sum(**cell), 1)),
+            S
+            + free
+            * (change - (change * free).sum(**cell) / np.maximum(free.sum(**cell, dtype=dtype), 1)),
             0,
             8,
         )
@@ -93,15 +96,19 @@ def dominance(weights, n_steps, rate, opposite=0.0):
     return S.reshape(weights.shape)
 
 
-def elastic_net(weights, widths, features):
+def elastic_net(weights, widths, features, dtype=float):
     """(side, side, 2 + features) weights, with the Gaussian factorised over x, y and features."""
-    side, Y = len(weights), weights.copy()
-    places, lattice = np.arange(0, side, 2), np.indices((side, side))[::-1].reshape(2, -1, 1)
-    for width in widths:
+    side, Y, features = len(weights), weights.astype(dtype), features.astype(dtype)
+    places = np.arange(0, side, 2, dtype=dtype)
+    lattice = np.indices((side, side), dtype)[::-1].reshape(2, -1, 1)
+    floor = np.log(np.finfo(dtype).tiny) / 4  # Products of smaller factors are denormal, and slow.
+    for width in map(float, widths):
         flat = Y.reshape(side**2, -1)
-        dx, dy = (places - lattice - flat.T[:2, :, None] + side / 2) % side - side / 2
+        gaps = places - lattice - flat.T[:2, :, None]
+        dx, dy = gaps - side * np.rint(gaps / side)
         df = features - flat[:, None, 2:]
-        ex, ey, ef = (np.exp(-d2 / (2 * width**2)) for d2 in (dx**2, dy**2, (df**2).sum(axis=2)))
+        squares = dx**2, dy**2, np.vecdot(df, df)
+        ex, ey, ef = (np.exp(np.maximum(d2 / (-2 * width**2), floor)) for d2 in squares)
         xf = (ex[:, :, None] * ef[:, None]).reshape(len(flat), -1)
         shares = 1 / (ey.T @ xf)
         plain, down = ((e @ shares * xf).reshape(len(flat), len(places), -1) for e in (ey, ey * dy))

@@ -123,6 +123,14 @@ def test_willshaw_at_half_fill():
     assert 1.1 <= (recalled - Y).sum() / len(Y) <= 1.4
 
 
+def test_willshaw_units_fire_when_every_active_input_excites_them(rng):
+    X, Y = rng.random((30, 50)) < 0.1, rng.random((30, 43)) < 0.1
+    net = hk.PatternAssociator("willshaw").fit(X, Y)
+    cues = np.vstack([X, np.zeros(50), rng.random((30, 50)) < 0.05])
+    expected = cues @ net.weights_.toarray().T >= np.maximum(cues.sum(axis=1), 1)[:, None]
+    np.testing.assert_array_equal(net.predict(cues), expected)
+
+
 def test_willshaw_counts_past_a_byte_and_takes_only_bits():
     net = PatternAssociator("willshaw").fit(np.ones((1, 700)), [[1, 0, 1]])
     assert net.net_input(np.ones((1, 700))).tolist() == [[700, 0, 700]]

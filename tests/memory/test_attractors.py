@@ -78,6 +78,17 @@ def test_settling_equals_the_plain_loop_and_never_raises_the_energy(n, size, see
     assert (np.diff(result.energy, axis=0) <= 1e-9).all()
 
 
+@pytest.mark.parametrize("noise", [0.05, 0.4])
+def test_synchronous_updates_equal_the_matrix_product(noise, rng):
+    stored = hk.patterns.random(7, 100, "bipolar", 0)
+    states = np.where(rng.random((7, 100)) < noise, -stored, stored) * (rng.random(100) > 0.03)
+    net = hk.Hopfield(update="synchronous", max_sweeps=3).fit(stored)
+    recalled = net.recall(states)
+    for _ in range(3):
+        states = np.sign(np.rint(100 * states @ net.weights_.T) + (states + 0.5) / 2)
+    np.testing.assert_array_equal(recalled, states)
+
+
 def test_synchronous_updates_cycle_where_asynchronous_ones_settle():
     weights, start = [[0, 1], [1, 0]], [1, -1]
     together = Hopfield.from_weights(weights, update="synchronous").settle(start)

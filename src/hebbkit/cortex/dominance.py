@@ -252,7 +252,8 @@ def _compete(weights: Array, changes: Array) -> None:
                         if stage == 0:
                             count = count + alive
                             drift = drift + alive * load_first(changes, at, left)
-                        elif stage == 1:
+                            continue
+                        if stage == 1:
                             w = w + alive * (load_first(changes, at, left) - mean)
                             w = minimum(maximum(w, zero), top)
                             alive = _unfrozen(w, top)

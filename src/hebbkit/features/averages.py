@@ -14,7 +14,17 @@ from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
 from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.kernels.panels import padded
-from hebbkit.core.kernels.simd import LANES, fma, load, load_first, prefetch, splat, store, total, zeros
+from hebbkit.core.kernels.simd import (
+    LANES,
+    fma,
+    load,
+    load_first,
+    prefetch,
+    splat,
+    store,
+    total,
+    zeros,
+)
 from hebbkit.core.threads import parallel_map, spans
 
 _BLOCK = 36  # rows in cache together

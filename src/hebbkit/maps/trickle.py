@@ -185,7 +185,9 @@ def _learn(
 
 
 @inline
-def _pull(x: Array, winner: int, stencil: Array, pulls: Array, codebook: Array, mass: Array) -> None:
+def _pull(
+    x: Array, winner: int, stencil: Array, pulls: Array, codebook: Array, mass: Array
+) -> None:
     """Let a row join the means of its winner's neighbours. `mass` may have a column per feature."""
     period, height, width = stencil.shape
     rows = (height + 1) // 2

@@ -24,6 +24,7 @@ from hebbkit.core.threads import parallel_map, spans, thread_count
 from hebbkit.data import parts
 from hebbkit.data.door import as_pairs, as_parts, as_rows, by_parts
 from hebbkit.data.parts import Parts, joined
+from hebbkit.memory.bits import BitMatrix, compressed
 from hebbkit.memory.coding import Coding, require_binary
 from hebbkit.memory.pairwise import RunningState, batch_form
 from hebbkit.memory.scoring import recall_score
@@ -158,8 +159,10 @@ class PatternAssociator(Lesionable[_Task], PairModel[_Task]):
         ndarray of shape (cues, outputs)
         """
         cues = self._cues(X)
+        compete = self._competition(self.weights_.shape[0])
+        if compete is None and isinstance(self.weights_, BitMatrix):
+            return self._shaped(self.weights_.fired(cues, float_type(cues)))
         net = self._net_input(cues)
-        compete = self._competition(net.shape[1])
         if compete is None:  # The threshold is the number of active inputs that reach the unit.
             active = np.asarray(cues.sum(axis=1))[:, None]
             if isinstance(wiring := wiring_of(self.weights_), Diluted):
@@ -303,6 +306,8 @@ class PatternAssociator(Lesionable[_Task], PairModel[_Task]):
     def _cues(self, X: Data) -> Patterns:
         self._ready()
         cues = as_rows(self, X, accept_sparse=True)
+        if isinstance(self.weights_, BitMatrix):
+            cues = compressed(cues)  # The checks then read only the active inputs.
         checks.require_finite(cues, "the cues")
         if self._form().binary:
             require_binary(f"{type(self.rule_).__name__}'s rule", Coding.of(cues))

@@ -19,7 +19,6 @@ from hebbkit.core.rules.batch import dense
 from hebbkit.data.door import as_floats, as_pairs
 from hebbkit.memory.attractor import Settling, in_step, settle
 from hebbkit.memory.coding import cues_to_bipolar, to_bipolar
-from hebbkit.memory.hopfield import sign_or_keep
 from hebbkit.memory.scoring import recall_score
 
 
@@ -140,7 +139,7 @@ class BidirectionalMemory(Lesionable[tuple[Array, Array]], PairModel[tuple[Array
             now = states[rows]
             for target in (1 - side, side):
                 fields = now[:, sides[1 - target]] @ (weights.T if target else weights)
-                now[:, sides[target]] = sign_or_keep(fields, now[:, sides[target]], 0)
+                now[:, sides[target]] = _sign_or_keep(fields, now[:, sides[target]])
             return np.asarray(now)
 
         sweep = in_step(states, free, there_and_back)
@@ -168,3 +167,8 @@ class BidirectionalMemory(Lesionable[tuple[Array, Array]], PairModel[tuple[Array
         self.weights_ = targets.T @ cues + getattr(self, "weights_", 0)
         self._keep_damage()
         yield Step(1, 1)
+
+
+def _sign_or_keep(fields: Array, states: Array) -> Array:
+    """The sign of each field; where it is zero, the present state, or +1 for a blank unit."""
+    return np.asarray(np.sign(np.where(fields != 0, fields, states + 0.5)))

@@ -76,13 +76,42 @@ class BitMatrix(Value, kind="bit-matrix"):
             tally = np.empty(self.bits.shape[1], np.uint64)
             _count(*_active(X[block]), self.bits, tally, tally.view(np.uint8), net[block])
 
-        parallel_map(fill, spans(len(net), max(1, 2**20 // max(*self.shape))), thread_count())
+        parallel_map(fill, self._blocks(len(net)), thread_count())
         return net
+
+    def fired(self, X: Patterns, dtype: DTypeLike) -> Array:
+        """(patterns, units): 1 where a pattern has active inputs, and all their synapses are on."""
+        fired = np.zeros((X.shape[0], self.n_units), dtype)
+
+        def fill(block: slice) -> None:
+            common = np.empty(self.bits.shape[1], np.uint8)
+            _fire(*_active(X[block]), self.bits, common, fired[block])
+
+        parallel_map(fill, self._blocks(len(fired)), thread_count())
+        return fired
+
+    def _blocks(self, n_patterns: int) -> list[slice]:
+        return spans(n_patterns, max(1, 2**20 // max(*self.shape)))
+
+
+def compressed(patterns: Patterns) -> Any:
+    """The patterns as a CSR array, several times sooner than SciPy makes one."""
+    if sparse.issparse(patterns):
+        return patterns
+    n_patterns, width = patterns.shape
+
+    def nonzero(block: slice) -> Array:
+        return np.flatnonzero(patterns[block] != 0) + block.start * width
+
+    blocks = spans(n_patterns, 1 + 2**19 // width)
+    rows, units = np.divmod(np.concatenate(parallel_map(nonzero, blocks, thread_count())), width)
+    starts = np.searchsorted(rows, np.arange(n_patterns + 1))
+    return sparse.csr_array((patterns[rows, units], units, starts), patterns.shape)
 
 
 def _active(patterns: Patterns) -> tuple[Array, Array]:
     """Where each pattern's list of active units starts, and those lists."""
-    rows: Any = sparse.csr_array(patterns != 0)
+    rows = compressed(patterns != 0)
     return frozen(rows.indptr, np.intp), frozen(rows.indices, np.intp)
 
 
@@ -92,6 +121,21 @@ def _switch_on(x_starts: Array, inputs: Array, y_starts: Array, units: Array, bi
         for i in range(x_starts[row], x_starts[row + 1]):
             for j in range(y_starts[row], y_starts[row + 1]):
                 bits[inputs[i], units[j] >> 3] |= 1 << (units[j] & 7)
+
+
+@kernel
+def _fire(starts: Array, inputs: Array, bits: Array, common: Array, fired: Array) -> None:
+    for row in range(len(fired)):
+        for byte in range(len(common)):
+            common[byte] = 255 * (starts[row] < starts[row + 1])
+        for i in range(starts[row], starts[row + 1]):
+            synapses = bits[inputs[i]]
+            for byte in range(len(common)):
+                common[byte] &= synapses[byte]
+        for byte in range(len(common)):
+            if common[byte]:
+                for unit in range(8 * byte, min(8 * byte + 8, fired.shape[1])):
+                    fired[row, unit] = common[byte] >> (unit & 7) & 1
 
 
 @kernel

@@ -11,19 +11,19 @@ from hebbkit.core.allowed import SEED, OneOf, PieceOf, Real, Whole
 from hebbkit.core.arrays import Array, frozen
 from hebbkit.core.declarations import setting
 from hebbkit.core.errors import InputError
-from hebbkit.core.kernels.jit import kernel
+from hebbkit.core.kernels.jit import inline, kernel
 from hebbkit.core.rules import Rule, batch
 from hebbkit.core.threads import parallel_map, spans, thread_count
 from hebbkit.memory.attractor import (
     BipolarAutoassociator,
     RuleAutoassociator,
     Settling,
-    in_step,
     settle,
 )
 from hebbkit.memory.wiring import FullByInput
 
 _OFFERS = batch.TARGETS, batch.MEANS, batch.STATISTICS, batch.RECURRENCE, batch.BIPOLAR_RECURRENCE
+_FEW_FLIPS = 1 / 8  # of the units: beyond this, a matrix product finds the new fields sooner
 
 
 class Hopfield(BipolarAutoassociator, RuleAutoassociator):
@@ -125,43 +125,33 @@ class Hopfield(BipolarAutoassociator, RuleAutoassociator):
         states = states.astype(np.float32)
         tie = 8 * float(np.finfo(np.float32).eps * np.linalg.norm(outgoing))
         orders = []
+        fields = states @ outgoing
+        n_units = len(outgoing)
 
-        def noise(rows: Array) -> Array:
-            shape = len(rows), states.shape[1] if temperature else 0
-            return rng.logistic(0, temperature / 2, shape).astype(np.float32)
-
-        def together(rows: Array) -> Array:
-            fields = states[rows] @ outgoing
-            return sign_or_keep(fields + noise(rows) if temperature else fields, states[rows], tie)
-
-        def in_turn(rows: Array) -> Array:
-            order = rng.permutation(len(outgoing))
-            jitter = noise(rows)
+        def sweep(rows: Array) -> Array:
+            order = np.arange(n_units) if synchronous else rng.permutation(n_units)
+            shape = len(rows), n_units if temperature else 0
+            jitter = rng.logistic(0, temperature / 2, shape).astype(np.float32)
             flips = np.empty_like(rows)
 
             def part(s: slice) -> None:
-                _sweep(outgoing, tie, order, free, rows[s], jitter[s], states, fields, flips[s])
+                changes = np.zeros(n_units if synchronous else 0, np.float32)
+                about = rows[s], jitter[s], states, fields, changes, flips[s]
+                _sweep(outgoing, tie, order, free, *about)
 
-            parallel_map(part, spans(len(rows), 1 + 2**17 // len(order)), thread_count())
-            if record and flips.any():
+            parallel_map(part, spans(len(rows), 1 + 2**17 // n_units), thread_count())
+            if synchronous:
+                stale = rows[flips > _FEW_FLIPS * n_units]
+                fields[stale] = states[stale] @ outgoing
+            elif record and flips.any():
                 orders.append(order)
             return flips > 0
 
-        if synchronous:
-            sweep = in_step(states, free, together)
-        else:
-            fields = states @ outgoing  # The kernel keeps them up to date.
-            sweep = in_turn
         exact = not temperature
         result = settle(
             states, sweep, self.max_sweeps, cycles=synchronous and exact, stops=exact, record=record
         )
         return replace(result, orders=np.array(orders)) if orders else result
-
-
-def sign_or_keep(fields: Array, states: Array, tie: float) -> Array:
-    """The sign of each field; where it is zero, the present state, or +1 for a blank unit."""
-    return np.asarray(np.sign(np.where(np.abs(fields) > tie, fields, states + 0.5)))
 
 
 @kernel
@@ -174,9 +164,14 @@ def _sweep(
     jitter: Array,
     states: Array,
     fields: Array,
+    changes: Array,
     flips: Array,
 ) -> None:
-    """Visit each unit once. Fields are kept up to date, so only a flip costs a row of weights."""
+    """Visit each unit once. Fields are kept up to date, so only a flip costs a row of weights.
+
+    If there is room for the `changes`, they reach the fields only after the last visit, and are
+    left to the caller unless they are few.
+    """
     for at, row in enumerate(rows):
         state, field = states[row], fields[row]
         flips[at] = 0
@@ -186,5 +181,17 @@ def _sweep(
                 change = np.float32(1 if drive >= -tie else -1) - state[unit]
                 state[unit] += change
                 flips[at] += 1
-                for other in range(len(field)):
-                    field[other] += change * outgoing[unit, other]
+                if len(changes):
+                    changes[unit] = change
+                else:
+                    _spread(change, outgoing[unit], field)
+        for unit in range(len(changes) if flips[at] else 0):
+            if changes[unit] and flips[at] <= _FEW_FLIPS * len(changes):
+                _spread(changes[unit], outgoing[unit], field)
+            changes[unit] = 0
+
+
+@inline
+def _spread(change: float, weights: Array, field: Array) -> None:
+    for unit in range(len(field)):
+        field[unit] += change * weights[unit]
