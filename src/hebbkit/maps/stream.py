@@ -79,7 +79,7 @@ def follow(
         codebook = data.space.standard(moved, 0)
         stream = Stream(stream.seen + len(rows), mass)
     fading = stream.fading(len(data))
-    summary, units = summarised(data, codebook, trained.grid, trained.training, fading)
+    summary, units = summarised(data, codebook, trained.training, fading)
     return replace(trained, codebook=codebook, training=summary), stream, np.asarray(units)
 
 

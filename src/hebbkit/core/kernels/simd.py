@@ -66,10 +66,27 @@ class _Emitter:
         return self.builder.shuffle_vector(first, blank, ir.VectorType(_I32, LANES)(None))
 
     def first_lanes(self, count: Any) -> Any:
+        """A mask of `count` lanes, which must be no more than there are."""
+        numbers = ir.VectorType(_I32, LANES)(list(range(LANES)))
+        return self.builder.icmp_signed("<", numbers, self.repeat(self.builder.trunc(count, _I32)))
+
+    def whole_or_masked(
+        self, count: Any, whole: Callable[[], Any], masked: Callable[[Any], Any]
+    ) -> Any:
+        """Use a mask only for a part of a vector, since before AVX-512 masks are slow."""
         build = self.builder
-        count = build.select(build.icmp_signed("<", count, _I64(LANES)), count, _I64(LANES))
-        bits = build.trunc(build.sub(build.shl(_I64(1), count), _I64(1)), ir.IntType(LANES))
-        return build.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
+        outcomes = []
+        with build.if_else(build.icmp_signed(">=", count, _I64(LANES))) as (then, otherwise):
+            with then:
+                outcomes.append((whole(), build.block))
+            with otherwise:
+                outcomes.append((masked(self.first_lanes(count)), build.block))
+        if self.result == types.none:
+            return None
+        result = build.phi(self.result.llvm)
+        for value, block in outcomes:
+            result.add_incoming(value, block)
+        return result
 
     def lesser(self, a: Any, b: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered("<", a, b), a, b)
@@ -78,14 +95,11 @@ class _Emitter:
         picks = [first + lane // 2 + lane % 2 * LANES for lane in range(LANES)]
         return self.builder.shuffle_vector(a, b, ir.VectorType(_I32, LANES)(picks))
 
-    def halves(self, vector: Any) -> list[Any]:
-        half = vector.type.count // 2
-        picks = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
-        return [self.builder.shuffle_vector(vector, vector, pick) for pick in picks]
-
     def fold(self, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-        while vector.type.count > 1:
-            vector = combine(*self.halves(vector))
+        while (half := vector.type.count // 2) > 0:
+            picks = (list(range(half)), list(range(half, 2 * half)))
+            halves = (ir.VectorType(_I32, half)(pick) for pick in picks)
+            vector = combine(*(self.builder.shuffle_vector(vector, vector, h) for h in halves))
         return self.builder.extract_element(vector, _I32(0))
 
 
@@ -123,8 +137,13 @@ def load(e: _Emitter, array: Any, index: Any) -> Any:
 @_gives_vector
 def load_first(e: _Emitter, array: Any, index: Any, count: Any) -> Any:
     """At most `count` numbers from `index` on, then zeros. Nothing past them is read."""
-    arguments = e.address(array, index), _I32(1), e.first_lanes(count), e.result.llvm(None)
-    return e.call("masked.load.{}.p0", e.result.llvm, *arguments)
+    address = e.address(array, index)
+    vector = e.result.llvm
+    return e.whole_or_masked(
+        count,
+        lambda: e.builder.load(address, align=1, typ=vector),
+        lambda mask: e.call("masked.load.{}.p0", vector, address, _I32(1), mask, vector(None)),
+    )
 
 
 @_gives_nothing
@@ -136,24 +155,12 @@ def store(e: _Emitter, array: Any, index: Any, vector: Any) -> None:
 @_gives_nothing
 def store_first(e: _Emitter, array: Any, index: Any, vector: Any, count: Any) -> None:
     """Write at most `count` numbers of a vector."""
-    if _WIDE:
-        arguments = vector, e.address(array, index), _I32(1), e.first_lanes(count)
-        e.call("masked.store.{}.p0", ir.VoidType(), *arguments)
-        return
-    # Without AVX-512 a masked store can take twenty times as long as a plain one.
-    build = e.builder
-    with build.if_else(build.icmp_signed(">=", count, _I64(LANES)), likely=True) as (whole, part):
-        with whole:
-            build.store(vector, e.address(array, index), align=1)
-        with part:
-            while (size := vector.type.count // 2) > 0:
-                low, high = e.halves(vector)
-                is_stored = build.icmp_unsigned("!=", build.and_(count, _I64(size)), _I64(0))
-                with build.if_then(is_stored):
-                    pointer = build.bitcast(e.address(array, index), low.type.as_pointer())
-                    build.store(low, pointer, align=1)
-                vector = build.select(is_stored, high, low)
-                index = build.add(index, build.and_(count, _I64(size)))
+    address = e.address(array, index)
+    e.whole_or_masked(
+        count,
+        lambda: e.builder.store(vector, address, align=1),
+        lambda mask: e.call("masked.store.{}.p0", ir.VoidType(), vector, address, _I32(1), mask),
+    )
 
 
 @_gives_nothing
@@ -201,8 +208,9 @@ def fma(e: _Emitter, a: Any, b: Any, c: Any) -> Any:
 
 @_gives_vector
 def minimum(e: _Emitter, a: Any, b: Any) -> Any:
-    """The lesser in each lane."""
-    return e.lesser(a, b)
+    """The lesser in each lane, or `b` where either is NaN."""
+    # The fence keeps LLVM from making a slow masked store of a minimum that replaces an operand.
+    return e.call("arithmetic.fence.{}", a.type, e.lesser(a, b))
 
 
 @_gives_vector
