@@ -1,11 +1,13 @@
 """How hebbkit compiles a function."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 
 # Kernels allocate nothing, so they run without reference counting (`_nrt`), which would otherwise
@@ -15,6 +17,24 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _SHARED_SOURCE = zlib.crc32(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 )
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Logs the first time that a kernel is not found in the cache."""
+
+    has_spoken = False
+
+    def on_start(self, started: Any) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.has_spoken and module.startswith("hebbkit."):
+            self.has_spoken = True
+            logging.getLogger(__name__).info("Compiling for this machine. Later runs start sooner.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
