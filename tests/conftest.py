@@ -47,6 +47,12 @@ def small_parts(monkeypatch):
 
 
 @pytest.fixture
+def screened(monkeypatch):
+    """Search small arrays as large ones are, with a screen."""
+    monkeypatch.setattr("hebbkit.core.nearest._FEW_VALUES", 0)
+
+
+@pytest.fixture
 def blobs(rng):
     """6,000 rows of 5 features, sorted by group, with one rare and distant group."""
     centres = rng.normal(0, 4, (7, 5))

@@ -14,6 +14,8 @@ from hebbkit.core import nearest as search
 from hebbkit.core import screens
 from hebbkit.core.arrays import frozen
 
+pytestmark = pytest.mark.usefixtures("screened")
+
 DTYPES = st.sampled_from([np.float32, np.float64])
 
 
@@ -30,8 +32,9 @@ def assert_exact(X, codebook, threads=1):
     np.testing.assert_array_equal(both.units, order[:, 0])
     np.testing.assert_array_equal(both.runners_up, order[:, min(1, len(codebook) - 1)])
     np.testing.assert_allclose(both.distances, table.min(axis=1), rtol=1e-12)
-    with mock.patch.object(search, "_FEW_VALUES", 10**8):
-        unscreened = search.nearest(X, codebook, threads)
+    with mock.patch.object(search, "_FEW_VALUES", np.inf):
+        unscreened = search.nearest(X, codebook, threads, runners_up=True)
+    np.testing.assert_array_equal(unscreened.runners_up, both.runners_up)
     np.testing.assert_array_equal(unscreened.units, order[:, 0])
     np.testing.assert_array_equal(unscreened.distances, both.distances)
     X = frozen(X, codebook.dtype)

@@ -10,8 +10,19 @@ from hebbkit.maps.rows import Rows
 from hebbkit.maps.space import METRICS, Space
 from tests.exact import CASES, assert_exact, awkward, slow_table
 
+pytestmark = pytest.mark.usefixtures("screened")
+
 LAYOUTS = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
 DTYPES = pytest.mark.parametrize("dtype", ["f4", "f8"])
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("case", CASES)
+def test_winners_are_exact_with_no_screen(metric, case, rng, monkeypatch):
+    monkeypatch.setattr("hebbkit.core.nearest._FEW_VALUES", np.inf)
+    for weighted, gaps in np.ndindex(2, 2):
+        X, codebook, weights = awkward(case, "f8", weighted, gaps, rng)
+        assert_exact(Rows(X, None, Space(metric, weights), 1), X, codebook)
 
 
 @pytest.mark.parametrize("metric", METRICS)

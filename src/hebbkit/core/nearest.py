@@ -22,11 +22,14 @@ from hebbkit.core.threads import parallel_map, spans
 # Costs are counted in the multiply-adds of a matrix product, about 10**11 a second on one core.
 _LEAST_TASK = 8e6
 _MOST_TASK = 1e9
-_FEW_VALUES = 2**13  # rows times weights, below which a screen costs more to build than it saves
+_FEW_VALUES = 1.5e6  # Measuring so many takes as long as building a screen does.
+_PAIR_VALUES = 100  # Each pair of a row and a unit costs as much as so many more values.
 _TASK_VALUES = 2**21  # Bounds the copy that a task makes of rows of another type or layout.
 _PREPARED_VALUES = 2**18  # Rows scaled to length 1 are still in the cache when they are searched.
 _LEAST_SHARED_WIDTH = 32  # Narrower rows take longer to pick out than to add.
 _LEAST_FLOAT32 = 1e-15  # Beside the largest value, a smaller distance's square may underflow.
+
+_first_searches = itertools.repeat(True, 32)
 
 
 class Winners(NamedTuple):
@@ -93,9 +96,10 @@ def rank_units(
     check_width(X, codebook)
     n_rows, ranks = units.shape
     codebook = frozen(codebook, float_type(X, codebook))
-    if ranks == 1 and among is None and (n_rows <= 2 or n_rows * codebook.size <= _FEW_VALUES):
+    if n_rows <= 2 or _is_little(n_rows * len(codebook) * (X.shape[1] + _PAIR_VALUES)):
         rows = frozen(prepare(X), codebook.dtype)
-        if measure_all(rows, codebook, metric, units, distances):
+        chosen = np.arange(len(codebook)) if among is None else np.flatnonzero(among)
+        if measure_all(rows, codebook, chosen, metric, units, distances, np.empty(ranks)):
             return False
     trial = prepare(X[:: max(1, n_rows // TRIAL_ROWS)])
     importance = _shares(metric, X.shape[1]) if missing == "skip values" else None
@@ -132,6 +136,15 @@ def rank_units(
             raise InputError(TOO_FAR)
     units[np.isnan(distances[:, 0])] = -1
     return True
+
+
+def _is_little(work: int) -> bool:
+    """Whether to do without a screen. The answer is the same either way.
+
+    A process allows a little more for its first searches, since the screen's kernels take longer to
+    load than those do, and seconds to compile.
+    """
+    return work <= _FEW_VALUES or (work <= 8 * _FEW_VALUES and next(_first_searches, False))
 
 
 def distance_table(

@@ -360,19 +360,42 @@ def _distance(square: float, metric: Metric) -> float:
 
 
 @kernel
-def measure_all(X: Array, codebook: Array, metric: Metric, units: Array, distances: Array) -> bool:
-    """The search with no screen, for a few rows. It gives up on NaN, overflow and underflow."""
+def measure_all(
+    X: Array,
+    codebook: Array,
+    among: Array,
+    metric: Metric,
+    units: Array,
+    distances: Array,
+    squares: Array,
+) -> bool:
+    """The search with no screen, for little work. It gives up on NaN, overflow and underflow.
+
+    `among` lists the units that take part, and `squares` is room for one row's nearest.
+    """
+    last = len(squares) - 1
     for row in range(len(X)):
-        least = np.inf
-        for unit in range(len(codebook)):
-            square = _square(X[row], codebook, unit, metric, 1.0, False)
+        x = X[row]
+        for rank in range(len(squares)):
+            squares[rank] = np.inf
+        for unit in among:
+            square = _square(x, codebook, unit, metric, 1.0, False)
             if not square < np.inf:
                 return False
-            if square < least:
-                least, units[row, 0] = square, unit
-        if least < 1e-200:
-            return False
-        distances[row, 0] = _distance(least, metric)
+            if square >= squares[last]:
+                continue
+            for j in range(len(x) if square < 1e-200 else 0):
+                if x[j] != codebook[unit, j]:
+                    return False
+            rank = last
+            while rank and square < squares[rank - 1]:
+                squares[rank] = squares[rank - 1]
+                units[row, rank] = units[row, rank - 1]
+                rank -= 1
+            squares[rank] = square
+            units[row, rank] = unit
+        for rank in range(distances.shape[1]):
+            distances[row, rank] = _distance(squares[rank], metric)
     return True
 
 

@@ -3,9 +3,9 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist, squareform
 from scipy.special import softmax
+lazy from scipy.cluster import hierarchy
+lazy from scipy.spatial.distance import pdist, squareform
 
 from hebbkit.core.arrays import Array, unit_scale
 from hebbkit.core.axes import principal_axes

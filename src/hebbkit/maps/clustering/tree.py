@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from hebbkit.core.arrays import Array
-from hebbkit.core.kernels.jit import cached
+from hebbkit.core.kernels.jit import inline, kernel
 
 _SWEEPS = 4
 _SETTLED = 0.85
@@ -35,11 +35,16 @@ class Tree(NamedTuple):
         2018), or if `small_first`, over the square of each. The first suits groups of any sizes,
         and the second long thin ones. Those below the `least` volume merge before all others.
         """
-        return cls(*_grow(links.indptr, links.indices, links.data, least, small_first))
+        size = links.shape[0]
+        tree = cls(np.empty((size - 1, 2), np.intp), np.zeros(size + 1))
+        _grow(_Clusters.of(links), least, small_first, *tree)
+        return tree
 
     def cut(self, count: int) -> Array:
         """Each node's cluster, when there are so many."""
-        return np.asarray(_cut(self.merges, count))
+        labels = np.zeros(len(self.merges) + 1, np.intp)
+        _cut(self.merges, count, labels)
+        return labels
 
 
 def polished(
@@ -50,7 +55,8 @@ def polished(
     No cluster is emptied, or taken below the `least` volume.
     """
     moved = labels.astype(np.uint32)
-    leak = _polish(*link_arrays(links), moved, least, sweeps)
+    room = *np.zeros((4, labels.max() + 1)), np.zeros(len(labels), bool)
+    leak = _polish(*link_arrays(links), moved, least, sweeps, room)
     return moved.astype(np.intp), leak
 
 
@@ -59,70 +65,81 @@ def link_arrays(links: sparse.csr_array) -> tuple[Array, Array, Array]:
     return links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data
 
 
-@cached
+class _Clusters(NamedTuple):
+    """A cluster's links are a chain through the first three arrays, so two join in one step."""
+
+    ends: Array
+    weights: Array
+    following: Array
+    first: Array
+    last: Array
+    parent: Array
+    link_to: Array
+    partner: Array
+    volume: Array
+    partner_volume: Array
+    tie: Array
+    leak: Array
+
+    @classmethod
+    def of(cls, links: sparse.csr_array) -> _Clusters:
+        """Each node alone, not yet examined."""
+        size = links.shape[0]
+        starts = links.indptr.astype(np.intp)
+        last = starts[1:] - 1
+        following = np.arange(1, len(links.data) + 1)
+        following[last] = -1
+        chains = links.indices.astype(np.intp), links.data.copy(), following, starts[:-1], last
+        nodes = np.arange(size), np.full(size, -1), np.zeros(size, np.intp)
+        return cls(*chains, *nodes, links @ np.ones(size), *np.zeros((3, size)))
+
+
+@inline
+def _examine(clusters: _Clusters, cluster: int, least: float, small_first: bool) -> None:
+    """Add up the cluster's links to each other one, and find its leak and its strongest tie."""
+    ends, weights, following, first, last, parent, link_to, partner = clusters[:8]
+    volume, partner_volume, tie, leak = clusters[8:]
+    kept = link = first[cluster]
+    while link >= 0:
+        end = ends[link]
+        while parent[end] != end:
+            parent[end] = parent[parent[end]]
+            end = parent[end]
+        if link_to[end] >= 0:
+            weights[link_to[end]] += weights[link]
+            following[kept] = following[link]
+        else:
+            ends[link] = end
+            link_to[end] = kept = link
+        link = following[link]
+    last[cluster] = kept
+    own = volume[cluster]
+    outward = strongest = 0.0
+    link = first[cluster]
+    while link >= 0:
+        end = ends[link]
+        link_to[end] = -1
+        if end != cluster:
+            outward += weights[link]
+            factor = 1 / own**2 + 1 / volume[end] ** 2 if small_first else 1 / (own * volume[end])
+            if weights[link] * factor > strongest:
+                strongest = weights[link] * factor
+                partner[cluster] = end
+        link = following[link]
+    partner_volume[cluster] = volume[partner[cluster]]
+    leak[cluster] = outward / own
+    tie[cluster] = math.log(strongest + 1e-300) + _FIRST * (own < least)
+
+
+@kernel
 def _grow(
-    starts: Array, ends: Array, weights: Array, least: float, small_first: bool
-) -> tuple[Array, Array]:
-    size = len(starts) - 1
-    # A cluster's links are a chain through these arrays, so two clusters' are joined in one step.
-    ends = ends.astype(np.intp)
-    weights = weights.copy()
-    following = np.arange(1, len(ends) + 1)
-    first = np.empty(size, np.intp)
-    last = np.empty(size, np.intp)
-    volume = np.empty(size)
+    clusters: _Clusters, least: float, small_first: bool, merges: Array, leaks: Array
+) -> None:
+    following, first, last, parent, _, partner, volume, partner_volume, tie, leak = clusters[2:]
+    size = len(parent)
     for node in range(size):
-        first[node] = starts[node]
-        last[node] = starts[node + 1] - 1
-        following[last[node]] = -1
-        volume[node] = weights[starts[node] : starts[node + 1]].sum()
-    parent = np.arange(size)
-    link_to = np.full(size, -1)
-    partner = np.zeros(size, np.intp)
-    partner_volume = np.zeros(size)
-    tie = np.zeros(size)
-    leak = np.zeros(size)
-
-    def examine(cluster: int) -> None:
-        """Add up the cluster's links to each other one, and find its leak and its strongest tie."""
-        kept = link = first[cluster]
-        while link >= 0:
-            end = ends[link]
-            while parent[end] != end:
-                parent[end] = parent[parent[end]]
-                end = parent[end]
-            if link_to[end] >= 0:
-                weights[link_to[end]] += weights[link]
-                following[kept] = following[link]
-            else:
-                ends[link] = end
-                link_to[end] = kept = link
-            link = following[link]
-        last[cluster] = kept
-        own = volume[cluster]
-        outward = strongest = 0.0
-        link = first[cluster]
-        while link >= 0:
-            end = ends[link]
-            link_to[end] = -1
-            if end != cluster:
-                outward += weights[link]
-                factor = (
-                    1 / own**2 + 1 / volume[end] ** 2 if small_first else 1 / (own * volume[end])
-                )
-                if weights[link] * factor > strongest:
-                    strongest = weights[link] * factor
-                    partner[cluster] = end
-            link = following[link]
-        partner_volume[cluster] = volume[partner[cluster]]
-        leak[cluster] = outward / own
-        tie[cluster] = math.log(strongest + 1e-300) + _FIRST * (own < least)
-
-    for node in range(size):
-        examine(node)
-    merges = np.empty((size - 1, 2), np.intp)
-    leaks = np.zeros(size + 1)
-    leaks[size] = leak.sum()
+        _examine(clusters, node, least, small_first)
+        leaks[size] += leak[node]
     count = size
     while count > 1:
         a = 0
@@ -133,7 +150,7 @@ def _grow(
                 a = node
         b = partner[a]
         if parent[b] != b or volume[b] != partner_volume[a]:  # It has merged since `a` chose it.
-            examine(a)
+            _examine(clusters, a, least, small_first)
             continue
         merges[size - count, 0] = a
         merges[size - count, 1] = b
@@ -142,30 +159,29 @@ def _grow(
         tie[b] = -np.inf
         volume[a] += volume[b]
         following[last[a]] = first[b]
-        examine(a)
+        _examine(clusters, a, least, small_first)
         count -= 1
         leaks[count] = max(others + leak[a], 0.0)
-    return merges, leaks
 
 
-@cached
-def _cut(merges: Array, count: int) -> Array:
-    labels = np.zeros(len(merges) + 1, np.intp)
+@kernel
+def _cut(merges: Array, count: int, labels: Array) -> None:
     for undone in range(1, len(labels)):  # Each merge that is undone brings one node back.
         kept, absorbed = merges[len(merges) - undone]
         labels[absorbed] = undone if undone < count else labels[kept]
-    return labels
 
 
-@cached
+@kernel
 def _polish(
-    starts: Array, ends: Array, weights: Array, labels: Array, least: float, sweeps: int
+    starts: Array,
+    ends: Array,
+    weights: Array,
+    labels: Array,
+    least: float,
+    sweeps: int,
+    room: tuple[Array, ...],
 ) -> float:
-    count = labels.max() + 1
-    members = np.zeros(count, np.intp)
-    volume = np.zeros(count)
-    inside = np.zeros(count)
-    is_due = np.zeros(len(labels), np.bool_)
+    members, volume, inside, towards, is_due = room
     for node, own in enumerate(labels):
         total = kept = 0.0
         for link in range(starts[node], starts[node + 1]):
@@ -176,7 +192,6 @@ def _polish(
         inside[own] += kept
         # A node that keeps nearly all its links in its cluster seldom gains by moving.
         is_due[node] = kept < _SETTLED * total
-    towards = np.zeros(count)
     for _ in range(sweeps):
         for node, own in enumerate(labels):
             if not is_due[node]:
@@ -212,4 +227,7 @@ def _polish(
                 inside[best] = best_inside
                 for link in range(starts[node], starts[node + 1]):
                     is_due[ends[link]] |= labels[ends[link]] != best
-    return max(count - (inside / volume).sum(), 0.0)
+    held = 0.0
+    for cluster in range(len(volume)):
+        held += inside[cluster] / volume[cluster]
+    return max(len(volume) - held, 0.0)

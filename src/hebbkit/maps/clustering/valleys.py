@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from hebbkit.core.arrays import Array
-from hebbkit.core.kernels.jit import cached
+from hebbkit.core.kernels.jit import kernel
 from hebbkit.maps.clustering.tree import link_arrays
 
 _LEAST_LEAK = 0.1  # In any cloud, a node sends this share of its links across a border.
@@ -36,7 +36,12 @@ class Valleys(NamedTuple):
         order = np.argsort(labels, kind="stable")
         bounds = np.searchsorted(labels[order], np.arange(labels.max() + 2))
         nodes = points, labels.astype(np.uint32), order, bounds
-        crossing, length, own, both = _measure(*link_arrays(links), *nodes).T
+        count = len(bounds) - 1
+        by_cluster = np.zeros((count, points.shape[1])), np.zeros(count, np.intp), np.zeros(count)
+        room = *np.zeros((2, len(labels))), *by_cluster
+        out = np.zeros((4, count))
+        _measure(*link_arrays(links), *nodes, room, out)
+        crossing, length, own, both = out
         density = np.exp(-(ndtri(own / both) ** 2) / 2) / math.sqrt(2 * math.pi)
         # A cluster of one node has no links of its own to judge by.
         expected = np.maximum(length * density, _LEAST_LEAK * own / np.diff(bounds))
@@ -47,7 +52,7 @@ class Valleys(NamedTuple):
         return np.asarray((self.crossing + doubt) / (self.expected + doubt))
 
 
-@cached
+@kernel
 def _measure(
     starts: Array,
     ends: Array,
@@ -56,17 +61,14 @@ def _measure(
     labels: Array,
     order: Array,
     bounds: Array,
-) -> Array:
-    """By cluster: the crossing, the links' length in deviations, its volume and the pair's."""
+    room: tuple[Array, ...],
+    out: Array,
+) -> None:
+    """Write each cluster's crossing, length of links in deviations, volume and pair's volume."""
     count, width = len(bounds) - 1, points.shape[1]
-    node_volume = np.zeros(len(labels))
-    volume = np.zeros(count)
-    means = np.zeros((count, width))
-    partner = np.zeros(count, np.intp)
-    towards = np.zeros(count)
-    out = np.zeros((count, 4))
+    node_volume, along, means, partner, towards = room
+    volume = out[2]
     for own in range(count):
-        towards[:] = 0
         for node in order[bounds[own] : bounds[own + 1]]:
             total = 0.0
             for link in range(starts[node], starts[node + 1]):
@@ -79,11 +81,13 @@ def _measure(
                 means[own, j] += node_volume[node] * points[node, j]
         for j in range(width):
             means[own, j] /= volume[own]
-        towards[own] = -1
-        partner[own] = towards.argmax()
-        out[own, 0] = towards[partner[own]]
+        out[0, own] = -1
+        for other in range(count):
+            if other != own and towards[other] > out[0, own]:
+                partner[own] = other
+                out[0, own] = towards[other]
+            towards[other] = 0
 
-    along = np.zeros(len(labels))
     for own in range(count):
         other = partner[own]
         both = volume[own] + volume[other]
@@ -103,7 +107,5 @@ def _measure(
                     is_within = (labels[end] == own) | (labels[end] == other)
                     length += is_within * weights[link] * abs(along[node] - along[end])
         deviation = math.sqrt(max(squares / both - (total / both) ** 2, 1e-300))
-        out[own, 1] = length / 2 / deviation  # Each link was met from both of its ends.
-        out[own, 2] = volume[own]
-        out[own, 3] = both
-    return out
+        out[1, own] = length / 2 / deviation  # Each link was met from both of its ends.
+        out[3, own] = both
