@@ -1,28 +1,20 @@
 """The `hebbkit` command, as a process of its own."""
 
 import gc
-import logging
+import sys
 
 lazy from hebbkit.cli import main
-lazy from hebbkit.cli.console import note
-
-
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+lazy from hebbkit.cli.compiling import watching_compiler
 
 
 def run() -> None:
-    """Run the command that the process was given, showing what the library has to say meanwhile."""
-    # Importing makes half a million lasting objects, and collecting among them takes a tenth of a
-    # small job's time. It takes as long again at exit, unless they are frozen.
+    """Run the command that the process was given."""
+    # Imports make many lasting objects. Collecting among them, as they come and again at exit,
+    # would take a tenth of a small job's time.
     gc.set_threshold(50_000)
-    logger = logging.getLogger("hebbkit")
-    logger.addHandler(_Notes())
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
     try:
-        main()
+        with watching_compiler(makes_map=sys.argv[1:2] == ["map"]):
+            main()
     finally:
         gc.freeze()
 
