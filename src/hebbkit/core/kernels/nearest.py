@@ -106,9 +106,7 @@ def begin(
     X: Array, start: int, n_rows: int, screen: Screen, scratch: SearchBuffers, units: Array
 ) -> None:
     """Centre the rows from `start` on, and clear what is known of their nearest units."""
-    ahead = 1 + 512 // X.shape[1]
     for row in range(n_rows):
-        prefetch_row(X, start + row + ahead)
         x, centred, norms = X[start + row], scratch.centred[row], scratch.norms[row]
         if len(screen.importance):
             _lift(x, screen, centred, norms)
@@ -145,6 +143,8 @@ def settle(
     for turn in range(ranks + 1):
         count = 0
         for row in range(n_rows):
+            if turn == 0:
+                prefetch_row(X, start + n_rows + row)
             if turn < ranks:
                 count = _list_lowest(screen, scratch, row, count)
             else:
@@ -400,18 +400,22 @@ def measure_all(
 
 
 @kernel
-def add_rows(X: Array, units: Array, weights: Array, origin: Array, sums: Array) -> None:
+def add_rows(
+    X: Array, units: Array, weights: Array, origin: Array, first: int, sums: Array
+) -> None:
     """Add each row less `origin` to its unit's float64 sum, and its weight to the count after it.
 
-    If `sums` has room for a count per feature, missing values are skipped. Empty `weights` are 1.
+    `sums` is for the units from `first` on, and the rows of other units are skipped. If it has room
+    for a count per feature, so are missing values. Empty `weights` are 1.
     """
     n_features = X.shape[1]
     ahead = 1 + 1024 // n_features
     for row in range(len(X)):
-        prefetch_row(X, row + ahead)
-        if units[row] < 0:
+        if row + ahead < len(X) and 0 <= units[row + ahead] - first < len(sums):
+            prefetch_row(X, row + ahead)
+        if not 0 <= units[row] - first < len(sums):
             continue
-        x, totals = X[row], sums[units[row]]
+        x, totals = X[row], sums[units[row] - first]
         weight = weights[row] if len(weights) else 1.0
         if len(totals) == 2 * n_features:
             counts = totals[n_features:]
