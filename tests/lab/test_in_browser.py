@@ -141,6 +141,8 @@ def test_a_table_from_upload_to_download_with_a_bad_upload_between(tab, rng, tmp
     expect(tab.alert).to_contain_text("That is 60 MB, and the lab takes up to 50 MB")
     assert tab.page.locator("img, #status b").count() == 0
 
+    play = tab.page.get_by_role("button", name="Play", exact=True)
+    expect(play).to_have_css("background-color", "rgb(0, 114, 178)")
     tab.press("Play")
     wanted = hk.TableMap(columns=[NASTY, "b"], random_state=0).fit(table)
     report = tab.page.frame_locator("iframe")

@@ -8,16 +8,23 @@ function evenTicks(low, high, most) {
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.min(Math.floor(high / step) - first + 1, 50) || 0 }, (_, at) => (first + at) * step);
+  return Array.from(
+    { length: Math.min(Math.floor(high / step) - first + 1, 50) || 0 },
+    (_, at) => (first + at) * step,
+  );
 }
 
 // Zero and powers of ten, and then twos and fives, wherever there is room.
 function bentTicks({ bend, unbend }, low, high, most) {
   const powers = Array.from({ length: 61 }, (_, at) => Number(`1e${30 - at}`));
-  const rounds = [1, 5, 2].flatMap((multiple) => powers.flatMap((power) => [multiple * power, -multiple * power]));
+  const rounds = [1, 5, 2].flatMap((multiple) =>
+    powers.flatMap((power) => [multiple * power, -multiple * power]),
+  );
   const ticks = [];
   for (const value of [0, ...rounds]) {
-    const isFree = ticks.every((other) => Math.abs(bend(other) - bend(value)) > (high - low) / most / 1.5);
+    const isFree = ticks.every(
+      (other) => Math.abs(bend(other) - bend(value)) > (high - low) / most / 1.5,
+    );
     if (bend(value) >= low && bend(value) <= high && isFree) ticks.push(value);
   }
   return ticks.length > 2 ? ticks : evenTicks(unbend(low), unbend(high), most);
@@ -41,15 +48,22 @@ export function axisOf(column, isBent, salt) {
     const jitter = (row) => ((row * salt) % 1) * 0.7 - 0.35;
     const ticks = (low, high, most) => {
       const step = Math.ceil((high - low) / most / 2.5);
-      return column.classes.map((name, own) => [own, shortened(name, 16)]).filter(([own]) => own % step === 0);
+      return column.classes
+        .map((name, own) => [own, shortened(name, 16)])
+        .filter(([own]) => own % step === 0);
     };
-    const places = Float64Array.from(column.classOf, (own, row) => (own < 0 ? NaN : own + jitter(row)));
+    const places = Float64Array.from(column.classOf, (own, row) =>
+      own < 0 ? NaN : own + jitter(row),
+    );
     return { places, ends: [-0.6, column.classes.length - 0.4], ticks };
   }
   const measure = measureOf(column);
   const bend = isBent && measure?.isBent ? measure.bend : null;
   const places = bend ? Float64Array.from(column.values, bend) : Float64Array.from(column.values);
   const ticks = (low, high, most) =>
-    (bend ? bentTicks(measure, low, high, most) : evenTicks(low, high, most)).map((value) => [bend?.(value) ?? value, inFull(value)]);
+    (bend ? bentTicks(measure, low, high, most) : evenTicks(low, high, most)).map((value) => [
+      bend?.(value) ?? value,
+      inFull(value),
+    ]);
   return { places, ends: reach(places), ticks };
 }

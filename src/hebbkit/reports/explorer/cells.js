@@ -5,10 +5,16 @@ import { button, make, swatch } from "dom.js";
 import { numbers } from "table.js";
 import { count } from "words.js";
 
-export const rowButton = (row, open) => button(count(numbers[row]), () => open(row), { class: "link", title: "Open this row" });
+export const rowButton = (row, open) =>
+  button(count(numbers[row]), () => open(row), { class: "link", title: "Open this row" });
 
 export const clusterCell = (row) =>
-  make("td", {}, clusterOf(row) >= 0 && swatch(cut.colours[clusterOf(row)]), nameOf(clusterOf(row)));
+  make(
+    "td",
+    {},
+    clusterOf(row) >= 0 && swatch(cut.colours[clusterOf(row)]),
+    nameOf(clusterOf(row)),
+  );
 
 // A cell that is cut short has the whole of its text as a tooltip.
 export function cellOf(column, row) {

@@ -10,7 +10,11 @@ import { counted } from "words.js";
 const SAME = 0.75; // As in maps/clusters.py, a name stays with a cluster that overlaps this much.
 
 const cuts = await Promise.all(
-  report.cuts.map(async (own) => ({ ...own, count: own.names.length, units: await unpackWhole(own.units) })),
+  report.cuts.map(async (own) => ({
+    ...own,
+    count: own.names.length,
+    units: await unpackWhole(own.units),
+  })),
 );
 let hasUnsavedNames = false;
 
@@ -51,7 +55,9 @@ function passNames(from, to) {
       if (from.units[unit] === old) shared[to.units[unit]] += rows;
     });
     const size = shared.reduce((a, b) => a + b);
-    const heir = shared.findIndex((both, own) => both > 0 && both >= SAME * (size + sizes[own] - both));
+    const heir = shared.findIndex(
+      (both, own) => both > 0 && both >= SAME * (size + sizes[own] - both),
+    );
     if (heir >= 0 && !to.isNamed?.has(heir)) to.names[heir] = name;
   });
 }
@@ -60,7 +66,8 @@ function showCut() {
   for (const section of document.querySelectorAll("[data-cut]")) {
     section.hidden = Number(section.dataset.cut) !== cut.count;
     if (section.hidden) continue;
-    for (const field of section.querySelectorAll("[data-name]")) field.value = cut.names[field.dataset.name];
+    for (const field of section.querySelectorAll("[data-name]"))
+      field.value = cut.names[field.dataset.name];
   }
 }
 
@@ -87,7 +94,9 @@ function save() {
 
 byId("cut").append(
   ...cuts.map(({ count, support }, at) => {
-    const text = counted(count, "cluster") + (support >= 0.05 ? ` (${Math.round(100 * support)}% support)` : "");
+    const text =
+      counted(count, "cluster") +
+      (support >= 0.05 ? ` (${Math.round(100 * support)}% support)` : "");
     return make("option", { value: at, selected: count === cut.count ? "" : undefined }, text);
   }),
 );

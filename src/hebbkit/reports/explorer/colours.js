@@ -8,9 +8,11 @@ export const WHITE = [255, 255, 255];
 export const EMPTY = [236, 239, 243];
 export const INK = "#1c2430";
 
-export const css = (colour) => `#${(0x1000000 + (colour[0] << 16) + (colour[1] << 8) + colour[2]).toString(16).slice(1)}`;
+export const css = (colour) =>
+  `#${(0x1000000 + (colour[0] << 16) + (colour[1] << 8) + colour[2]).toString(16).slice(1)}`;
 export const fromCss = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-export const mixed = (a, b, share) => a.map((part, at) => Math.round(part + share * (b[at] - part)));
+export const mixed = (a, b, share) =>
+  a.map((part, at) => Math.round(part + share * (b[at] - part)));
 export const isDark = ([red, green, blue]) => 0.3 * red + 0.59 * green + 0.11 * blue < 120;
 
 // A function from a share of the way, from 0 to 1, to a colour of one of Bokeh's palettes.
@@ -38,7 +40,12 @@ export function limits(values) {
   const [low, high] = [sorted[skipped], sorted.at(-1 - skipped)];
   if (!(high > low)) return { low: least, high: most > least ? most : least + 1, least, most };
   const reach = 0.25 * (high - low);
-  return { low: low - least > reach ? low : least, high: most - high > reach ? high : most, least, most };
+  return {
+    low: low - least > reach ? low : least,
+    high: most - high > reach ? high : most,
+    least,
+    most,
+  };
 }
 
 // A colour bar, whose labels come from `write(value)`.
@@ -70,6 +77,8 @@ export function classColours(column) {
 
 export function classKeys(column) {
   const { common, colours, others } = classColours(column);
-  const rest = others > 0 && key("#d0d4da", make("em", {}, `${others} rarer value${others > 1 ? "s" : ""}, together`));
+  const rest =
+    others > 0 &&
+    key("#d0d4da", make("em", {}, `${others} rarer value${others > 1 ? "s" : ""}, together`));
   return [...common.map((own) => key(colours[own], column.classes[own])), rest].filter(Boolean);
 }

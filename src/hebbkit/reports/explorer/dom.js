@@ -19,7 +19,11 @@ export const button = (text, onclick, attributes = {}) =>
 export const swatch = (colour) => make("span", { class: "swatch", style: `background: ${colour}` });
 
 export const headings = (...names) =>
-  make("tr", {}, names.flat().map((name) => make("th", { scope: "col" }, name)));
+  make(
+    "tr",
+    {},
+    names.flat().map((name) => make("th", { scope: "col" }, name)),
+  );
 
 // A bar to the right or left of a middle line. It is full at three deviations.
 export function deviationBar(deviations) {

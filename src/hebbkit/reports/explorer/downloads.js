@@ -7,7 +7,8 @@ import { picked, selection } from "selection.js";
 import { Column, columns, report, results, units } from "table.js";
 
 const FORMULA = /^\s*[=+\-@]|^[\t\r]/;
-const NUMBER = /^\s*[-+]?\p{Sc}?\s?([\d.,]+( \d{3})*([.,]\d+)?(e[-+]?\d+)?|inf|infinity|nan)?\s?[%\p{Sc}]?\s*$/iu;
+const NUMBER =
+  /^\s*[-+]?\p{Sc}?\s?([\d.,]+( \d{3})*([.,]\d+)?(e[-+]?\d+)?|inf|infinity|nan)?\s?[%\p{Sc}]?\s*$/iu;
 
 // As in rows.csv, text that a spreadsheet would run as a formula gets a leading apostrophe.
 function cell(text) {
@@ -18,7 +19,10 @@ function cell(text) {
 function save(name, headers, rows, cellsOf) {
   const blocks = [`${headers.map(cell).join(",")}\n`];
   for (let start = 0; start < rows.length; start += 1000) {
-    const lines = Array.from(rows.slice(start, start + 1000), (row) => `${cellsOf(row).join(",")}\n`);
+    const lines = Array.from(
+      rows.slice(start, start + 1000),
+      (row) => `${cellsOf(row).join(",")}\n`,
+    );
     blocks.push(lines.join(""));
   }
   download(name, new Blob(blocks, { type: "text/csv" }));
@@ -37,17 +41,26 @@ export function downloadRows(rows) {
     x: floats("x"),
     y: floats("y"),
     cluster: clusterOf,
-    ...(cut.names.some(Boolean) && { cluster_name: (row) => cell(cut.names[clusterOf(row)] ?? "") }),
+    ...(cut.names.some(Boolean) && {
+      cluster_name: (row) => cell(cut.names[clusterOf(row)] ?? ""),
+    }),
     distance: floats("distance"),
     anomaly: floats("anomaly"),
   };
-  const own = columns.map((column) => (row) => (column.codes?.[row] >= 0 ? cell(column.text(row)) : column.text(row)));
+  const own = columns.map(
+    (column) => (row) => (column.codes?.[row] >= 0 ? cell(column.text(row)) : column.text(row)),
+  );
   const writers = [...own, ...Object.values(added)];
   const headers = [...report.sheet.headers, ...Object.keys(added).map((name) => `som_${name}`)];
   save("selected-rows.csv", headers, rows, (row) => writers.map((write) => write(row)));
 }
 
 export function downloadUnits() {
-  const chosen = allUnits.filter((unit) => selection.byUnit[unit] || (selection.isWholeUnits && picked.units.has(unit)));
-  save("selected-units.csv", ["som_unit", "som_cluster"], chosen, (unit) => [unit, cut.units[unit]]);
+  const chosen = allUnits.filter(
+    (unit) => selection.byUnit[unit] || (selection.isWholeUnits && picked.units.has(unit)),
+  );
+  save("selected-units.csv", ["som_unit", "som_cluster"], chosen, (unit) => [
+    unit,
+    cut.units[unit],
+  ]);
 }

@@ -13,12 +13,21 @@ const DATE = /^\d{4}-\d\d-\d\d/;
 
 // Each editor returns its fields, and a function that reads them as [words, test], or as nothing.
 function between(type, hints, keyOf, read) {
-  const [from, to] = ["from", "to"].map((name, end) => make("input", { type, step: "any", placeholder: hints[end], "aria-label": name }));
+  const [from, to] = ["from", "to"].map((name, end) =>
+    make("input", { type, step: "any", placeholder: hints[end], "aria-label": name }),
+  );
   const filter = () => {
     if (!from.value && !to.value) return undefined;
     const [low, high] = [from, to].map(({ value }) => (value ? read(value) : null));
-    const words = !to.value ? `≥ ${from.value}` : !from.value ? `≤ ${to.value}` : `${from.value} to ${to.value}`;
-    return [words, (row) => (low === null || keyOf(row) >= low) && (high === null || keyOf(row) <= high)];
+    const words = !to.value
+      ? `≥ ${from.value}`
+      : !from.value
+        ? `≤ ${to.value}`
+        : `${from.value} to ${to.value}`;
+    return [
+      words,
+      (row) => (low === null || keyOf(row) >= low) && (high === null || keyOf(row) <= high),
+    ];
   };
   return [[from, " to ", to], filter];
 }
@@ -43,10 +52,22 @@ function classes(column) {
     const ticked = choices.filter((_, at) => boxes[at].checked);
     const wanted = new Uint8Array(column.classes.length + 1);
     for (const [own] of ticked) wanted[own + 1] = 1;
-    const words = ticked.length > 3 ? `is one of ${ticked.length}` : `is ${ticked.map(([, name]) => name).join(" or ")}`;
+    const words =
+      ticked.length > 3
+        ? `is one of ${ticked.length}`
+        : `is ${ticked.map(([, name]) => name).join(" or ")}`;
     return ticked.length ? [words, (row) => wanted[column.classOf[row] + 1]] : undefined;
   };
-  return [[make("div", { class: "choices" }, choices.map(([, , text], at) => make("label", {}, boxes[at], text)))], filter];
+  return [
+    [
+      make(
+        "div",
+        { class: "choices" },
+        choices.map(([, , text], at) => make("label", {}, boxes[at], text)),
+      ),
+    ],
+    filter,
+  ];
 }
 
 function containing(column) {
@@ -73,19 +94,28 @@ function addFilter(column) {
     byId("add-filter").focus();
   };
   const close = button("×", remove, { "aria-label": `Remove the filter on ${column.name}` });
-  const card = make("fieldset", {}, make("legend", { title: column.name }, shortened(briefName(column.name), 50)), fields, close);
+  const card = make(
+    "fieldset",
+    {},
+    make("legend", { title: column.name }, shortened(briefName(column.name), 50)),
+    fields,
+    close,
+  );
   card.oninput = () => {
     const [words, test] = read() ?? [];
     setFilter(card, test && { label: `${briefName(column.name)} ${words}`, test });
   };
   byId("filters").append(card);
+  byId("clear").disabled = false;
   card.querySelector("input")?.focus();
 }
 
 if (report.has_rows) {
   const choices = [...columns, Column.ofValues("anomaly score", results.anomaly)];
   const menu = byId("add-filter");
-  menu.append(...choices.map(({ name }, at) => make("option", { value: at }, shortened(briefName(name), 90))));
+  menu.append(
+    ...choices.map(({ name }, at) => make("option", { value: at }, shortened(briefName(name), 90))),
+  );
   const add = () => {
     if (menu.value) addFilter(choices[menu.value]);
     menu.value = "";

@@ -22,12 +22,15 @@ export function unitAt(x, y) {
     const column = Math.round(x - xs[row * nColumns]);
     if (column < 0 || column >= nColumns) continue;
     const unit = row * nColumns + column;
-    if (sides.every(({ dx, dy }) => (x - xs[unit]) * dx + (y - ys[unit]) * dy <= 0.5 + 1e-9)) return unit;
+    if (sides.every(({ dx, dy }) => (x - xs[unit]) * dx + (y - ys[unit]) * dy <= 0.5 + 1e-9))
+      return unit;
   }
   return -1;
 }
 
-const neighbours = sides.map(({ dx, dy }) => Int32Array.from(allUnits, (unit) => unitAt(xs[unit] + dx, ys[unit] + dy)));
+const neighbours = sides.map(({ dx, dy }) =>
+  Int32Array.from(allUnits, (unit) => unitAt(xs[unit] + dx, ys[unit] + dy)),
+);
 
 // The sides of some units' cells that `isBorder(unit, neighbour)` accepts. Off the map is -1.
 export function borders(units, isBorder) {

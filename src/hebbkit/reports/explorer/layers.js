@@ -1,7 +1,18 @@
 // What a map can be coloured by. A layer gives each unit's colour, a key, and words for a unit.
 
 import { cut, nameOf } from "clusters.js";
-import { blues, browns, classColours, classKeys, colourBar, EMPTY, fromCss, key, limits, viridis } from "colours.js";
+import {
+  blues,
+  browns,
+  classColours,
+  classKeys,
+  colourBar,
+  EMPTY,
+  fromCss,
+  key,
+  limits,
+  viridis,
+} from "colours.js";
 import { allUnits, xs, ys } from "grid.js";
 import { carried, features, ranked, total } from "measures.js";
 import { categories, hits, report, units, weights } from "table.js";
@@ -44,14 +55,20 @@ export const clusterLayer = {
   caption: "Each cell is a unit, which holds rows that are alike. Pale cells hold none.",
   draw() {
     const colours = cut.colours.map(fromCss);
-    return { colours: allUnits.map((unit) => colours[cut.units[unit]]), keys: [], fadesEmpty: true };
+    return {
+      colours: allUnits.map((unit) => colours[cut.units[unit]]),
+      keys: [],
+      fadesEmpty: true,
+    };
   },
 };
 
 export const uMatrixLayer = {
   title: "U-matrix",
-  caption: "The distance to neighbouring units. Light valleys are dense, and dark ridges part them.",
-  draw: () => shaded(uMatrix, browns, number, (unit) => `Distance to neighbours: ${number(uMatrix[unit])}`),
+  caption:
+    "The distance to neighbouring units. Light valleys are dense, and dark ridges part them.",
+  draw: () =>
+    shaded(uMatrix, browns, number, (unit) => `Distance to neighbours: ${number(uMatrix[unit])}`),
 };
 
 export const hitsLayer = {
@@ -70,7 +87,8 @@ export const planeLayers = planeFeatures.map((feature, at) => ({
     let means;
     return shaded(values, viridis, write, (unit) => {
       const mean = (means ??= unitMeans(feature))[unit];
-      const ofRows = report.has_rows && !Number.isNaN(mean) ? `; mean of its rows ${feature.write(mean)}` : "";
+      const ofRows =
+        report.has_rows && !Number.isNaN(mean) ? `; mean of its rows ${feature.write(mean)}` : "";
       return `${feature.name}: prototype ${write(values[unit])}${ofRows}`;
     });
   },
@@ -93,7 +111,9 @@ function pies(column) {
   const slots = column.classes.map(() => common.length);
   common.forEach((own, slot) => (slots[own] = slot));
   const counts = allUnits.map(() => new Float32Array(common.length + 1));
-  column.classOf.forEach((own, row) => own >= 0 && units[row] >= 0 && (counts[units[row]][slots[own]] += weights[row]));
+  column.classOf.forEach((own, row) => {
+    if (own >= 0 && units[row] >= 0) counts[units[row]][slots[own]] += weights[row];
+  });
   const usual = total(hits) / hits.filter(Boolean).length;
   const wedges = { unit: [], x: [], y: [], radius: [], start: [], end: [], colour: [] };
   counts.forEach((own, unit) => {
@@ -112,8 +132,13 @@ function pies(column) {
   });
   const describe = (unit) => {
     const own = counts[unit];
-    const shares = ranked(own).filter((slot) => own[slot]).slice(0, 3);
-    const words = shares.map((slot) => `${column.classes[common[slot]] ?? "rarer values"} ${percent(own[slot] / total(own))}`);
+    const shares = ranked(own)
+      .filter((slot) => own[slot])
+      .slice(0, 3);
+    const words = shares.map(
+      (slot) =>
+        `${column.classes[common[slot]] ?? "rarer values"} ${percent(own[slot] / total(own))}`,
+    );
     return words.length ? `${column.name}: ${words.join(", ")}` : "";
   };
   return { colours: allUnits.map(() => EMPTY), wedges, keys: classKeys(column), describe };

@@ -13,7 +13,9 @@ const collator = new Intl.Collator("en", { numeric: true, sensitivity: "base" })
 const rowNumber = Column.ofValues("Row", numbers);
 const cluster = { name: "Cluster" };
 const unit = Column.ofValues("Unit", units);
-const anomaly = Object.assign(Column.ofValues("Anomaly", results.anomaly), { brief: (row) => number(results.anomaly[row]) });
+const anomaly = Object.assign(Column.ofValues("Anomaly", results.anomaly), {
+  brief: (row) => number(results.anomaly[row]),
+});
 const others = columns.filter((column) => !naming.includes(column));
 
 let sorting = null;
@@ -27,7 +29,9 @@ function keysOf(column) {
   const { texts, codes } = column;
   const values = texts.map(Number);
   const areNumbers = values.every((value) => Math.abs(value) < 2 ** 53);
-  const order = [...texts.keys()].sort((a, b) => (areNumbers ? values[a] - values[b] : collator.compare(texts[a], texts[b])));
+  const order = [...texts.keys()].sort((a, b) =>
+    areNumbers ? values[a] - values[b] : collator.compare(texts[a], texts[b]),
+  );
   const ranks = new Float64Array(texts.length);
   order.forEach((code, rank) => (ranks[code] = rank));
   return Float64Array.from(codes, (code) => ranks[code] ?? NaN);
@@ -40,7 +44,10 @@ function sorted({ column, sign }) {
   known.sort((a, b) => sign * (keys[a] - keys[b]) || a - b);
   const order = new Int32Array(allRows.length);
   order.set(known);
-  order.set(allRows.filter((row) => Number.isNaN(keys[row])), known.length);
+  order.set(
+    allRows.filter((row) => Number.isNaN(keys[row])),
+    known.length,
+  );
   return order;
 }
 
@@ -48,7 +55,8 @@ function selectedAmong(rows, skipped) {
   const { mask } = selection;
   const found = new Int32Array(rows.length);
   let length = 0;
-  for (let at = 0; at < rows.length; at++) if (mask[rows[at]] && !skipped?.[rows[at]]) found[length++] = rows[at];
+  for (let at = 0; at < rows.length; at++)
+    if (mask[rows[at]] && !skipped?.[rows[at]]) found[length++] = rows[at];
   return found.subarray(0, length);
 }
 
@@ -71,7 +79,11 @@ function heading(column, place) {
     relist();
     byId("rows").querySelectorAll("th button")[place].focus();
   };
-  const attributes = { scope: "col", class: column.values && "number", "aria-sort": { 1: "ascending", "-1": "descending" }[sign] };
+  const attributes = {
+    scope: "col",
+    class: column.values && "number",
+    "aria-sort": { 1: "ascending", "-1": "descending" }[sign],
+  };
   return make("th", attributes, button(named(column.name), sort, { class: "plain" }));
 }
 
@@ -86,9 +98,21 @@ function drawPage() {
   const rows = [...listed.subarray(page * size, (page + 1) * size)];
   byId("rows").replaceChildren(
     make("thead", {}, make("tr", {}, shown.map(heading))),
-    make("tbody", {}, rows.map((row) => make("tr", {}, shown.map((column) => cell(column, row))))),
+    make(
+      "tbody",
+      {},
+      rows.map((row) =>
+        make(
+          "tr",
+          {},
+          shown.map((column) => cell(column, row)),
+        ),
+      ),
+    ),
   );
-  const place = rows.length ? `${count(page * size + 1)}–${count(page * size + rows.length)} of ${count(listed.length)}` : "No rows";
+  const place = rows.length
+    ? `${count(page * size + 1)}–${count(page * size + rows.length)} of ${count(listed.length)}`
+    : "No rows";
   byId("page-place").textContent = place + (report.is_sample ? " in this page's sample" : "");
   byId("previous").disabled = page === 0;
   byId("next").disabled = (page + 1) * size >= listed.length;
@@ -109,6 +133,8 @@ if (report.has_rows) {
   byId("previous").onclick = () => turnPage(page - 1);
   byId("next").onclick = () => turnPage(page + 1);
   byId("page-size").onchange = () => turnPage(0);
-  addView("rows", ["cut"], () => sorting?.column === cluster && (sorting.order = null));
+  addView("rows", ["cut"], () => {
+    if (sorting?.column === cluster) sorting.order = null;
+  });
   addView("rows", ["selection", "names"], relist);
 }

@@ -9,21 +9,9 @@ import { quantities } from "measures.js";
 import { savePicture } from "pictures.js";
 import "points.js";
 import { openRow } from "row.js";
-import { clearSelection, pickRows, pickUnits, selection } from "selection.js";
-import { report, unusual } from "table.js";
+import { clearSelection, inWords, pickRows, pickUnits, selection } from "selection.js";
+import { unusual } from "table.js";
 import { addView, changed } from "views.js";
-import { count, counted, percent } from "words.js";
-
-function describeSelection() {
-  const { exists, isWholeUnits, label, size, rows } = selection;
-  const isEstimate = report.is_sample && !isWholeUnits && Math.round(size) !== rows.length;
-  const amount = isEstimate ? `${counted(rows.length, "row")} of the sample, for about ${count(size)}` : counted(size, "row");
-  const share = rows.length ? ` (${percent(size / report.n_rows)})` : "";
-  const said = report.is_sample && !rows.length && !isWholeUnits ? "No row of the sample" : amount + share;
-  byId("selected").textContent = exists ? `${said}: ${label}` : "Nothing selected";
-  byId("selected").title = label;
-  byId("clear").disabled = !exists && !byId("filters").children.length;
-}
 
 function clear() {
   byId("filters").replaceChildren();
@@ -32,7 +20,8 @@ function clear() {
 }
 
 function onClick(selector, listener) {
-  for (const element of document.querySelectorAll(selector)) element.onclick = (event) => listener(element, event);
+  for (const element of document.querySelectorAll(selector))
+    element.onclick = (event) => listener(element, event);
 }
 
 onClick("#clear", clear);
@@ -42,9 +31,13 @@ onClick("#download-units", () => {
   byId("extract").hidden = false;
   byId("extract-more").hidden = selection.isWholeUnits;
 });
-onClick("#select-unusual", (_, { shiftKey }) => pickRows(unusual, { shift: shiftKey, label: "the most unusual", first: unusual }));
+onClick("#select-unusual", (_, { shiftKey }) =>
+  pickRows(unusual, { shift: shiftKey, label: "the most unusual", first: unusual }),
+);
 onClick("[data-row]", ({ dataset }) => openRow(Number(dataset.row)));
-onClick("[data-unit]", ({ dataset }, { shiftKey }) => pickUnits([Number(dataset.unit)], { shift: shiftKey }));
+onClick("[data-unit]", ({ dataset }, { shiftKey }) =>
+  pickUnits([Number(dataset.unit)], { shift: shiftKey }),
+);
 onClick(".save", (element) => savePicture(element.closest("figure")));
 addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input:not([type=checkbox]), select");
@@ -56,6 +49,9 @@ addEventListener("keydown", (event) => {
 });
 
 for (const measure of quantities) measure.overall; // The first selection is then as quick as any.
-addView("selected", ["selection"], describeSelection);
+addView("selected", ["selection"], () => {
+  byId("selected").textContent = byId("selected").title = inWords();
+  byId("clear").disabled = !selection.exists && !byId("filters").children.length;
+});
 changed();
 document.body.removeAttribute("aria-busy");

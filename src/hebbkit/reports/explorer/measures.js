@@ -10,6 +10,21 @@ const TRANSFORMS = {
 };
 const same = (value) => value;
 
+const MOST_BINNED = 20_000; // More rows would not change a small histogram.
+
+function sums(values, scaled, weights, rows) {
+  const found = new Float64Array(3);
+  for (let at = 0; at < rows.length; at++) {
+    const row = rows[at];
+    const value = values[row];
+    if (value !== value) continue;
+    found[0] += weights[row];
+    found[1] += weights[row] * value;
+    found[2] += weights[row] * scaled[row];
+  }
+  return found;
+}
+
 // A feature of the map, or a carried column of numbers. Its scaling is that of tables/scaling.py.
 class Measure {
   #scaled;
@@ -24,18 +39,25 @@ class Measure {
     this.centre = centre ?? 0;
     this.scale = scale ?? 1;
     this.tails = tails ?? [Infinity, 1];
-    this.values = column.values ?? Float64Array.from(column.classOf, (own) => (own < 0 ? NaN : +(own === level)));
+    this.values =
+      column.values ??
+      Float64Array.from(column.classOf, (own) => (own < 0 ? NaN : +(own === level)));
   }
 
   toLearned(value) {
     const z = ((this.isBent ? this.bend(value) : value) - this.centre) / this.scale;
     const excess = (Math.abs(z) - this.tails[0]) / this.tails[1];
-    return excess > 0 ? Math.sign(z) * (this.tails[0] + this.tails[1] * Math.asinh(Math.asinh(excess))) : z;
+    return excess > 0
+      ? Math.sign(z) * (this.tails[0] + this.tails[1] * Math.asinh(Math.asinh(excess)))
+      : z;
   }
 
   toOwn(learned) {
     const excess = (Math.abs(learned) - this.tails[0]) / this.tails[1];
-    const z = excess > 0 ? Math.sign(learned) * (this.tails[0] + this.tails[1] * Math.sinh(Math.sinh(excess))) : learned;
+    const z =
+      excess > 0
+        ? Math.sign(learned) * (this.tails[0] + this.tails[1] * Math.sinh(Math.sinh(excess)))
+        : learned;
     return this.unbend(z * this.scale + this.centre);
   }
 
@@ -43,7 +65,8 @@ class Measure {
   get scaled() {
     if (!this.#scaled) {
       this.#scaled = new Float64Array(this.values.length);
-      for (let row = 0; row < this.values.length; row++) this.#scaled[row] = this.toLearned(this.values[row]);
+      for (let row = 0; row < this.values.length; row++)
+        this.#scaled[row] = this.toLearned(this.values[row]);
     }
     return this.#scaled;
   }
@@ -54,15 +77,7 @@ class Measure {
 
   // How many of some rows have a value, and their mean in each scale.
   summary(rows) {
-    const { values, scaled } = this;
-    let known = 0, sum = 0, scaledSum = 0;
-    for (let at = 0; at < rows.length; at++) {
-      const row = rows[at];
-      if (Number.isNaN(values[row])) continue;
-      known += weights[row];
-      sum += weights[row] * values[row];
-      scaledSum += weights[row] * scaled[row];
-    }
+    const [known, sum, scaledSum] = sums(this.values, this.scaled, weights, rows);
     return { known, mean: sum / known, scaledMean: scaledSum / known };
   }
 
@@ -80,26 +95,32 @@ class Measure {
     const { scaled, spread } = this;
     const middle = this.overall.scaledMean;
     const shares = new Float64Array(bins);
-    let known = 0;
-    for (let at = 0; at < rows.length; at++) {
-      const place = bins * (0.5 + (scaled[rows[at]] - middle) / spread / 8);
-      if (Number.isNaN(place)) continue;
-      shares[place < 0 ? 0 : place < bins ? place | 0 : bins - 1] += weights[rows[at]];
-      known += weights[rows[at]];
+    const stride = rows.length > MOST_BINNED ? rows.length / MOST_BINNED + 0.382 : 1;
+    for (let at = 0; at < rows.length; at += stride) {
+      const row = rows[Math.floor(at)];
+      const place = Math.floor(bins * (0.5 + (scaled[row] - middle) / spread / 8));
+      if (!Number.isNaN(place)) shares[Math.max(0, Math.min(place, bins - 1))] += weights[row];
     }
+    const known = total(shares);
     return shares.map((weight) => weight / (known || 1));
   }
 
   write(value) {
     const middle = this.overall.scaledMean;
-    return number(value, Math.abs(this.toOwn(middle + this.spread) - this.toOwn(middle)) || Infinity);
+    return number(
+      value,
+      Math.abs(this.toOwn(middle + this.spread) - this.toOwn(middle)) || Infinity,
+    );
   }
 }
 
 function carriedMeasure(column) {
   const measure = new Measure({ name: column.name, column, level: null, spread: 1 });
   const { mean, known } = measure.overall;
-  const squares = column.values.reduce((sum, value, row) => sum + (weights[row] * (value - mean) ** 2 || 0), 0);
+  const squares = column.values.reduce(
+    (sum, value, row) => sum + (weights[row] * (value - mean) ** 2 || 0),
+    0,
+  );
   measure.spread = Math.sqrt(squares / known) || 1;
   return measure;
 }

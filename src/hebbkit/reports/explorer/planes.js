@@ -14,7 +14,9 @@ import { addView } from "views.js";
 const LONGEST = 300;
 const [left, right, top, bottom] = extent;
 const size = Math.max(right - left, bottom - top) / LONGEST;
-const [width, height] = [right - left, bottom - top].map((side) => Math.max(Math.round(side / size), 1));
+const [width, height] = [right - left, bottom - top].map((side) =>
+  Math.max(Math.round(side / size), 1),
+);
 const unpainted = new Map();
 let raster;
 
@@ -27,7 +29,8 @@ function paint(layer, canvas, key) {
   raster.forEach((unit, pixel) => {
     if (unit < 0) return;
     const isBorder = (other) => other >= 0 && cut.units[other] !== cut.units[unit];
-    const isEdge = (pixel % width > 0 && isBorder(raster[pixel - 1])) || isBorder(raster[pixel - width]);
+    const isEdge =
+      (pixel % width > 0 && isBorder(raster[pixel - 1])) || isBorder(raster[pixel - width]);
     const colour = isEdge ? (layer.feature ? [255, 255, 255] : [28, 36, 48]) : colours[unit];
     for (let hue = 0; hue < 3; hue++) image.data[4 * pixel + hue] = colour[hue];
     image.data[4 * pixel + 3] = 255;
@@ -48,10 +51,13 @@ function paintNow(tile) {
   unpainted.delete(tile);
 }
 
-const watcher = new IntersectionObserver((entries) => entries.forEach(({ isIntersecting, target }) => isIntersecting && paintNow(target)));
+const watcher = new IntersectionObserver((entries) =>
+  entries.forEach(({ isIntersecting, target }) => isIntersecting && paintNow(target)),
+);
 
 // Paints every tile inside an element, as saving a picture of it needs.
-export const paintTiles = (figure) => [...unpainted.keys()].filter((tile) => figure.contains(tile)).forEach(paintNow);
+export const paintTiles = (figure) =>
+  [...unpainted.keys()].filter((tile) => figure.contains(tile)).forEach(paintNow);
 
 function tiles(holder, layers) {
   for (const old of holder.children) {
@@ -59,8 +65,13 @@ function tiles(holder, layers) {
     unpainted.delete(old);
   }
   const made = layers.map((layer) => {
-    const [canvas, key] = [make("canvas", { width, height, style: `max-width: ${width * 1.3}px` }), make("div")];
-    const tile = button([make("b", {}, named(layer.title)), canvas, key], () => colourBy(layer), { class: "tile" });
+    const [canvas, key] = [
+      make("canvas", { width, height, style: `max-width: ${width * 1.3}px` }),
+      make("div"),
+    ];
+    const tile = button([make("b", {}, named(layer.title)), canvas, key], () => colourBy(layer), {
+      class: "tile",
+    });
     unpainted.set(tile, () => paint(layer, canvas, key));
     watcher.observe(tile);
     return tile;
@@ -70,8 +81,12 @@ function tiles(holder, layers) {
 
 function drawPlanes() {
   const phrase = folded(byId("plane-name").value.trim());
-  const order = byId("plane-order").value === "likeness" ? report.planes.by_likeness : [...planeLayers.keys()];
-  tiles(byId("plane-tiles"), order.map((at) => planeLayers[at]).filter(({ title }) => folded(title).includes(phrase)));
+  const order =
+    byId("plane-order").value === "likeness" ? report.planes.by_likeness : [...planeLayers.keys()];
+  tiles(
+    byId("plane-tiles"),
+    order.map((at) => planeLayers[at]).filter(({ title }) => folded(title).includes(phrase)),
+  );
 }
 
 byId("plane-name").oninput = byId("plane-order").onchange = drawPlanes;

@@ -6,6 +6,7 @@ const LEAST_DRAG = 5; // A pointer that moves fewer pixels than this has clicked
 
 export const LABEL = {
   anchor: "center",
+  text_align: "center",
   text_color: "black",
   text_font_size: "12px",
   text_font_style: "bold",
@@ -22,10 +23,22 @@ export class Plot {
   constructor(holder, options, on) {
     const lasso = new Bokeh.LassoSelectTool({ renderers: [], continuous: false });
     const zoom = new Bokeh.WheelZoomTool({ modifiers: { ctrl: true }, zoom_on_axis: false });
-    const tools = [lasso, new Bokeh.PanTool(), zoom, new Bokeh.ZoomInTool({ factor: 0.4 }), new Bokeh.ResetTool()];
+    const tools = [
+      lasso,
+      new Bokeh.PanTool(),
+      zoom,
+      new Bokeh.ZoomInTool({ factor: 0.4 }),
+      new Bokeh.ResetTool(),
+    ];
     const ranges = { x_range: [0, 1], y_range: [0, 1] };
     this.holder = holder;
-    this.figure = Bokeh.Plotting.figure({ tools, active_drag: lasso, active_scroll: zoom, ...ranges, ...options });
+    this.figure = Bokeh.Plotting.figure({
+      tools,
+      active_drag: lasso,
+      active_scroll: zoom,
+      ...ranges,
+      ...options,
+    });
     this.figure.toolbar.logo = null;
     this.#listen(on);
   }
@@ -39,7 +52,9 @@ export class Plot {
   add(glyph, columns, style = {}) {
     const data = Object.fromEntries(Object.values(columns).map((name) => [name, []]));
     const source = new Bokeh.ColumnDataSource({ data });
-    const fields = Object.fromEntries(Object.entries(columns).map(([part, name]) => [part, { field: name }]));
+    const fields = Object.fromEntries(
+      Object.entries(columns).map(([part, name]) => [part, { field: name }]),
+    );
     this.figure[glyph]({ ...fields, ...style, source });
     return source;
   }
@@ -62,7 +77,8 @@ export class Plot {
       moved = 0;
     });
     listen("pointermove", (event) => {
-      if (down && event.buttons) moved = Math.max(moved, Math.hypot(event.x - down.x, event.y - down.y));
+      if (down && event.buttons)
+        moved = Math.max(moved, Math.hypot(event.x - down.x, event.y - down.y));
       const place = !event.buttons && this.#place(event);
       showTooltip(place ? on.hover(...place) : [], event);
     });
@@ -81,7 +97,8 @@ export class Plot {
 function insideOf({ x: xs, y: ys }) {
   const [low, high] = [Math.min(...ys), Math.max(...ys)];
   const bands = Array.from({ length: 64 }, () => []);
-  const bandOf = (y) => Math.min(Math.floor(((y - low) / (high - low || 1)) * bands.length), bands.length - 1);
+  const bandOf = (y) =>
+    Math.min(Math.floor(((y - low) / (high - low || 1)) * bands.length), bands.length - 1);
   for (let a = 0, b = ys.length - 1; a < ys.length; b = a++) {
     const last = bandOf(Math.max(ys[a], ys[b]));
     for (let band = bandOf(Math.min(ys[a], ys[b])); band <= last; band++) bands[band].push([a, b]);
@@ -90,7 +107,8 @@ function insideOf({ x: xs, y: ys }) {
     if (!(y >= low && y <= high)) return false;
     let isInside = false;
     for (const [a, b] of bands[bandOf(y)]) {
-      const crosses = ys[a] > y !== ys[b] > y && x < xs[a] + ((xs[b] - xs[a]) * (y - ys[a])) / (ys[b] - ys[a]);
+      const crosses =
+        ys[a] > y !== ys[b] > y && x < xs[a] + ((xs[b] - xs[a]) * (y - ys[a])) / (ys[b] - ys[a]);
       if (crosses) isInside = !isInside;
     }
     return isInside;

@@ -12,14 +12,16 @@ import { opened, openRow } from "row.js";
 import { pickRows, selection } from "selection.js";
 import { allRows, briefName, columns, report, rowsWhere, titleOf } from "table.js";
 import { addView } from "views.js";
-import { counted, shortened } from "words.js";
+import { asLabel, counted, shortened } from "words.js";
 
 const EAST = /^(x|lon|long|lng|longitude|east|easting|x[\W_]?coo\w*)$/i;
 const NORTH = /^(y|lat|latitude|north|northing|y[\W_]?coo\w*)$/i;
 const UNSELECTED = [214, 219, 226];
 const REACH = 7; // A point is under the pointer from this many pixels away.
 
-const choices = columns.filter(({ values, classes, role }) => (values || classes?.length) && role !== "empty");
+const choices = columns.filter(
+  ({ values, classes, role }) => (values || classes?.length) && role !== "empty",
+);
 const menus = [byId("points-x"), byId("points-y")];
 const holder = byId("points-plot");
 let plot, image, names, star, axes;
@@ -30,11 +32,18 @@ const sides = () => [plot.figure.frame_width, plot.figure.frame_height];
 
 // Coordinates if there are any, and else the two features that differ most between the clusters.
 function firstChoices() {
-  const coordinates = [EAST, NORTH].map((pattern) => choices.find(({ name, values }) => values && pattern.test(name)));
+  const coordinates = [EAST, NORTH].map((pattern) =>
+    choices.find(({ name, values }) => values && pattern.test(name)),
+  );
   byId("points-square").checked = coordinates.every(Boolean);
   if (byId("points-square").checked) return coordinates;
-  const best = ranked(learned.map((measure) => profileOf(measure).between)).map((at) => learned[at].column);
-  return [best[0] ?? choices[0], best[1] ?? choices.find((column) => column !== best[0]) ?? choices[0]];
+  const best = ranked(learned.map((measure) => profileOf(measure).between)).map(
+    (at) => learned[at].column,
+  );
+  return [
+    best[0] ?? choices[0],
+    best[1] ?? choices.find((column) => column !== best[0]) ?? choices[0],
+  ];
 }
 
 // The pixels of a round dot, as [right, up, opacity].
@@ -59,7 +68,10 @@ function paint() {
   const colours = cut.colours.map(fromCss);
   let outside = 0;
   const stamp = (rows, colourOf) => {
-    const radius = Math.max(0.8, Math.min(4, 16 / Math.max(rows.length, allRows.length / 30) ** 0.25));
+    const radius = Math.max(
+      0.8,
+      Math.min(4, 16 / Math.max(rows.length, allRows.length / 30) ** 0.25),
+    );
     const shape = dot(radius * density, rows.length > 5000 ? 0.6 : 0.9);
     // A prime stride mixes the rows, so that the last group in a sorted table hides no other.
     const stride = rows.length % 7919 ? 7919 : 7907;
@@ -76,17 +88,29 @@ function paint() {
         if (x + shape[part] < 0 || x + shape[part] >= width) continue;
         const pixel = 4 * ((y + shape[part + 1]) * width + x + shape[part]);
         if (pixel < 0 || pixel >= pixels.length) continue;
-        for (let hue = 0; hue < 3; hue++) pixels[pixel + hue] += (colour[hue] - pixels[pixel + hue]) * shape[part + 2];
+        for (let hue = 0; hue < 3; hue++)
+          pixels[pixel + hue] += (colour[hue] - pixels[pixel + hue]) * shape[part + 2];
       }
     }
   };
-  stamp(rowsWhere((row) => !selection.mask[row]), () => UNSELECTED);
+  stamp(
+    rowsWhere((row) => !selection.mask[row]),
+    () => UNSELECTED,
+  );
   stamp(selection.rows, (row) => colours[clusterOf(row)] ?? UNSELECTED);
   const { Uint32NDArray } = Bokeh.require("core/util/ndarray");
-  image.data = { image: [new Uint32NDArray(pixels.buffer, [height, width])], x: [left], y: [bottom], dw: [across], dh: [upward] };
+  image.data = {
+    image: [new Uint32NDArray(pixels.buffer, [height, width])],
+    x: [left],
+    y: [bottom],
+    dw: [across],
+    dh: [upward],
+  };
   const isMarked = opened >= 0 && Number.isFinite(xs[opened] + ys[opened]);
   star.data = { x: isMarked ? [xs[opened]] : [], y: isMarked ? [ys[opened]] : [] };
-  byId("points-outside").textContent = outside ? `Not in view, or missing a value: ${counted(outside, "row")}.` : "";
+  byId("points-outside").textContent = outside
+    ? `Not in view, or missing a value: ${counted(outside, "row")}.`
+    : "";
 }
 
 function label() {
@@ -106,10 +130,22 @@ function label() {
 
 // Each cluster's name at the median of its points, since colours alone cannot tell many apart.
 function name() {
-  const median = (values) => values.filter(Number.isFinite).sort().find((_, at, all) => 2 * at + 1 >= all.length) ?? NaN;
-  const some = members().map(({ rows }) => rows.filter((_, at) => at % Math.ceil(rows.length / 500) === 0));
-  const [x, y] = axes.map(({ places }) => some.map((rows) => median(Float64Array.from(rows, (row) => places[row]))));
-  names.data = { x, y, text: some.map((_, cluster) => (cut.count > 1 ? shortened(nameOf(cluster), 18) : "")) };
+  const median = (values) =>
+    values
+      .filter(Number.isFinite)
+      .sort()
+      .find((_, at, all) => 2 * at + 1 >= all.length) ?? NaN;
+  const some = members().map(({ rows }) =>
+    rows.filter((_, at) => at % Math.ceil(rows.length / 500) === 0),
+  );
+  const [x, y] = axes.map(({ places }) =>
+    some.map((rows) => median(Float64Array.from(rows, (row) => places[row]))),
+  );
+  names.data = {
+    x,
+    y,
+    text: some.map((_, cluster) => (cut.count > 1 ? asLabel(nameOf(cluster)) : "")),
+  };
   byId("points-key").replaceChildren(...clusterKeys());
 }
 
@@ -118,7 +154,10 @@ function nearest(x, y) {
   const [xs, ys] = axes.map(({ places }) => places);
   let [best, least] = [-1, REACH ** 2];
   for (let row = 0; row < xs.length; row++) {
-    const square = ((xs[row] - x) * xScale) ** 2 + ((ys[row] - y) * yScale) ** 2 + (selection.mask[row] ? 0 : 20);
+    const square =
+      ((xs[row] - x) * xScale) ** 2 +
+      ((ys[row] - y) * yScale) ** 2 +
+      (selection.mask[row] ? 0 : 20);
     if (square < least) [best, least] = [row, square];
   }
   return best;
@@ -127,20 +166,34 @@ function nearest(x, y) {
 function describe(row) {
   if (row < 0) return [];
   const cluster = clusterOf(row) >= 0 && `In ${titleOfCluster(clusterOf(row))}`;
-  return [shortened(titleOf(row), 120), cluster, ...chosen().map((column) => `${column.name}: ${column.brief(row)}`)];
+  return [
+    shortened(titleOf(row), 120),
+    cluster,
+    ...chosen().map((column) => `${column.name}: ${column.brief(row)}`),
+  ];
 }
 
 function layOut() {
-  const size = [Math.max(holder.clientWidth - 130, 200), Math.max(Math.min(innerHeight - 360, 640), 280)];
+  const size = [
+    Math.max(holder.clientWidth - 130, 200),
+    Math.max(Math.min(innerHeight - 360, 640), 280),
+  ];
   const bent = byId("points-bent");
   bent.disabled = !chosen().some((column) => measureOf(column)?.isBent);
-  axes = chosen().map((column, side) => axisOf(column, bent.checked && !byId("points-square").checked, side ? 0.5698403 : 0.7548777));
+  axes = chosen().map((column, side) =>
+    axisOf(column, bent.checked && !byId("points-square").checked, side ? 0.5698403 : 0.7548777),
+  );
   const widest = Math.max(...axes.map(({ ends: [low, high] }, side) => (high - low) / size[side]));
   plot.figure.setv({ frame_width: size[0], frame_height: size[1] });
   ranges().forEach((range, side) => {
     const [low, high] = axes[side].ends;
     const spare = byId("points-square").checked ? (widest * size[side] - (high - low)) / 2 : 0;
-    range.setv({ start: low - spare, end: high + spare, reset_start: low - spare, reset_end: high + spare });
+    range.setv({
+      start: low - spare,
+      end: high + spare,
+      reset_start: low - spare,
+      reset_end: high + spare,
+    });
   });
   name();
   redraw();
@@ -160,23 +213,39 @@ function redraw() {
 
 function start() {
   firstChoices().forEach((column, side) => {
-    menus[side].append(...choices.map(({ name }, at) => make("option", { value: at }, shortened(briefName(name), 90))));
+    menus[side].append(
+      ...choices.map(({ name }, at) =>
+        make("option", { value: at }, shortened(briefName(name), 90)),
+      ),
+    );
     menus[side].value = choices.indexOf(column);
   });
-  plot = new Plot(holder, { toolbar_location: "right" }, {
-    hover: (x, y) => describe(nearest(x, y)),
-    click: (x, y) => nearest(x, y) >= 0 && openRow(nearest(x, y)),
-    lasso: (isInside, shift) => {
-      const [xs, ys] = axes.map(({ places }) => places);
-      pickRows(rowsWhere((row) => isInside(xs[row], ys[row])), { shift, label: "a loop of points" });
+  plot = new Plot(
+    holder,
+    { toolbar_location: "right" },
+    {
+      hover: (x, y) => describe(nearest(x, y)),
+      click: (x, y) => nearest(x, y) >= 0 && openRow(nearest(x, y)),
+      lasso: (isInside, shift) => {
+        const [xs, ys] = axes.map(({ places }) => places);
+        pickRows(
+          rowsWhere((row) => isInside(xs[row], ys[row])),
+          { shift, label: "a loop of points" },
+        );
+      },
     },
-  });
+  );
   for (const grid of [...plot.figure.xgrids, ...plot.figure.ygrids]) grid.visible = false;
   image = plot.add("image_rgba", { image: "image", x: "x", y: "y", dw: "dw", dh: "dh" });
   names = plot.add("text", { x: "x", y: "y", text: "text" }, LABEL);
-  star = plot.add("scatter", { x: "x", y: "y" }, { marker: "star", size: 17, fill_color: "white", line_color: "black", line_width: 2 });
+  star = plot.add(
+    "scatter",
+    { x: "x", y: "y" },
+    { marker: "star", size: 17, fill_color: "white", line_color: "black", line_width: 2 },
+  );
   for (const range of ranges()) range.change.connect(redraw);
-  for (const control of [...menus, byId("points-bent"), byId("points-square")]) control.onchange = layOut;
+  for (const control of [...menus, byId("points-bent"), byId("points-square")])
+    control.onchange = layOut;
   addEventListener("resize", () => holder.clientWidth && layOut());
   layOut();
   plot.show();

@@ -1,9 +1,9 @@
 // What is selected: the rows that were picked, or else all, that pass every filter.
 
 import { byId } from "dom.js";
-import { allRows, hits, rowsWhere, units, weights } from "table.js";
+import { allRows, hits, report, rowsWhere, units, weights } from "table.js";
 import { changed, isShown, turnTo } from "views.js";
-import { counted } from "words.js";
+import { count, counted, percent } from "words.js";
 
 const nothing = () => ({ label: "", units: new Set(), rows: null, first: [] });
 
@@ -92,6 +92,20 @@ export function unpick() {
 export function clearSelection() {
   filters.clear();
   unpick();
+}
+
+// How many rows are selected, and by what.
+export function inWords() {
+  const { exists, isWholeUnits, label, size, rows } = selection;
+  if (!exists) return "Nothing selected";
+  const isSampled = report.is_sample && !isWholeUnits;
+  if (isSampled && !rows.length) return `No row of the sample: ${label}`;
+  const about = count(Number(size.toPrecision(3)));
+  const isEstimate = isSampled && Math.round(size) !== rows.length;
+  const amount = isEstimate
+    ? `${counted(rows.length, "row")} of the sample, for about ${about}`
+    : counted(size, "row");
+  return `${amount}${rows.length ? ` (${percent(size / report.n_rows)})` : ""}: ${label}`;
 }
 
 update();

@@ -32,9 +32,13 @@ function lengths(row, power) {
 }
 
 function angles(row, isCentred) {
-  const [both, own, other] = [(a, b) => a * b, (a) => a * a, (_, b) => b * b].map((term) => sums(row, term));
+  const [both, own, other] = [(a, b) => a * b, (a) => a * a, (_, b) => b * b].map((term) =>
+    sums(row, term),
+  );
   if (isCentred) {
-    const [weight, ownSum, otherSum] = [() => 1, (a) => a, (_, b) => b].map((term) => sums(row, term));
+    const [weight, ownSum, otherSum] = [() => 1, (a) => a, (_, b) => b].map((term) =>
+      sums(row, term),
+    );
     for (let at = 0; at < both.length; at++) {
       both[at] -= (ownSum[at] * otherSum[at]) / weight[at];
       own[at] -= ownSum[at] ** 2 / weight[at];
@@ -55,8 +59,16 @@ export function mostLike(row, most) {
   const nearest = [];
   if (units[row] < 0) return nearest;
   DISTANCES[report.metric](row).forEach((distance, other) => {
-    if (other === row || units[other] < 0 || !(distance < (nearest[most - 1]?.distance ?? Infinity))) return;
-    nearest.splice(nearest.findLastIndex((near) => near.distance <= distance) + 1, 0, { row: other, distance });
+    if (
+      other === row ||
+      units[other] < 0 ||
+      !(distance < (nearest[most - 1]?.distance ?? Infinity))
+    )
+      return;
+    nearest.splice(nearest.findLastIndex((near) => near.distance <= distance) + 1, 0, {
+      row: other,
+      distance,
+    });
     nearest.length = Math.min(nearest.length, most);
   });
   return nearest;

@@ -11,7 +11,8 @@ const briefs = new Map(report.briefs);
 // A column's or feature's name without the words that it shares with others, and the same as an
 // element whose tooltip has the whole name.
 export const briefName = (name) => briefs.get(name) ?? name;
-export const named = (name) => (briefs.has(name) ? make("span", { title: name }, briefs.get(name)) : name);
+export const named = (name) =>
+  briefs.has(name) ? make("span", { title: name }, briefs.get(name)) : name;
 
 // A quantity has `values`, a category has `classes`, and any column may have `texts`.
 export class Column {
@@ -23,7 +24,8 @@ export class Column {
       column.texts = await unpackTexts(texts);
       column.codes = (await unpackWhole(codes)).map((code) => (code ? code - 2 : next++));
     }
-    if (classOfText) column.classOf = column.codes.map((code) => (code < 0 ? -1 : classOfText[code]));
+    if (classOfText)
+      column.classOf = column.codes.map((code) => (code < 0 ? -1 : classOfText[code]));
     return column;
   }
 
@@ -37,7 +39,8 @@ export class Column {
     const value = this.values?.[row] ?? NaN;
     if (Number.isNaN(value)) return "";
     const text = String(this.values instanceof Float32Array ? withFewestDigits(value) : value);
-    const isShort = this.decimals && !text.includes("e") && (text.split(".")[1] ?? "").length < this.decimals;
+    const isShort =
+      this.decimals && !text.includes("e") && (text.split(".")[1] ?? "").length < this.decimals;
     return isShort ? Number(text).toFixed(this.decimals) : text;
   }
 
@@ -72,21 +75,25 @@ export const numbers = await unpackNumbers(report.sheet.steps);
 for (let row = 1; row < numbers.length; row++) numbers[row] += numbers[row - 1];
 
 // How many of the table's rows each one stands for. Those of a unit add up to its hits.
-export const weights = (() => {
-  const missing = Float64Array.of(report.n_rows - hits.reduce((a, b) => a + b), ...hits);
-  const sampled = new Float64Array(missing.length);
-  for (const unit of units) sampled[unit + 1]++;
-  for (const row of unusual) {
-    missing[units[row] + 1]--;
-    sampled[units[row] + 1]--;
-  }
-  const found = Float64Array.from(units, (unit) => missing[unit + 1] / sampled[unit + 1]);
+export const weights = weigh();
+
+// An unusual row stands for itself, unless its unit has no other row in the sample.
+function weigh() {
+  const unplaced = report.n_rows - hits.reduce((a, b) => a + b);
+  const sizes = Float64Array.of(unplaced, ...hits);
+  const [held, odd] = [units, unusual.map((row) => units[row])].map((some) => {
+    const counts = new Float64Array(sizes.length);
+    for (const unit of some) counts[unit + 1]++;
+    return counts;
+  });
+  const shares = sizes.map((size, at) => (size - odd[at]) / (held[at] - odd[at]));
+  const found = new Float64Array(units).map((unit) => shares[unit + 1]);
   for (const row of unusual) {
     const at = units[row] + 1;
-    found[row] = sampled[at] ? 1 : (hits[at - 1] ?? 1) / ((hits[at - 1] ?? 1) - missing[at]);
+    found[row] = held[at] > odd[at] ? 1 : sizes[at] / odd[at];
   }
   return found;
-})();
+}
 
 // The rows for which a test holds.
 export function rowsWhere(test) {

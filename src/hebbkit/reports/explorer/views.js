@@ -14,7 +14,8 @@ export function addView(id, topics, draw) {
 export function changed(...topics) {
   for (const view of views) view.isStale ||= topics.some((topic) => view.topics.includes(topic));
   for (const view of views) {
-    if (!view.isStale || view.element.parentElement.closest("[hidden]") || view.element.hidden) continue;
+    if (!view.isStale || view.element.parentElement.closest("[hidden]") || view.element.hidden)
+      continue;
     view.isStale = false;
     view.draw();
   }
@@ -32,7 +33,7 @@ export function turnTo(panel) {
     tab.tabIndex = own === panel ? 0 : -1;
     if (own !== panel) continue;
     tab.hidden = false;
-    if (hadFocus?.hidden || (hadFocus && hadFocus.id !== panel)) tab.focus();
+    if (hadFocus && hadFocus.id !== panel) tab.focus();
   }
 }
 

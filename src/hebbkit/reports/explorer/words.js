@@ -15,13 +15,16 @@ export function number(value, spread = Infinity) {
   const needed = Math.floor(Math.log10(size)) - Math.floor(Math.log10(spread / 100));
   const usual = size >= 999.5 && size < 1e12 ? String(Math.round(size)).length : size >= 10 ? 4 : 3;
   const rounded = Number(value.toPrecision(Math.min(Math.max(usual, needed || 0), 15)));
-  return size >= 1000 && size < 1e12 ? inFull(rounded) : String(rounded).replace(/^(-?\d{13,})$/, () => rounded.toExponential());
+  if (size >= 1e12) return rounded.toExponential();
+  return Math.abs(rounded) >= 1000 ? inFull(rounded) : String(rounded);
 }
 
 const full = new Intl.NumberFormat("en", { maximumSignificantDigits: 13 });
 
 export const inFull = (value) =>
-  value && Math.abs(Math.log10(Math.abs(value))) > 12 ? value.toExponential(2) : full.format(value + 0);
+  value && Math.abs(Math.log10(Math.abs(value))) > 12
+    ? value.toExponential(2)
+    : full.format(value + 0);
 
 // A share that is not quite none or all is never written as if it were.
 export function percent(share) {
@@ -31,6 +34,12 @@ export function percent(share) {
   const isNearEnd = (share > 0 && share < 0.095) || (share > 0.99 && share < 1 - 1e-9);
   return `${(100 * share).toFixed(isNearEnd ? 1 : 0)}%`;
 }
+
+// A name on a few short lines.
+export const asLabel = (name) =>
+  shortened(name, 36).replace(/(.{6,13}|\S+)\s+(?=\S)/g, (line, start, at, whole) =>
+    whole.length - at > 14 ? `${start}\n` : line,
+  );
 
 // Text cut in the middle, since long names often differ only at the end.
 export function shortened(text, most) {
