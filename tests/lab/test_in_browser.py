@@ -141,14 +141,20 @@ def test_a_table_from_upload_to_download_with_a_bad_upload_between(tab, rng, tmp
     expect(tab.alert).to_contain_text("That is 60 MB, and the lab takes up to 50 MB")
     assert tab.page.locator("img, #status b").count() == 0
 
+    play = tab.page.get_by_role("button", name="Play", exact=True)
+    expect(play).to_have_css("background-color", "rgb(0, 114, 178)")
     tab.press("Play")
     wanted = hk.TableMap(columns=[NASTY, "b"], random_state=0).fit(table)
     report = tab.page.frame_locator("iframe")
     expect(report.locator("#quantisation-error")).to_have_text(
         f"{wanted.quantization_error(table):.4g}"
     )
+    expect(report.locator("#selected")).to_have_text("Nothing selected")
     report.locator("#clusters button").first.click()
     expect(report.locator("#rows")).to_contain_text(NASTY)
+    with tab.page.expect_download() as download:
+        report.locator("#download-rows").click()
+    assert pl.read_csv(download.value.path()).height == (wanted.predict_cluster(table) == 0).sum()
     rows = pl.read_csv(tab.download("Download rows.csv"), schema_overrides={"id": pl.String})
     assert rows["id"].equals(table["id"])
     assert rows["som_unit"].to_list() == wanted.labels_.tolist()

@@ -4,6 +4,7 @@ A cell such as ``1.234`` cannot be read alone. So a column is first examined for
 adds up over the parts of a file, and every cell is then read in the light of that.
 """
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection
@@ -53,6 +54,8 @@ class Usage(NamedTuple):
     """Whether another cell has no mark at all."""
     units: tuple[str, ...] = ()
     """The first few units, in order. A plain number other than zero has the unit ""."""
+    only_words: bool = False
+    """Whether every filled cell starts with a letter, and is neither a number nor missing."""
 
     def plus(self, later: Usage) -> Usage:
         """The usage of these rows and later ones together."""
@@ -62,6 +65,7 @@ class Usage(NamedTuple):
             self.padded or later.padded,
             self.short or later.short,
             tuple(dict.fromkeys(self.units + later.units))[: MOST_UNITS + 1],
+            self.only_words and later.only_words,
         )
 
     def mark_by_dialect(self, separator: str | None, others: Collection[str]) -> str | None:
@@ -107,16 +111,21 @@ class WrittenNumbers:
         self.filled = cells
         self._plain = cells.cast(pl.Float64, strict=False)
         self._is_plain = self._plain.null_count() == cells.null_count()
+        self._only_words = False
         if self._is_plain:
             return
-        odd = (self._plain.is_null() & cells.is_not_null()).arg_true()
-        text = cells.gather(odd)
-        is_long = text.str.len_bytes() > _LONGEST_NUMBER
-        is_prose = is_long | (text.str.contains(_LETTER) & ~text.str.contains(_KNOWN_WORD))
-        text = text.set(is_prose, None).str.strip_chars(" ")
-        self.digits = cells.clone().scatter(odd, text)
+        is_odd = self._plain.is_null() & cells.is_not_null()
+        has_word = is_odd & cells.str.contains(_LETTER) & ~cells.str.contains(_KNOWN_WORD)
+        if has_word.sum() == cells.count():
+            self.digits = cells.clear(len(cells))
+            self._only_words = True
+            return
+        is_prose = has_word | (is_odd & (cells.str.len_bytes() > _LONGEST_NUMBER))
+        odd = (is_odd & ~is_prose).arg_true()
+        text = cells.gather(odd).str.strip_chars(" ")
+        self.digits = cells.set(is_prose, None).scatter(odd, text)
         with_points = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        is_ornate = with_points.is_null() & ~is_prose
+        is_ornate = with_points.is_null()
         if not is_ornate.any():
             return
         odd = odd.filter(is_ornate)
@@ -139,6 +148,8 @@ class WrittenNumbers:
     @cached_property
     def usage(self) -> Usage:
         """What these cells show about the column."""
+        if self._only_words:
+            return Usage(only_words=True)
         return self._marks()._replace(units=self._units())
 
     def _marks(self) -> Usage:
@@ -206,7 +217,7 @@ def units_named(cells: list[str]) -> list[str]:
 
 
 def _has_non_zero(values: pl.Series) -> bool:
-    return bool(values.min() or values.max())
+    return any(end and not math.isnan(end) for end in (values.min(), values.max()))  # type: ignore[arg-type]
 
 
 def _kind(filled: str | None, value: float | None, unit: str) -> str:

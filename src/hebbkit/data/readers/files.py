@@ -4,9 +4,13 @@ Both ways give the same table. Each format cuts its file into parts, and what no
 alone, such as a column's decimal mark, is first gathered from all of them.
 """
 
+import contextlib
+import itertools
 import operator
 import os
 import re
+import sys
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -34,6 +38,8 @@ from hebbkit.data.readers.text import require_file
 from hebbkit.data.readers.workbooks import read_workbook
 from hebbkit.data.table import Table
 
+_MOST_SPILLED = 2**30  # bytes. More would have to go to the disk, which may be slower than parsing.
+_SHORT_TURNS = 1e-4  # seconds. A thread waits this long for the GIL after each call to Polars.
 _IN_PARTS = {"text": open_delimited, "parquet": parquet.open_parquet, "npy": open_array}
 _WHOLE = {
     "workbook": read_workbook,
@@ -92,13 +98,15 @@ def scan_table(
     *paths: str | os.PathLike[str],
     in_parts: type[Parts] | None = None,
     room: int = 1,
+    meanwhile: Callable[[], object] | None = None,
     **given: Any,
 ) -> Parts:
     """Files or Parquet folders as tables: one for all of them, unless they are large.
 
     The options are those of `read_table`. Several files gain a column that names each row's.
     `in_parts` asks for that class of `Parts`, whatever the size. `room` multiplies the size that
-    is still read whole.
+    is still read whole. If the files are large and slow to parse, then `meanwhile` is called while
+    another thread makes a start on them.
     """
     options = Options(**given)
     groups = [(Path(path), _files_of(Path(path))) for path in paths]
@@ -112,7 +120,10 @@ def scan_table(
         return Parts.of(tables[0] if len(tables) == 1 else Joined.of(tables))
 
     kind = in_parts or Parts
-    parts, notes = _settled(every, options, kind)
+    spills = [] if kind.remote else [contents.spill for contents in every if contents.spill]
+    for spill in spills:
+        spill.room = _MOST_SPILLED // len(spills)
+    parts, notes = _settled(every, options, kind, meanwhile if spills else None)
     found = kind(
         [part.read for part in parts],
         _read,
@@ -164,27 +175,41 @@ def _opened(path: Path, options: Options, folder: Path | None = None) -> Content
     if not (keys := dict(unquote(name).split("=", 1) for name in names if "=" in name)):
         return contents
     parts = [part._replace(read=partial(_with_keys, part.read, keys)) for part in contents.parts]
-    return Contents(parts, contents.size)
+    return Contents(parts, contents.size, partial(_with_keys, contents.read_whole, keys))
+
+
+def _surveyed_during(
+    meanwhile: Callable[[], object], readers: list[Callable[[], Table]]
+) -> list[_Survey]:
+    """The surveys of as many parts as another thread can make before `meanwhile` returns."""
+    surveys = []
+    stop = threading.Event()
+
+    def survey() -> None:
+        with contextlib.suppress(InputError, OSError):  # The caller will meet it again.
+            for read in itertools.takewhile(lambda _: not stop.is_set(), readers):
+                surveys.append(_Survey.of(read()))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(_SHORT_TURNS)
+    thread = threading.Thread(target=survey, name="hebbkit-survey")
+    thread.start()
+    try:
+        meanwhile()
+    finally:
+        stop.set()
+        sys.setswitchinterval(interval)
+        thread.join()
+    return surveys
 
 
 def _whole(contents: Contents, options: Options) -> Table:
-    table = contents.read_whole() if contents.read_whole else _concatenated(contents.parts)
+    table = contents.read_whole()
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
     if table.separator and options.footer is None:
         require_no_sums(table, column_sums(table), len(table))
     return table
-
-
-def _concatenated(parts: list[Part]) -> Table:
-    tables: list[Table] = list(Parts([part.read for part in parts], _read))
-    lines = [table.lines for table in tables if table.lines is not None]
-    return replace(
-        tables[0],
-        cells=pl.concat([table.cells for table in tables]),
-        lines=np.concatenate(lines) if lines else None,
-        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
-    )
 
 
 def _as_one(path: Path, files: list[Contents], options: Options) -> Table:
@@ -196,11 +221,15 @@ def _as_one(path: Path, files: list[Contents], options: Options) -> Table:
 
 
 def _settled(
-    files: list[Contents], options: Options, kind: type[Parts]
+    files: list[Contents],
+    options: Options,
+    kind: type[Parts],
+    meanwhile: Callable[[], object] | None,
 ) -> tuple[list[Part], tuple[str, ...]]:
     """The files' parts, measured, and each told how its file writes numbers; and all notes."""
     readers = [part.read_text for contents in files for part in contents.parts if part.read_text]
-    surveys = kind(readers, operator.call).map(_Survey.of)
+    early = _surveyed_during(meanwhile, readers) if meanwhile else []
+    surveys = itertools.chain(early, kind(readers[len(early) :], operator.call).map(_Survey.of))
     settled = []
     notes: list[str] = []
     for contents in files:
@@ -234,7 +263,7 @@ def _with_keys(read: Callable[[], Table], keys: Mapping[str, str]) -> Table:
         for name, value in keys.items()
         if name not in table.names
     ]
-    return replace(table, cells=table.cells.with_columns(columns))
+    return replace(table, frame=table.cells.with_columns(columns))
 
 
 def _files_of(path: Path) -> list[Path]:
