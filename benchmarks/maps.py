@@ -1,7 +1,8 @@
 """Self-organising maps, beside fastersom, XPySom, numbasom and MiniSom.
 
 Every contender that can be told to ends at sigma = 1 on a rectangular grid, and one independent
-routine scores all the codebooks.
+routine scores all the codebooks. The true defaults, with hexagons, a narrower last width and the
+rescue of rare groups, are timed beside those matched settings.
 """
 
 import math
@@ -114,8 +115,8 @@ def run(card, options):
         large += [ratio] * (name != "digits")
         if workload.updates:
             _online(card, name, X, options.quick)
-    if len(large) == 4:
-        card.at_least("auto / fastersom, geometric mean", statistics.geometric_mean(large), 20)
+    if len(large) == len(WORKLOADS) - 1:
+        card.at_least("auto / fastersom, geometric mean", statistics.geometric_mean(large), 30)
 
 
 def _show(label, timing: Timing, X=None, shape=None, note=""):
@@ -135,7 +136,7 @@ def _batch(card, name, X, quick):
     if not quick:
         _show("XPySom", measure(xpysom, name), X, shape)
     timings = {}
-    for algorithm, target in (("auto", 10 if is_large else 2), ("batch", 2 if is_large else 1)):
+    for algorithm, target in (("auto", 15 if is_large else 3), ("batch", 4 if is_large else 1)):
         label = f"{name} {algorithm}"
         timing = timings[algorithm] = measure(ours, name, algorithm=algorithm)
         qe, te = _show(f"hebbkit {algorithm}", timing, X, shape)
@@ -147,13 +148,15 @@ def _batch(card, name, X, quick):
         timing = measure(ours, name, **settings)
         _show(f"hebbkit auto, {label}", timing)
         card.at_most(f"{name} {label} time / rect", timing.seconds / timings["auto"].seconds, 1.3)
+    default = measure(ours, name, lattice="hex", sigma_end=None)
+    _show("hebbkit defaults", default, note=f"  {peer.seconds / default.seconds:.3g}x fastersom")
 
     codebook = peer.result.reshape(-1, X.shape[1])
     theirs, mine = (measure(call, name, codebook) for call in (fastersom_predict, ours_predict))
     _show("fastersom predict", theirs)
     _show("hebbkit predict", mine, note=f"  {np.mean(theirs.result == mine.result):.3%} agree")
     card.at_least(
-        f"{name} predict speed / fastersom", theirs.seconds / mine.seconds, 2 if is_large else 1
+        f"{name} predict speed / fastersom", theirs.seconds / mine.seconds, 4 if is_large else 1
     )
     return peer.seconds / timings["auto"].seconds
 

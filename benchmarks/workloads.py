@@ -51,6 +51,27 @@ def fashion50() -> np.ndarray:
     return PCA(50, svd_solver="covariance_eigh").fit_transform(fashion())
 
 
+def textures() -> np.ndarray:
+    """Patches of 8 x 8 pixels from a photograph."""
+    from sklearn.datasets import load_sample_image
+    from sklearn.feature_extraction.image import extract_patches_2d
+
+    patches = extract_patches_2d(load_sample_image("flower.jpg"), (8, 8))[::3]
+    return patches.reshape(len(patches), -1) / 255
+
+
+def accounts() -> np.ndarray:
+    """A standardised table: correlated columns, of which some are skewed, counts or flags."""
+    rng = np.random.default_rng(11)
+    segments = rng.choice(14, 400_000, p=rng.dirichlet(np.full(14, 2)))
+    factors = rng.normal(0, 1.5, (14, 7))[segments] + rng.standard_t(6, (len(segments), 7))
+    table = factors @ rng.normal(0, 0.3, (7, 26)) + rng.normal(0, 0.4, (len(segments), 26))
+    table[:, :8] = np.logaddexp(0, 2 * table[:, :8])
+    table[:, 8:13] = rng.poisson(np.logaddexp(0, table[:, 8:13]))
+    table[:, 13:17] = table[:, 13:17] > 0.5
+    return (table - table.mean(axis=0)) / table.std(axis=0)
+
+
 @dataclass(frozen=True)
 class Workload:
     make: Callable[[], np.ndarray]
@@ -71,4 +92,7 @@ WORKLOADS = {
     "clusters": Workload(clusters, (10, 10), 1_000_000),
     "fashion": Workload(fashion, (30, 30), 10_000),
     "fashion50": Workload(fashion50, (100, 100), 0),
+    # Nothing was tuned to these two.
+    "textures": Workload(textures, (22, 31), 0),
+    "accounts": Workload(accounts, (27, 38), 0),
 }

@@ -176,6 +176,14 @@ def test_distance_table_and_sums(n, units, features, dtype):
     np.testing.assert_allclose(sums, expected, atol=1e-12)
 
 
+def test_threads_that_share_out_the_units_give_the_same_sums(rng):
+    X, weights = rng.normal(size=(3000, 400)), rng.random(3000)
+    units = rng.integers(-1, 200, len(X))
+    about = X, units, 200, np.zeros(400)
+    one, several = (search.unit_sums(*about, threads, weights=weights) for threads in (1, 3))
+    np.testing.assert_array_equal(several, one)
+
+
 def test_kernels_also_work_without_wide_vectors(tmp_path):
     code = """
 import numpy as np, hebbkit as hk

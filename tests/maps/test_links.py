@@ -84,9 +84,8 @@ def test_the_mixture_of_single_rows_is_scikit_learns(rng):
     assert found.likelihood - np.log(2 * np.pi) == pytest.approx(theirs.score(X), abs=0.002)
 
 
-@pytest.mark.parametrize(("shape", "share"), [((6, 7), 1), ((24, 24), 0.99)])
-def test_rows_make_the_units_with_the_nearest_centres_answer(shape, share, rng):
-    """A large map looks only around each winner, and so can miss a far unit of the six."""
+@pytest.mark.parametrize("shape", [(6, 7), (24, 24)])
+def test_rows_make_the_units_with_the_nearest_centres_answer(shape, rng):
     X = rng.normal(size=(4000, 3))
     som = hk.SOM(shape, random_state=0).fit(X)
     responses = som.map_.training.responses
@@ -94,7 +93,7 @@ def test_rows_make_the_units_with_the_nearest_centres_answer(shape, share, rng):
     centres = np.array([X[som.labels_ == unit].mean(axis=0) for unit in busy])
     assert_allclose(responses.centres[busy], centres)
     wanted = busy[cdist(X, centres).argsort(axis=1)[:, :6]]
-    assert np.mean(responses.units == wanted) >= share
+    assert_array_equal(responses.units, wanted)
 
 
 def test_links_are_symmetric_sum_the_rows_and_skip_gaps(rng):

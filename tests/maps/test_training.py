@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 from hebbkit import SOM, Grid
+from hebbkit.maps import schedule
 from hebbkit.maps.neighbourhood import Neighbourhood
 from hebbkit.maps.online import NEGLIGIBLE
 
@@ -128,6 +129,16 @@ def test_a_rare_group_placed_last_gets_its_own_unit(shape, n_features, rng):
 def test_the_default_keeps_digits_in_order(kind):
     X, som = load_digits().data, SOM((15, 15), lattice="rect", neighbourhood=kind, random_state=0)
     assert som.fit(X).topographic_error(X) <= 0.15
+
+
+def test_a_sampled_last_step_fits_as_well_as_one_on_every_row(rng, monkeypatch):
+    X = rng.normal(size=(60_000, 6)) + 4 * rng.integers(3, size=(60_000, 1))
+    som = SOM((12, 15), sigma_end=1, random_state=0)
+    assert schedule.auto_steps(Grid((12, 15)), X.shape, 3, 1, None)[-1].n_rows < len(X) / 3
+    sampled = som.fit(X).quantization_error(X)
+    assert som.hits().sum() == len(X)
+    monkeypatch.setattr(schedule, "_LEAST_LAST", len(X))
+    assert sampled == pytest.approx(som.fit(X).quantization_error(X), rel=0.003)
 
 
 def test_auto_is_as_good_as_ten_full_epochs():

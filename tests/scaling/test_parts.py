@@ -48,6 +48,18 @@ def test_a_map_of_parts_equals_the_map_of_the_whole(blobs, rng, options, messy):
     assert parts.anomaly_threshold() == pytest.approx(whole.anomaly_threshold())
 
 
+def test_a_sampled_last_step_is_the_same_in_parts_and_on_any_threads(rng):
+    X = rng.normal(size=(210_000, 3))
+    X[-200:] += 50
+    whole, parts = (
+        hk.SOM((14, 16), random_state=0, n_jobs=threads).fit(rows)
+        for rows, threads in ((X, 2), (cut(X, 999, 150_000), 1))
+    )
+    assert_array_equal(parts.codebook_, whole.codebook_)
+    assert_array_equal(parts.hits(), whole.hits())
+    assert parts.quantization_error(X[-200:]) < 3  # The rare group has a unit.
+
+
 def test_samples_that_take_several_passes_are_the_same(blobs, small_parts):
     whole, parts = (hk.SOM((9, 9), random_state=0).fit(X) for X in (blobs, Parts.of(blobs, 999)))
     assert_allclose(parts.codebook_, whole.codebook_, atol=1e-9)

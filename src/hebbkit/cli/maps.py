@@ -173,7 +173,10 @@ def map_table(
         X = model.training_parts_ or X  # Its parts have been measured.
         with results.writing(optional=[*ROWS, CARRIED, *_extras(True, FORMATS, EXPORTS)]) as stage:
             units, profiles, saved = (stage / result for result in RESULTS)
-            with row_file(stage / ROWS[parquet], model.table_) as file, progress_bar("Writing") as watch:
+            with (
+                row_file(stage / ROWS[parquet], model.table_) as file,
+                progress_bar("Writing") as watch,
+            ):
                 found = digest(model, X, file, watch, shown)
             results.finished(stage / ROWS[parquet])
             describe_fit(model, found)

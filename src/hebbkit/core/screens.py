@@ -286,7 +286,11 @@ def _score_patches(
 
 @functools.lru_cache(maxsize=64)
 def _scratch(thread: int, rows: int, width: int, n_panels: int, ranks: int) -> SearchBuffers:
-    """Buffers for one thread, kept because a fit asks for the same ones at every step."""
+    """Buffers for one thread, kept because a fit asks for the same ones at every step.
+
+    They list every panel for each row. A search by patches rewrites those lists, but only it asks
+    for a spare row beyond whole tiles, so it never shares its buffers with `search`.
+    """
     # An odd number of vectors in a row keeps rows out of each other's cache sets.
     centred = aligned_zeros((rows, (padded(width) // LANES + 1 | 1) * LANES), np.float32)
     scores = aligned_zeros((rows, (n_panels + 1 | 1) * LANES), np.float32)

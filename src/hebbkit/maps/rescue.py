@@ -90,9 +90,8 @@ def rescue_outliers(found: Outliers, search: OutlierSearch, codebook: Array, spa
     scale = unit_scale(served.max())
 
     def squared(a: Array, b: Array) -> Any:
-        return np.nan_to_num(
-            np.multiply(space.table(a, b, 1), scale, dtype=np.float64) ** power, nan=np.inf
-        )
+        table = np.multiply(space.table(a, b, 1), scale, dtype=np.float64)
+        return np.fmin(table**power, np.finfo(float).max)  # This replaces NaN too.
 
     errors = (served * scale) ** power
     candidates = np.unique(_by_error(errors))

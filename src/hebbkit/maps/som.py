@@ -127,7 +127,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         The Gaussian's standard deviation, or the bubble's radius, is sigma.
     algorithm
         "batch" makes `n_epochs` passes over all rows. "auto" makes batch steps on samples, sized
-        to the neighbourhood, and a last one on all rows. "online" is Kohonen's rule, with
+        to the neighbourhood, and largest at the end. "online" is Kohonen's rule, with
         ``n_epochs * rows`` updates.
     n_epochs
         By default 10 to 25 steps for "auto", 10 passes for "batch", and 500 updates per unit

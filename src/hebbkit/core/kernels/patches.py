@@ -64,7 +64,9 @@ def enclose(units: Array, order: Array, means: Array, radii: Array) -> None:
         for unit in members:
             squares = zeros(mean)
             for j in range(0, len(mean), LANES):
-                gaps = load_first(units[unit], j, len(mean) - j) - load_first(mean, j, len(mean) - j)
+                gaps = load_first(units[unit], j, len(mean) - j) - load_first(
+                    mean, j, len(mean) - j
+                )
                 squares = fma(gaps, gaps, squares)
             furthest = max(furthest, total(squares))
         radii[patch] = np.sqrt(furthest)
