@@ -1,7 +1,8 @@
 """`hebbkit apply`."""
 
+from functools import cache, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,9 +15,11 @@ from hebbkit.cli.tables import describe_fit, read_all
 from hebbkit.core.atomic import replacing
 from hebbkit.core.errors import InputError
 from hebbkit.core.words import some
-lazy from hebbkit.reports.digest import Digest, digest, write_parts
+lazy from hebbkit.io.row_files import row_file, write_rows
+lazy from hebbkit.reports.digest import Digest, digest
 lazy from hebbkit.reports.reasons import number
 lazy from hebbkit.tables.drift import cluster_shares
+lazy from hebbkit.tables.table_features import with_outputs
 
 _MUCH_WORSE = 1.5
 _MOST_WARNINGS = 5
@@ -29,7 +32,7 @@ def apply(
         list[Path], typer.Argument(help="Tables with the columns that it learned.", callback=expand)
     ],
     out: Annotated[
-        Path | None, o.option("The CSV file to write. By default, FILE-rows.csv.")
+        Path | None, o.option("The .csv or .parquet file to write. By default, FILE-rows.csv.")
     ] = None,
     overwrite: o.Overwrite = False,
     device: o.Device = "cpu",
@@ -46,22 +49,30 @@ def apply(
     """Place new rows on a saved map, or give them saved features."""
     default = f"{files[0].absolute().stem}-rows.csv"
     out = claim_file(context, out, default, [model, *files], overwrite)
-    loaded = hk.read_codebook(model) if model.suffix.lower() in (".cod", ".wts") else hk.load(model)
-    if not hasattr(loaded, "codebook_") and not hasattr(loaded, "table_"):
-        raise InputError(f"{model} holds a {type(loaded).__name__}; apply needs a trained map.")
-    X, _ = read_all(context, files, None, scheduler)
-    with replacing(out) as partial, partial.open("wb") as rows:
-        if isinstance(loaded, hk.SOM):
-            mapper = loaded if isinstance(loaded, hk.TableMap) else hk.TableMap.from_som(loaded)
+    load = cache(partial(_loaded, model))
+    X, _ = read_all(context, files, None, scheduler, meanwhile=load)
+    loaded = load()
+    with replacing(out) as path, row_file(path, loaded.table_, out.suffix) as rows:
+        if isinstance(loaded, hk.TableMap):
             with progress_bar("Placing") as watch:
-                found = digest(mapper.set_params(device=device), X, rows, watch, drift=True)
-            describe_fit(mapper, found)
-            if mapper.map_.training:
-                _describe_shares(mapper, found)
-                _describe_drift(mapper, found)
+                found = digest(loaded.set_params(device=device), X, rows, watch, drift=True)
+            describe_fit(loaded, found)
+            if loaded.map_.training:
+                _describe_shares(loaded, found)
+                _describe_drift(loaded, found)
         else:
-            write_parts(loaded.row_table, X, rows)
+            write_rows(partial(with_outputs, loaded), X, rows)
     say(f"Wrote {out}")
+
+
+def _loaded(path: Path) -> Any:
+    """A model that takes tables."""
+    loaded = hk.read_codebook(path) if path.suffix.lower() in (".cod", ".wts") else hk.load(path)
+    if hasattr(loaded, "table_"):
+        return loaded
+    if not hasattr(loaded, "codebook_"):
+        raise InputError(f"{path} holds a {type(loaded).__name__}; apply needs a trained map.")
+    return hk.TableMap.from_som(loaded)
 
 
 def _describe_shares(model: hk.TableMap, found: Digest) -> None:

@@ -8,6 +8,7 @@ import collections
 import copy
 import dataclasses
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -19,6 +20,7 @@ from scipy import sparse
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import CellError, InputError
 from hebbkit.core.threads import spans, thread_count
+from hebbkit.data.spill import Spill
 
 PART_VALUES = 2**21
 """About how many cells a part of a file holds."""
@@ -102,14 +104,18 @@ class Parts:
             raise InputError("X has no rows.")
         return known.only(np.flatnonzero(known._lengths()))
 
-    def kept_if_small(self, width: int) -> Parts:
-        """The parts loaded once and kept, if rows of so many values are few enough to hold.
+    def kept(self, width: int) -> Parts:
+        """Parts of a file that are tuples of arrays, with `width` values a row, loaded only once.
 
-        The numbers of a file take far less memory than its text, and far less time to use again.
+        The numbers of a file take far less time to use again than to read. They are kept in memory
+        if they are few, and otherwise in a temporary file, as far as that has room.
         """
-        if self.remote or not self.stamp or self.starts[-1] * (width + 4) > MOST_HELD:
+        if self.remote or not self.stamp:
             return self
-        return Parts(list(self), _itself, self.lengths, self.stamp)
+        if self.starts[-1] * (width + 4) <= MOST_HELD // 2:
+            return Parts(list(self), _itself, self.lengths, self.stamp)
+        load = partial(_spilled, Spill(math.inf), self.load)
+        return dataclasses.replace(self, sources=list(enumerate(self.sources)), load=load)
 
     def beside(self, other: Parts, name: str) -> Parts:
         """Pairs of a part and the same rows of `other`, which may be cut elsewhere."""
@@ -206,6 +212,13 @@ def run_on[T](
         if start is None:
             raise InputError(f"Column {error.column!r}: {error.problem}") from None
         raise CellError(error.row + int(start), error.column, error.problem) from None
+
+
+def _spilled(spill: Spill, load: Any, source: tuple[int, Any]) -> tuple[Any, ...]:
+    number, own = source
+    if (arrays := spill.get(number)) is None:
+        spill.put(number, arrays := load(own))
+    return tuple(arrays)
 
 
 def _composed(load: Any, function: Any, source: Any, *extras: Any) -> Any:

@@ -29,6 +29,7 @@ TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _NO_LABEL = ["", "NA", "N/A", "NaN", "nan", "<NA>", "NULL", "null", "?", *SPREADSHEET_ERRORS]
 _MARK_NAMES = {".": "point", ",": "comma"}
 _SAY_WHICH = "Say which mark is the decimal one (--decimal . or --decimal ,)."
+_NO_NUMBER = "is not a number. Correct it, or leave out the column."
 _CONVERT = "Convert them to one unit, or leave out the column."
 
 
@@ -59,7 +60,8 @@ class Table:
 
     Attributes
     ----------
-    cells : polars.DataFrame
+    frame : polars.DataFrame
+        The cells that are held as columns. Use `cells`, which has them all.
     source : str
         What error messages call the table.
     lines : ndarray, optional
@@ -86,7 +88,7 @@ class Table:
         How the whole of that table writes the numbers in each column of text.
     """
 
-    cells: pl.DataFrame
+    frame: pl.DataFrame
     source: str = "The table"
     lines: Array | None = None
     notes: tuple[str, ...] = ()
@@ -103,13 +105,13 @@ class Table:
     _readings: dict[str, Reading] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
-        return self.cells.height
+        return self.frame.height
 
     def __getitem__(self, rows: slice | Array) -> Self:
         """A slice of the rows, or those with some ascending numbers. They read as they do here."""
         return replace(
             self,
-            cells=self.cells[rows],
+            frame=self.frame[rows] if self.frame.width else self.frame,
             lines=None if self.lines is None else self.lines[rows],
             stored=None if self.stored is None else self.stored[rows],
             first_row=self.first_row + (rows.start or 0 if isinstance(rows, slice) else 0),
@@ -117,9 +119,27 @@ class Table:
         )
 
     @cached_property
+    def cells(self) -> pl.DataFrame:
+        """Every column, as it came."""
+        return self.frame
+
+    @cached_property
     def names(self) -> list[str]:
         """The names of the columns."""
-        return self.cells.columns
+        return self.frame.columns
+
+    @cached_property
+    def types(self) -> Mapping[str, pl.DataType]:
+        """The type of each column's cells."""
+        return self.frame.schema
+
+    def is_plain(self, name: str) -> bool:
+        """Whether a column is known to be text that holds bare numbers, with no leading zeros."""
+        return False
+
+    def has_only_words(self, name: str) -> bool:
+        """Whether every filled cell of a column of text is a word, and so no number or date."""
+        return self._usage(name).only_words and self._stored_numbers(name) is None
 
     def column(self, name: str) -> pl.Series:
         """A column's cells, without its name, which Polars might take for a pattern."""
@@ -180,7 +200,7 @@ class Table:
 
     def all_usages(self) -> Mapping[str, Usage]:
         """How each column of text writes its numbers."""
-        types = self.cells.schema.items()
+        types = self.types.items()
         return {name: self._usage(name) for name, dtype in types if dtype in TEXT_TYPES}
 
     def decimal_mark(self, name: str) -> str | None:
@@ -195,6 +215,9 @@ class Table:
     def _usage(self, name: str) -> Usage:
         if self.usages is not None and name in self.usages:
             return self.usages[name]
+        return self._own_usage(name)
+
+    def _own_usage(self, name: str) -> Usage:
         usage = self._written_numbers(name).usage
         if (stored := self._stored_numbers(name)) is not None and stored.ne(0).any():
             return Usage(units=("",)).plus(usage)
@@ -222,6 +245,12 @@ class Table:
         if cells.dtype not in TEXT_TYPES:
             return no_numbers(cells)
 
+        if self.has_only_words(name) and cells.count():
+            row = int(cells.is_not_null().arg_max() or 0)
+            return Reading(
+                _nulls(len(cells)), cells.count(), (row, f"{cells[row]!r} {_NO_NUMBER}"), {}
+            )
+
         written, usage = self._written_numbers(name), self._usage(name)
         values, problems = self._under_its_mark(name)
         has_words = any(map(is_word, usage.units))
@@ -231,7 +260,7 @@ class Table:
         unread = len(cells) - written.filled.null_count() - values.count()
         if unread:
             row = (values.is_null() & written.filled.is_not_null()).arg_true()[0]
-            problems.append((row, "is not a number. Correct it, or leave out the column."))
+            problems.append((row, _NO_NUMBER))
         if (stored := self._stored_numbers(name)) is not None:
             values = values.fill_null(stored)
         values = _without_nan(values)
@@ -291,8 +320,12 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def no_numbers(cells: pl.Series) -> Reading:
     """The reading of a column whose type holds no numbers."""
-    nothing = pl.Series(dtype=pl.Float64).extend_constant(None, len(cells))
-    return Reading(nothing, len(cells), (0, f"values of type {cells.dtype} are not numbers."), {})
+    problem = 0, f"values of type {cells.dtype} are not numbers."
+    return Reading(_nulls(len(cells)), len(cells), problem, {})
+
+
+def _nulls(count: int) -> pl.Series:
+    return pl.Series(dtype=pl.Float64).clear(count)
 
 
 def _without_nan(values: pl.Series) -> pl.Series:

@@ -1,6 +1,8 @@
 """Some rows of one column, as the page holds them: numbers where they say it all, and else text."""
 
+import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,14 +12,35 @@ from hebbkit.data.table import TEXT_TYPES, Table, as_text
 from hebbkit.tables.columns import ENCODED
 from hebbkit.tables.roles import LEARNED
 
-NAMING_ROLES = ("text", "identifier", "index", "row number")
-"""Such a column may say which row is which."""
-
-_TEXT_ROLES = (*NAMING_ROLES, "date", "category", ENCODED)
-_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$"
+_TEXT_ROLES = ("text", "identifier", "index", "row number", "date", "category", ENCODED)
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 _LONGEST_TEXT = 32_767  # A spreadsheet's cell holds no more.
 _LONGEST_LIST = 8
+_MOST_PADDED = 12  # decimals
 _PROBES = 256  # So many cells show how a learned column writes its numbers.
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows of a table. A text file's numbers become text only for the rows that need it."""
+
+    table: Table
+    rows: Array
+
+    def column(self, name: str) -> pl.Series:
+        """These rows' cells in one column."""
+        if self.table.is_plain(name):
+            return self._taken.column(name)
+        return self.table.column(name).gather(self.rows)
+
+    @cached_property
+    def probes(self) -> Table:
+        """A few of the rows, evenly spread."""
+        return self.table[_probes(self.rows)]
+
+    @cached_property
+    def _taken(self) -> Table:
+        return self.table if len(self.rows) == len(self.table) else self.table[self.rows]
 
 
 @dataclass(frozen=True)
@@ -32,28 +55,36 @@ class Cells:
     """The fewest decimals with which a value is written."""
 
     @classmethod
-    def of(cls, table: Table, name: str, role: str | None, rows: Array) -> Cells:
-        """Take some rows of a column that has a role in the model, or None if it is new to it."""
+    def of(cls, sample: Sample, name: str, role: str | None) -> Cells:
+        """Take a sample's cells in a column, whose role in the model is None if it is new to it."""
+        table = sample.table
         reading = None if role in _TEXT_ROLES else table.reading(name)
         if reading is None or reading.problem:
-            return cls(None, _as_written(table.column(name).gather(rows)))
-        values = reading.values.gather(rows).to_numpy()
-        cells = table.column(name)
-        if cells.dtype.is_float():
+            return cls(None, _as_written(sample.column(name)))
+        values = reading.values.gather(sample.rows).to_numpy()
+        dtype = table.types[name]
+        if dtype.is_float():
             return cls(values, None, 1).without(np.flatnonzero(np.isinf(values)))
-        if cells.dtype.is_integer() and not (np.abs(values) >= 2**53).any():
+        if dtype.is_integer() and not (np.abs(values) >= 2**53).any():
             return cls(values)
-        known = rows[~np.isnan(values)]
-        probes = known[:: 1 + len(known) // _PROBES] if role == LEARNED else known
-        written = as_text(cells.gather(probes))
-        is_plain = cells.dtype not in TEXT_TYPES or table.decimal_mark(name) == "."
-        if not (is_plain and written.str.contains(_PLAIN_NUMBER).all()):
-            return cls(values, _as_written(cells.gather(rows)))
-        fractions = written.head(_PROBES).str.extract(r"\.(\d*)$").str.len_bytes().fill_null(0)
+        known = np.flatnonzero(~np.isnan(values))
+        if role != LEARNED:
+            written = sample.column(name).gather(known)
+        elif len(known) < len(values):
+            written = sample.column(name).gather(_probes(known))
+        else:
+            written = sample.probes.column(name)
+        probes = as_text(written).to_list()
+        is_plain = dtype not in TEXT_TYPES or table.decimal_mark(name) == "."
+        if not (is_plain and all(map(_PLAIN_NUMBER.fullmatch, probes))):
+            return cls(values, _as_written(sample.column(name)))
+        fractions = (probe.partition(".")[2] for probe in probes[:_PROBES])
+        counts = {len(own) * own.isdigit() for own in fractions}
         text = None
-        if len(known) < len(rows):
-            text = _as_written(cells.gather(rows)).set(pl.Series(~np.isnan(values)), None)
-        return cls(values, text, min(fractions, default=0))
+        if len(known) < len(values):
+            text = _as_written(sample.column(name)).set(pl.Series(~np.isnan(values)), None)
+        is_fixed = len(counts) == 1 and max(counts) <= _MOST_PADDED
+        return cls(values, text, max(counts) if is_fixed else min([*counts, 1]))
 
     def __len__(self) -> int:
         return len(self.written() if self.values is None else self.values)
@@ -65,6 +96,9 @@ class Cells:
             return self.text
         numbers = pl.Series(self.values, nan_to_null=True).cast(pl.String)
         numbers = numbers if self.decimals else numbers.str.strip_suffix(".0")
+        if self.decimals > 1:  # Zeros are added to the fraction, and those past its end taken off.
+            padded = numbers.str.replace(r"(\.\d+)$", "${1}" + "0" * self.decimals)
+            numbers = padded.str.replace(rf"(\.\d{{{self.decimals},}}?)0*$", "${1}")
         return numbers if self.text is None else self.text.fill_null(numbers)
 
     def without(self, rows: Array) -> Cells:
@@ -81,14 +115,15 @@ class Cells:
         values = None if self.values is None else self.values[rows]
         return Cells(values, None if self.text is None else self.text.gather(rows), self.decimals)
 
-    def plus(self, later: Cells) -> Cells:
+    def plus(self, *later: Cells) -> Cells:
         """Add later rows."""
-        if self.values is None or later.values is None:
-            return Cells(None, pl.concat([self.written(), later.written()]))
-        has_text = self.text is not None or later.text is not None
-        text = pl.concat([self._any_text(), later._any_text()]) if has_text else None
-        values = np.concatenate([self.values, later.values])
-        return Cells(values, text, min(self.decimals, later.decimals))
+        every = [self, *later]
+        values = [cells.values for cells in every if cells.values is not None]
+        if len(values) < len(every):
+            return Cells(None, pl.concat([cells.written() for cells in every]))
+        has_text = any(cells.text is not None for cells in every)
+        text = pl.concat([cells._any_text() for cells in every]) if has_text else None
+        return Cells(np.concatenate(values), text, min(cells.decimals for cells in every))
 
     def copied(self) -> Cells:
         """The same in memory of their own, so that the table they came from can be freed."""
@@ -98,6 +133,10 @@ class Cells:
 
     def _any_text(self) -> pl.Series:
         return pl.Series(dtype=pl.String).clear(len(self)) if self.text is None else self.text
+
+
+def _probes(rows: Array) -> Array:
+    return rows[:: 1 + len(rows) // _PROBES]
 
 
 def _as_written(cells: pl.Series) -> pl.Series:

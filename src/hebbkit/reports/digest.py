@@ -1,9 +1,11 @@
 """All that a report needs of a table, from one pass over its parts."""
 
 import dataclasses
+import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,9 +13,8 @@ from scipy import sparse
 
 from hebbkit.core.arrays import Array, Data
 from hebbkit.data.door import as_parts, as_table
-from hebbkit.data.parts import merged, required
 from hebbkit.data.table import Table
-from hebbkit.io.writing import write_csv
+from hebbkit.io.row_files import Encode, RowFile
 from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.hardware import Hardware
 from hebbkit.maps.measures import Fit
@@ -27,9 +28,10 @@ from hebbkit.tables.carried import Carried, carried_names
 from hebbkit.tables.columns import Columns, table_parts
 from hebbkit.tables.drift import Features
 from hebbkit.tables.roles import find_all
-from hebbkit.tables.table_map import row_results, row_table
+from hebbkit.tables.table_map import prefixed, row_results
 
 _MOST_UNSEEN = 20
+_MERGED_AT_ONCE = 5
 
 
 class Anomaly(NamedTuple):
@@ -62,8 +64,13 @@ class Digest(NamedTuple):
     anomalies: list[Anomaly]
     held: HeldRows | None
 
-    def plus(self, later: Digest) -> Digest:
-        """Add the digest of later rows."""
+    def plus(self, *later: Digest) -> Digest:
+        """Add the digests of later rows."""
+        total = functools.reduce(Digest._with_totals_of, later, self)
+        held = [part.held for part in later if part.held]
+        return total._replace(held=self.held.plus(*held) if self.held and held else self.held)
+
+    def _with_totals_of(self, later: Digest) -> Digest:
         anomalies = sorted(self.anomalies + later.anomalies, key=lambda row: -row.score)
         unseen = {
             name: self.unseen.get(name, Counter()) + later.unseen.get(name, Counter())
@@ -80,7 +87,7 @@ class Digest(NamedTuple):
             unseen,
             self.unusual + later.unusual,
             anomalies[:LEAST_UNUSUAL],
-            self.held and later.held and self.held.plus(later.held),
+            self.held,
         )
 
     def profile_of(self, n_clusters: int) -> Profile:
@@ -91,7 +98,7 @@ class Digest(NamedTuple):
 def digest(
     model: SOM,
     X: Data,
-    rows: BinaryIO | None = None,
+    rows: RowFile | None = None,
     watch: Callable[[float], object] | None = None,
     shown: Sequence[str] = (),
     drift: bool = False,
@@ -114,28 +121,25 @@ def digest(
         model.clusters_,
         Cuts.only(model.clusters_) if drift else Cuts.of(model),
         Quota(int(starts[-1]), model.grid_.n_units, threshold),
-        rows is not None,
+        rows.encode if rows else None,
         shown,
         drift,
     )
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1])
-        for (part, frame), start, done in zip(results, starts, starts[1:], strict=False):
-            if rows is not None and frame is not None:
-                write_csv(frame, rows, header=not start)
+        for (part, encoded), done in zip(results, starts[1:], strict=False):
+            if rows:
+                rows.add(encoded)
             if watch:
                 watch(done / starts[-1])
             yield part
 
-    return required(merged(Digest.plus, written()))
-
-
-def write_parts(make: Callable[[Table], pl.DataFrame], X: Data, out: BinaryIO) -> None:
-    """Write the frames that a function makes of a table or its parts, as one CSV file."""
-    parts = as_parts(X).measured()
-    for number, frame in enumerate(parts.map(make)):
-        write_csv(frame, out, header=not number)
+    digests = written()
+    total = next(digests)
+    for batch in itertools.batched(digests, _MERGED_AT_ONCE, strict=False):
+        total = total.plus(*batch)
+    return total
 
 
 @dataclasses.dataclass(frozen=True)
@@ -148,11 +152,11 @@ class _Digester:
     clusters: Clusters
     cuts: Cuts
     quota: Quota
-    writes_rows: bool
+    encode: Encode | None
     shown: Sequence[str]
     drift: bool
 
-    def __call__(self, X: Data, start: int) -> tuple[Digest, pl.DataFrame | None]:
+    def __call__(self, X: Data, start: int) -> tuple[Digest, Any]:
         trained, hardware = self.trained, self.hardware
         columns = self.preprocessing if isinstance(self.preprocessing, Columns) else None
         table = as_table(X) if columns else Table(pl.DataFrame())
@@ -170,10 +174,12 @@ class _Digester:
         unseen = columns.unseen(table) if columns else {}
         has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
         carried = carried_names(columns, table, shown) if columns and not self.drift else []
+        restore = self.preprocessing.restore
+        profiled = slice(1 if self.drift else None)  # Only a page needs the profile.
         part = Digest(
             Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
             self.cuts,
-            trained.profile(matrix, hardware, self.cuts.pieces, self.preprocessing.restore, units),
+            trained.profile(matrix[profiled], hardware, self.cuts.pieces, restore, units[profiled]),
             Carried.of(table, carried, self.clusters.of_units(units), self.clusters.count),
             Features.of(columns, table) if columns and self.drift else Features([]),
             np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),
@@ -183,8 +189,7 @@ class _Digester:
             self._anomalies(analysis, start, results["anomaly"]) if held else [],
             held,
         )
-        frame = row_table(table, analysis, trained, self.clusters) if self.writes_rows else None
-        return part, frame
+        return part, self.encode(table, prefixed(results), not start) if self.encode else None
 
     def _anomalies(self, analysis: Analysis, start: int, scores: Array) -> list[Anomaly]:
         rows = self.quota.unusual(scores)[:LEAST_UNUSUAL]

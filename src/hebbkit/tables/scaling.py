@@ -105,11 +105,12 @@ def traits(column: Distribution, centre: float, scale: float) -> list[str]:
 
 def expanded(scaled: Array) -> Array:
     """Undo the compression of the tails."""
-    out = np.array(scaled, float)
-    far = np.abs(out) > LINEAR
+    out = np.array(scaled, float, order="C")
+    places = np.flatnonzero((out > LINEAR) | (out < -LINEAR))
+    far = out.take(places)
     with np.errstate(over="ignore"):
-        excess = BEND * np.sinh(np.sinh((np.abs(out[far]) - LINEAR) / BEND))
-    out[far] = np.copysign(LINEAR + excess, out[far])
+        excess = BEND * np.sinh(np.sinh((np.abs(far) - LINEAR) / BEND))
+    out.put(places, np.copysign(LINEAR + excess, far))
     return out
 
 
@@ -122,13 +123,17 @@ def scale_into(
     compress: bool,
     out: Array,
     first: int,
+    rows: tuple[int, int],
 ) -> None:
-    """Scale some columns into those of `out` from `first` on. A cofactor of 0 means no arcsinh."""
+    """Scale a range of `rows` of some columns into the columns of `out` from `first` on.
+
+    A cofactor of 0 means no arcsinh.
+    """
     linear = LINEAR if compress else np.inf
-    for start in range(0, len(out), 256):  # So many rows of `out` stay in cache.
+    for start in range(rows[0], rows[1], 256):  # So many rows of `out` stay in cache.
         for j in range(len(offset)):
             values = columns[j]
-            for row in range(start, min(start + 256, len(out))):
+            for row in range(start, min(start + 256, rows[1])):
                 x = _arcsinh(values[row] / cofactors[j]) if cofactors[j] else values[row]
                 z = (x - offset[j]) / scale[j]
                 if abs(z) > linear:

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 from hebbkit.core import checks
 from hebbkit.core.errors import InputError
 from hebbkit.data import parts
+from hebbkit.data.spill import Spill
 from hebbkit.data.table import Table
 
 MAX_COLUMNS = 100_000
@@ -96,8 +97,10 @@ class Contents(NamedTuple):
     parts: list[Part]
     size: int
     """The memory that it would take whole, as a number of cells."""
-    read_whole: Callable[[], Table] | None = None
-    """A quicker way to the same table as the parts give."""
+    read_whole: Callable[[], Table]
+    """Reads the rows of all the parts as one table."""
+    spill: Spill | None = None
+    """Where the reader would keep its work for the next pass, if it were given room."""
 
 
 def size_of(n_rows: int, width: int, text_bytes: int = 0) -> int:
