@@ -158,7 +158,7 @@ class Screens:
 
         def screening(n_axes: int, n_patches: float) -> float:
             scores = padded(len(radii)) + 1.2 * LANES * n_patches
-            return least + n_axes * self._width + ((n_axes or self._width) + 10) * scores
+            return float(least + n_axes * self._width + ((n_axes or self._width) + 10) * scores)
 
         most_axes = min(self._width / 3, self._count / 4, math.sqrt(n_rows))
         counts = [count for count in _AXIS_COUNTS if count <= most_axes]

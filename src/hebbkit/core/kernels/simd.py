@@ -20,7 +20,8 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 _FEATURES = numba.config.CPU_FEATURES
-_WIDE = "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES)
+_FEATURES = get_host_cpu_features() if _FEATURES is None else _FEATURES
+_WIDE = "+avx512f" in _FEATURES
 
 LANES = 32 if _WIDE else 16
 """Numbers per vector: two registers of float32, so that six vectors of sums fit with room left."""
@@ -210,7 +211,8 @@ def fma(e: _Emitter, a: Any, b: Any, c: Any) -> Any:
 def minimum(e: _Emitter, a: Any, b: Any) -> Any:
     """The lesser in each lane, or `b` where either is NaN."""
     # The fence keeps LLVM from making a slow masked store of a minimum that replaces an operand.
-    return e.call("arithmetic.fence.{}", a.type, e.lesser(a, b))
+    least = e.lesser(a, b)
+    return e.call("arithmetic.fence.{}", a.type, least) if "+avx" in _FEATURES else least
 
 
 @_gives_vector
