@@ -174,7 +174,7 @@ def map_table(
         with results.writing(optional=[*ROWS, CARRIED, *_extras(True, FORMATS, EXPORTS)]) as stage:
             units, profiles, saved = (stage / result for result in RESULTS)
             with row_file(stage / ROWS[parquet], model.table_) as file, progress_bar("Writing") as watch:
-                found = digest(model, X, file, watch, shown)
+                found = digest(model, X, file, watch, shown, winners=model.training_winners_)
             results.finished(stage / ROWS[parquet])
             describe_fit(model, found)
             describe_clusters(model)

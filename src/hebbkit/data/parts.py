@@ -156,6 +156,7 @@ class Parts:
                     yield flying.popleft().result()
             while flying:
                 yield flying.popleft().result()
+            pool.shutdown()  # The next pass's threads then take over the memory that these freed.
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

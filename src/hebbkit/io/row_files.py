@@ -22,8 +22,7 @@ from hebbkit.io.writing import defused, write_csv
 from hebbkit.tables.columns import Columns, beside
 
 type Results = Mapping[str, Array]
-type Encode = Callable[[Table, Results, bool], Any]
-"""It takes a part, its results, and whether it is the first part."""
+type Encode = Callable[[Table, Results], Any]
 
 
 class RowFile(NamedTuple):
@@ -31,6 +30,14 @@ class RowFile(NamedTuple):
 
     encode: Encode
     add: Callable[[Any], object]
+
+
+class _Lines(NamedTuple):
+    """Rows as the bytes of CSV, with the names of the table's columns and of the results."""
+
+    own: list[str]
+    added: list[str]
+    text: Array
 
 
 @contextmanager
@@ -49,25 +56,31 @@ def row_file(path: Path, columns: Columns, suffix: str | None = None) -> Iterato
 
 def write_rows(make: Callable[[Table], tuple[Table, Results]], X: Data, out: RowFile) -> None:
     """Write the rows and results that a function makes of a table, or of each of its parts."""
-    parts = as_parts(X).measured()
-    for encoded in parts.map(partial(_made, make, out.encode), parts.starts[:-1]):
+    for encoded in as_parts(X).measured().map(partial(_made, make, out.encode)):
         out.add(encoded)
 
 
-def _made(make: Any, encode: Any, part: Data, start: int) -> Any:
-    return encode(*make(as_table(part)), not start)
+def _made(make: Any, encode: Encode, part: Data) -> Any:
+    return encode(*make(as_table(part)))
 
 
-def _append(file: BinaryIO, pieces: list[Any]) -> None:
-    file.writelines(pieces)
+def _append(file: BinaryIO, rows: pl.DataFrame | _Lines) -> None:
+    is_first = not os.fstat(file.fileno()).st_size
+    if isinstance(rows, pl.DataFrame):
+        write_csv(rows, file, header=is_first)
+    else:
+        if is_first:
+            own = pl.DataFrame(schema=rows.own)
+            write_csv(beside(own, dict.fromkeys(rows.added, np.empty(0))), file)
+        file.write(rows.text.data)
     file.flush()
     os.fsync(file.fileno())  # The disk then works while later parts are made, and not afterwards.
 
 
-def _as_csv(table: Table, results: Results, is_first: bool) -> list[Any]:
-    """Rows as pieces of CSV. Lines of a text file that need no change keep their bytes."""
+def _as_csv(table: Table, results: Results) -> pl.DataFrame | _Lines:
+    """Prepare rows for CSV. Lines of a text file that need no change keep their bytes."""
     if not isinstance(table, TextTable):
-        return [_csv(beside(table.cells, results), is_first)]
+        return beside(table.cells, results)
     lengths = table.lengths.copy()
     for name in table.frame.columns:
         cells = table.column(name)
@@ -75,23 +88,19 @@ def _as_csv(table: Table, results: Results, is_first: bool) -> list[Any]:
             lengths[safe.ne_missing(cells).to_numpy()] = -1
     changed = np.flatnonzero(lengths < 0)
     plain = [name for name in table.names if table.is_plain(name)]
-    rewritten = _csv(table[changed].cells, False, plain) if len(changed) else b""
+    rewritten = _csv(table[changed].cells, plain) if len(changed) else b""
     added = pl.DataFrame(results, nan_to_null=True)
     about = table.text, table.separator, table.starts, lengths
-    body = records.extended(*about, rewritten, _csv(added, False))
-    if not is_first:
-        return [body]
-    heading = beside(pl.DataFrame(schema=table.names), {name: np.empty(0) for name in results})
-    return [_csv(heading, True), body]
+    return _Lines(table.names, list(results), records.extended(*about, rewritten, _csv(added)))
 
 
-def _csv(frame: pl.DataFrame, header: bool, plain: Collection[str] = ()) -> bytes:
+def _csv(frame: pl.DataFrame, plain: Collection[str] = ()) -> bytes:
     out = io.BytesIO()
-    write_csv(frame, out, header, plain)
+    write_csv(frame, out, False, plain)
     return out.getvalue()
 
 
-def _typed(columns: Columns, table: Table, results: Results, is_first: bool) -> pl.DataFrame:
+def _typed(columns: Columns, table: Table, results: Results) -> pl.DataFrame:
     """Rows for a file that has types. Learned numbers that came as text become floats."""
     pairs = zip(columns.names, columns.matching(table), strict=True)
     learned = {own for name, own in pairs if name not in columns.categories}

@@ -35,14 +35,13 @@ def _writable(column: pl.Series) -> pl.Series:
 
 def defused(cells: pl.Series) -> pl.Series:
     """Text with an apostrophe before each formula. If there is none, it is the same object."""
-    numbers = cells.cast(pl.Float32, strict=False)
-    if numbers.null_count() == cells.null_count():
-        return cells
-    unread = numbers.is_null().arg_true()
+    # No formula starts with a letter, and comparing is much quicker than matching a pattern.
+    unread = ((cells < "A") | (cells > "~")).arg_true()
+    unread = unread.filter(cells.gather(unread).cast(pl.Float32, strict=False).is_null())
     risky = unread.filter(cells.gather(unread).str.contains(_FORMULA))
     if not len(risky):
         return cells
     written = WrittenNumbers(cells.gather(risky))
     has_word = cells.gather(risky).str.contains(r"\d\s+[^\d\s]")
     risky = risky.filter(written.filled.is_not_null() & (written.either().is_null() | has_word))
-    return cells.clone().scatter(risky, "'" + cells.gather(risky))
+    return cells.clone().scatter(risky, "'" + cells.gather(risky)) if len(risky) else cells

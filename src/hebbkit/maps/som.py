@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from hebbkit.core.arrays import Array, Data
 from hebbkit.core.declarations import derived, setting, state
 from hebbkit.core.errors import CellError, InputError
 from hebbkit.core.model import IncrementalModel
+from hebbkit.core.nearest import Winners
 from hebbkit.core.progress import Callback, Step
 from hebbkit.core.threads import serial_blas, thread_count
 from hebbkit.data.door import as_parts, as_rows
@@ -223,8 +224,10 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
     stream_: Stream = state(optional=True)
     kept_clusters_: KeptClusters = state(optional=True)
 
+    _most_winners_kept: ClassVar[int] = 0
     _last_finder: ClusterFinder | None = derived()
     _training_parts: Parts | None = derived()
+    _training_winners: list[Winners] | None = derived()
     _labels_of_parts: Array | None = derived()
     _trickle: Trickle | None = derived(lasting=True)
 
@@ -781,6 +784,11 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
         return self._training_parts
 
     @property
+    def training_winners_(self) -> list[Winners]:
+        """What the last search found in each of the `training_parts_`, if that was kept."""
+        return self._training_winners or []
+
+    @property
     def unit_clusters_(self) -> Array:
         """Each unit's cluster, numbered from the largest."""
         return self.clusters_.units
@@ -1037,11 +1045,15 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
 
     def _finish(self, given: _Training) -> None:
         if given.checkpoint:  # A stream sums up each batch as it goes.
+            parts = self._training_parts
+            keeps = bool(parts and not parts.remote and len(given.rows) <= self._most_winners_kept)
             with given.running():
-                summary, labels = summarised(given.rows, self.codebook_)
+                summary, found = summarised(given.rows, self.codebook_, runners_up=keeps)
             self.map_ = dataclasses.replace(self.map_, training=summary)
-            if labels is not None:
-                self.training_labels_ = labels
+            if keeps:
+                self._training_winners = found
+            elif found:
+                self.training_labels_ = found[0].units
 
     def _current_weights(self) -> Array:
         return self.codebook_.copy()

@@ -79,8 +79,8 @@ def follow(
         codebook = data.space.standard(moved, 0)
         stream = Stream(stream.seen + len(rows), mass)
     fading = stream.fading(len(data))
-    summary, units = summarised(data, codebook, trained.training, fading)
-    return replace(trained, codebook=codebook, training=summary), stream, np.asarray(units)
+    summary, (found,) = summarised(data, codebook, trained.training, fading)
+    return replace(trained, codebook=codebook, training=summary), stream, found.units
 
 
 @inline

@@ -43,11 +43,12 @@ class _Tally(NamedTuple):
     weighted_hits: Array
     rows: list[Any]
     found: list[Winners]
-    labels: Array | None
+    every: list[Winners]
 
     def plus(self, later: _Tally) -> _Tally:
         hits, weighted_hits = self.hits + later.hits, self.weighted_hits + later.weighted_hits
-        return _Tally(hits, weighted_hits, self.rows + later.rows, self.found + later.found, None)
+        rows = self.rows + later.rows
+        return _Tally(hits, weighted_hits, rows, self.found + later.found, self.every + later.every)
 
 
 def summarised(
@@ -55,15 +56,16 @@ def summarised(
     codebook: Array,
     earlier: TrainingSummary | None = None,
     fading: float = 1,
-) -> tuple[TrainingSummary, Array | None]:
-    """The summary of some rows, and if they are in memory, every row's best-matching unit.
+    runners_up: bool = False,
+) -> tuple[TrainingSummary, list[Winners]]:
+    """The summary of some rows, and each part's winners if they are in memory or `runners_up`.
 
     In a stream it includes the `earlier` summary, whose weights are multiplied by `fading`.
     """
     size = min(len(data), sample_size(len(codebook), data.first.X))
     draws = data.draws(size, np.random.default_rng(0))
-    of_part = partial(_tally, codebook, isinstance(data, Rows))
-    hits, weighted, rows, found, labels = data.reduce(of_part, _Tally.plus, draws, by_weight=True)
+    of_part = partial(_tally, codebook, runners_up or isinstance(data, Rows), runners_up)
+    hits, weighted, rows, found, every = data.reduce(of_part, _Tally.plus, draws, by_weight=True)
     units = np.concatenate([part.units for part in found])
     distances = np.concatenate([part.distances for part in found])
     responses = earlier.responses if earlier else None
@@ -76,11 +78,11 @@ def summarised(
         weighted = earlier.weighted_hits * fading + weighted
         units = np.concatenate([earlier.units, units])[-REMEMBERED:]
         distances = np.concatenate([earlier.distances, distances])[-REMEMBERED:]
-    return TrainingSummary(hits, weighted, units, distances, responses), labels
+    return TrainingSummary(hits, weighted, units, distances, responses), every
 
 
-def _tally(codebook: Array, keeps_labels: bool, rows: Rows, draws: Array) -> _Tally:
-    units, distances, _, has_nan = rows.winners(codebook)
+def _tally(codebook: Array, keeps_all: bool, runners_up: bool, rows: Rows, draws: Array) -> _Tally:
+    units, distances, _, has_nan = every = rows.winners(codebook, runners_up)
     sample = rows.index(draws)
     sample = sample[units[sample] >= 0]
     hits = np.bincount(units + 1, minlength=len(codebook) + 1)[1:]
@@ -88,4 +90,4 @@ def _tally(codebook: Array, keeps_labels: bool, rows: Rows, draws: Array) -> _Ta
     is_whole = np.array_equal(sample, np.arange(len(rows))) if len(sample) == len(rows) else False
     found = Winners(units[sample], distances[sample], units[sample], has_nan)
     taken = rows.X if is_whole else rows.take(sample)
-    return _Tally(hits, weighted, [taken], [found], units if keeps_labels else None)
+    return _Tally(hits, weighted, [taken], [found], [every] * keeps_all)

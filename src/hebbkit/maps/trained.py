@@ -134,9 +134,9 @@ class TrainedMap(Value, kind="map"):
         """The `totals`, with each row's best-matching unit and distance."""
         return measures.assess(self.winners(rows, hardware, runners_up=True), self.grid)
 
-    def analyse(self, rows: Array, hardware: Hardware) -> Analysis:
-        """`assess`, `places` and `anomaly_scores` together, from one search."""
-        fit = self.assess(rows, hardware)
+    def analyse(self, rows: Array, hardware: Hardware, found: Winners | None = None) -> Analysis:
+        """`assess`, `places` and `anomaly_scores` together, from one search or from its result."""
+        fit = measures.assess(found, self.grid) if found else self.assess(rows, hardware)
         anomaly = self._anomaly(fit.units, fit.distances, hardware)
         return Analysis(fit, self.places(rows, hardware, fit.units), anomaly, rows)
 

@@ -12,6 +12,7 @@ import polars as pl
 from scipy import sparse
 
 from hebbkit.core.arrays import Array, Data
+from hebbkit.core.nearest import Winners
 from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.table import Table
 from hebbkit.io.row_files import Encode, RowFile
@@ -102,12 +103,14 @@ def digest(
     watch: Callable[[float], object] | None = None,
     shown: Sequence[str] = (),
     drift: bool = False,
+    winners: Sequence[Winners] = (),
 ) -> Digest:
     """Digest rows of any number. A `TableMap` can write its `row_table` to `rows` as it goes.
 
     `watch` is told the share that is done. The digest keeps no cell of a column that the model
     excludes, unless that column is among those to be `shown`. With `drift`, it keeps each
-    feature's distribution in place of what a page needs.
+    feature's distribution in place of what a page needs. `winners` are those of each part, with
+    runners-up, if they are known.
     """
     is_table = isinstance(model.preprocessing_, Columns) or isinstance(X, Mapping)
     parts = (table_parts(X) if is_table else as_parts(X)).measured()
@@ -126,8 +129,10 @@ def digest(
         drift,
     )
 
+    found = winners or [None] * len(parts.sources)
+
     def written() -> Iterator[Digest]:
-        results = parts.map(each, starts[:-1])
+        results = parts.map(each, starts[:-1], found)
         for (part, encoded), done in zip(results, starts[1:], strict=False):
             if rows:
                 rows.add(encoded)
@@ -156,12 +161,12 @@ class _Digester:
     shown: Sequence[str]
     drift: bool
 
-    def __call__(self, X: Data, start: int) -> tuple[Digest, Any]:
+    def __call__(self, X: Data, start: int, found: Winners | None) -> tuple[Digest, Any]:
         trained, hardware = self.trained, self.hardware
         columns = self.preprocessing if isinstance(self.preprocessing, Columns) else None
         table = as_table(X) if columns else Table(pl.DataFrame())
         matrix = self.preprocessing.matrix(table if columns else X)
-        analysis = trained.analyse(matrix, hardware)
+        analysis = trained.analyse(matrix, hardware, found)
         units = analysis.fit.units
         results = row_results(analysis, trained, self.clusters)
         shown = find_all(table, self.shown) if columns else set()
@@ -189,7 +194,7 @@ class _Digester:
             self._anomalies(analysis, start, results["anomaly"]) if held else [],
             held,
         )
-        return part, self.encode(table, prefixed(results), not start) if self.encode else None
+        return part, self.encode(table, prefixed(results)) if self.encode else None
 
     def _anomalies(self, analysis: Analysis, start: int, scores: Array) -> list[Anomaly]:
         rows = self.quota.unusual(scores)[:LEAST_UNUSUAL]

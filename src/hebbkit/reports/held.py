@@ -154,19 +154,20 @@ class HeldRows:
     def plus(self, *later: HeldRows) -> HeldRows:
         """Add later rows. Every row is copied, so it is quicker to add several parts at once."""
         every = [self, *later]
-        both = dataclasses.replace(
+        quota = min((held.quota for held in every), key=lambda quota: quota.room)
+        numbers = np.concatenate([held.numbers for held in every])
+        results = {key: np.concatenate([own.results[key] for own in every]) for key in self.results}
+        rows = quota.chosen(numbers, results["unit"], results["anomaly"])
+        return dataclasses.replace(
             self,
-            quota=min((held.quota for held in every), key=lambda quota: quota.room),
-            numbers=np.concatenate([held.numbers for held in every]),
-            results={
-                key: np.concatenate([held.results[key] for held in every]) for key in self.results
-            },
+            quota=quota,
+            numbers=numbers[rows],
+            results={key: values[rows] for key, values in results.items()},
             columns={
-                name: own.plus(*(held.columns[name] for held in later))
+                name: own.plus(*(held.columns[name] for held in later)).take(rows)
                 for name, own in self.columns.items()
             },
-        )
-        return both._within(both.quota)._thinned()
+        )._thinned()
 
     def take(self, rows: Array) -> HeldRows:
         """The rows at some places."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -103,6 +103,8 @@ class TableMap(SOM):
     )
 
     table_: Columns = state()
+
+    _most_winners_kept: ClassVar[int] = 2**21  # A report of a file then needs no other search.
 
     @classmethod
     def from_codebook(
