@@ -13,6 +13,7 @@ SUITES = (
     "options",
     "awkward",
     "startup",
+    "command",
     "memory",
     "features",
     "supervised",

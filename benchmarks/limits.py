@@ -3,20 +3,20 @@
 The files need about 2 GB of free space under the temporary folder.
 """
 
-import multiprocessing
 import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import xlsxwriter
 from PIL import Image
+
+from benchmarks.command import apart
 
 CAP = 3 * 2**30  # of data, which counts what is reserved as well as what is used
 MOST_MB = 1200
@@ -87,9 +87,7 @@ def run(card, options):
     for case in options.only or CASES:
         name, _, command, wanted = CASES[case]
         with tempfile.TemporaryDirectory() as folder:
-            # Written by another process, so that the command cannot inherit its peak memory.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                process.submit(write, case, Path(folder, name)).result()
+            apart(write, case, Path(folder, name))
             start = time.perf_counter()
             process = subprocess.Popen(
                 [sys.executable, "-m", "hebbkit", command, name],

@@ -1,14 +1,10 @@
 """What a map's options cost beside the plain dense case, and beside peers that have them."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 
 import hebbkit as hk
 from benchmarks.harness import measure
 from benchmarks.maps import fastersom
-from benchmarks.startup import shell
 from benchmarks.workloads import WORKLOADS
 
 SETTINGS = {"lattice": "rect", "sigma_end": 1, "random_state": 0}
@@ -59,15 +55,6 @@ def sparse_map(ours):
     return run
 
 
-BARE = """
-import sys, polars as pl, hebbkit as hk
-table = pl.read_csv(sys.argv[1])
-X = table.to_numpy(order="c")
-som = hk.SOM(random_state=0).fit((X - X.mean(axis=0)) / X.std(axis=0))
-table.with_columns(unit=som.labels_).write_csv(sys.argv[2])
-"""
-
-
 def run(card, options):
     limits = {"10% missing": 2.5, "sample weights": 1.3, "feature weights": 1.3, "cosine": 1.3}
     for name in options.only or ("clusters", "fashion"):
@@ -93,18 +80,6 @@ def run(card, options):
         "sparse / sparse-som", measure(sparse_map, True), measure(sparse_map, False), 2
     )
     _quality(card, "sparse", books, documents()[::10], (15, 15), "euclidean")
-    with tempfile.TemporaryDirectory() as folder:
-        import polars as pl
-
-        path = str(Path(folder) / "rows.csv")
-        pl.DataFrame(WORKLOADS["clusters"].load()[:, :12]).write_csv(path, float_precision=4)
-        bare = min(shell("-c", BARE, path, path + ".out") for _ in range(3))
-        ours = min(
-            shell("-m", "hebbkit", "map", path, "--out", folder + "/map", "--force")
-            for _ in range(3)
-        )
-    print(f"  a million-row CSV: {ours:.2f} s against {bare:.2f} s with the bare libraries")
-    card.at_most("hebbkit map / bare libraries", ours / bare, 2)
 
 
 def _quality(card, label, books, X, shape, metric):

@@ -3,20 +3,14 @@
 The files need about 30 GB of free space under the temporary folder.
 """
 
-import multiprocessing
-import os
-import signal
-import subprocess
-import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import hebbkit as hk
+from benchmarks.command import apart, timed
 from benchmarks.harness import measure
 
 WIDTH = 32
@@ -45,49 +39,29 @@ def write(path, count):
 
 def mapped(path, stop_after=None):
     """Seconds and peak MB of the command; or with `stop_after`, the seconds it took to stop."""
-    command = [
-        sys.executable,
-        "-m",
-        "hebbkit",
-        "map",
-        path,
-        "--out",
-        path.parent / "map",
-        "--force",
-    ]
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        command,
-        stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    if stop_after:
-        time.sleep(stop_after)
-        start = time.perf_counter()
-        process.send_signal(signal.SIGINT)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    assert os.waitstatus_to_exitcode(status) == (130 if stop_after else 0)
-    (path.parent / "map" / "rows.csv").unlink(missing_ok=True)
-    return seconds, usage.ru_maxrss * 1024 / 1e6
+    folder = path.parent / "map"
+    found = timed("-m", "hebbkit", "map", path, "--out", folder, "--force", stop_after=stop_after)
+    (folder / "rows.csv").unlink(missing_ok=True)
+    return found
 
 
 def files(card, suffix, count):
     with tempfile.TemporaryDirectory() as folder:
         path, times = Path(folder) / f"rows.{suffix}", []
+        peaks = []
         for size in (count // 10, count):
-            # Written by another process, so that the command cannot inherit its peak memory.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                process.submit(write, path, size).result()
+            apart(write, path, size)
             seconds, peak = min(mapped(path) for _ in range(1 + (size < count)))
             times.append(seconds)
+            peaks.append(peak)
             print(
                 f"  {size:,} rows, {path.stat().st_size / 1e9:.2f} GB of {suffix}: "
                 f"{seconds:.1f} s, peak {peak:.0f} MB",
                 flush=True,
             )
-            card.at_most(f"peak MB for {size:,} rows of {suffix}", peak, 1500)
-        card.at_most(f"{suffix}: time for ten times the rows", times[1] / times[0], 11)
+            card.at_most(f"peak MB for {size:,} rows of {suffix}", peak, 1000)
+        card.at_most(f"{suffix}: time for ten times the rows", times[1] / times[0], 10)
+        card.at_most(f"{suffix}: memory for ten times the rows", peaks[1] / peaks[0], 1.3)
         slowest = max(mapped(path, share * seconds)[0] for share in (0.05, 0.2, 0.6))
         card.at_most(f"{suffix}: seconds to stop after Ctrl-C", slowest, 2)
 

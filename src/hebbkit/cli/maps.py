@@ -36,10 +36,9 @@ lazy from hebbkit.plot.maps import MAX_PLANES
 lazy from hebbkit.reports.digest import digest
 lazy from hebbkit.reports.page import MAX_UNITS, render
 
-REPORT = "report.html"
+RESULTS = ("report.html", "rows.csv", "units.csv", "clusters.csv", "model.safetensors")
 ROWS = ("rows.csv", "rows.parquet")
-"""One of these is written."""
-RESULTS = ("units.csv", "clusters.csv", "model.safetensors")
+"""Under --parquet, the second takes the place of the first."""
 CARRIED = "carried.csv"
 """It is written only if some carried column has a table."""
 EXPORTS = {"som_pak": ("map.cod", "rows.dat"), "esom": ("map.wts", "map.bm", "map.umx", "rows.lrn")}
@@ -131,7 +130,8 @@ def map_table(
     name = files[0].resolve().stem if files else str(example)
     extras = _extras(impute, [figures] if figures else [], [export] if export else [])
     out = out or (Path(f"{name}-map") if resume else None)
-    claimed = [REPORT, ROWS[parquet], *RESULTS, CARRIED, *extras]
+    usual = [ROWS[parquet] if result in ROWS else result for result in RESULTS]
+    claimed = [*usual, CARRIED, *extras]
     results = claim_folder(context, out, f"{name}-map", claimed, files or (), overwrite)
     folder = results.folder
     size, picture = sides(shape, "--shape"), sides(image, "--image")
@@ -172,10 +172,10 @@ def map_table(
         describe_columns(model.table_, scale)
         X = model.training_parts_ or X  # Its parts have been measured.
         with results.writing(optional=[*ROWS, CARRIED, *_extras(True, FORMATS, EXPORTS)]) as stage:
-            units, profiles, saved = (stage / result for result in RESULTS)
-            with row_file(stage / ROWS[parquet], model.table_) as file, progress_bar("Writing") as watch:
+            report, row_table, units, profiles, saved = (stage / result for result in usual)
+            with row_file(row_table, model.table_) as file, progress_bar("Writing") as watch:
                 found = digest(model, X, file, watch, shown, winners=model.training_winners_)
-            results.finished(stage / ROWS[parquet])
+            results.finished(row_table)
             describe_fit(model, found)
             describe_clusters(model)
             command = shell.command(context, resume=False)
@@ -189,7 +189,7 @@ def map_table(
                 rows=rows,
                 command=command,
             )
-            (stage / REPORT).write_text(page, encoding="utf-8")
+            report.write_text(page, encoding="utf-8")
             write_csv(model.unit_table(), units)
             write_csv(found.profile_of(model.clusters_.count).table(model.preprocessing_), profiles)
             if len(carried := found.carried.table()):
@@ -197,9 +197,9 @@ def map_table(
             hk.save(model, saved)
             for extra in extras:
                 _write_extra(stage / extra, model, X)
-    written = [ROWS[parquet], *RESULTS, *[CARRIED] * bool(len(carried)), *extras]
+    written = [*usual[1:], *[CARRIED] * bool(len(carried)), *extras]
     say(f"Wrote {some(written, 20)} to {folder}")
-    say(f"Report: {(folder / REPORT).absolute()}", "bold")
+    say(f"Report: {(folder / RESULTS[0]).absolute()}", "bold")
 
 
 def _import_the_rest() -> None:

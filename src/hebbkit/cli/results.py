@@ -100,7 +100,9 @@ class Results:
                 return
             earlier = _read_record(self.folder / RECORD)
             written = {
-                file.name: taken.result() if (taken := self._checksums.get(file)) else _checksum(file)
+                file.name: taken.result()
+                if (taken := self._checksums.get(file))
+                else _checksum(file)
                 for file in sorted(stage.path.iterdir())
             }
             (stage.path / RECORD).write_text(json.dumps(written, indent=1), encoding="utf-8")

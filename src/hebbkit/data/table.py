@@ -247,7 +247,9 @@ class Table:
 
         if self.has_only_words(name) and cells.count():
             row = int(cells.is_not_null().arg_max() or 0)
-            return Reading(_nulls(len(cells)), cells.count(), (row, f"{cells[row]!r} {_NO_NUMBER}"), {})
+            return Reading(
+                _nulls(len(cells)), cells.count(), (row, f"{cells[row]!r} {_NO_NUMBER}"), {}
+            )
 
         written, usage = self._written_numbers(name), self._usage(name)
         values, problems = self._under_its_mark(name)

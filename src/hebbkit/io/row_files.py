@@ -105,7 +105,9 @@ def _typed(columns: Columns, table: Table, results: Results) -> pl.DataFrame:
     pairs = zip(columns.names, columns.matching(table), strict=True)
     learned = {own for name, own in pairs if name not in columns.categories}
     cells = {
-        name: table.reading(name).values if name in learned and dtype == pl.String else table.column(name)
+        name: table.reading(name).values
+        if name in learned and dtype == pl.String
+        else table.column(name)
         for name, dtype in table.types.items()
     }
     return beside(pl.DataFrame(cells), results)

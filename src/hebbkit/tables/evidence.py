@@ -48,7 +48,9 @@ class Evidence(NamedTuple):
     def of(cls, table: Table, name: str) -> Evidence:
         """Examine a column."""
         reading = table.reading(name)
-        cells = reading.values if table.is_plain(name) and not reading.unread else table.column(name)
+        cells = (
+            reading.values if table.is_plain(name) and not reading.unread else table.column(name)
+        )
         values = reading.values.to_numpy()
         numbers = Moments.of(values)
         is_text = cells.dtype == pl.String

@@ -14,7 +14,6 @@ from hebbkit.core.arrays import Array, Data
 from hebbkit.core.declarations import setting, state
 from hebbkit.data.door import as_table
 from hebbkit.data.parts import Parts
-from hebbkit.data.table import Table
 from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.hardware import Hardware

@@ -46,7 +46,7 @@ class Rows(NamedTuple):
     ends: Array
     """Two bytes that the text lacks, which end a cell and a row."""
     numbers: Array
-    """A row for each parsed column, which starts with its numbers unless its flags include `OTHER`."""
+    """A row for each parsed column. It starts with the numbers, unless the flags have `OTHER`."""
     flags: Array
     """How each parsed column is written, in the terms of `hebbkit.core.kernels.decimals`."""
 
