@@ -19,6 +19,7 @@ from scipy import sparse
 
 from hebbkit.core.arrays import Array
 from hebbkit.core.errors import CellError, InputError
+from hebbkit.core.heap import trim_heap
 from hebbkit.core.threads import spans, thread_count
 from hebbkit.data.spill import Spill
 
@@ -156,7 +157,8 @@ class Parts:
                     yield flying.popleft().result()
             while flying:
                 yield flying.popleft().result()
-            pool.shutdown()  # The next pass's threads then take over the memory that these freed.
+            pool.shutdown()
+            trim_heap()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

@@ -1,6 +1,8 @@
 """Arrays that wait in a temporary file, because making them again would take much longer."""
 
 import contextlib
+import math
+import mmap
 import shutil
 import tempfile
 import threading
@@ -12,7 +14,7 @@ import numpy as np
 
 from hebbkit.core.arrays import Array
 
-_ALIGNMENT = 64
+_ALIGNMENT = mmap.ALLOCATIONGRANULARITY
 
 type _Place = tuple[np.dtype[Any], int, tuple[int, ...]]
 
@@ -46,10 +48,8 @@ class Spill:
 
     def get(self, key: Hashable) -> list[Any] | None:
         """Map the arrays of a key into memory for as long as they are in use, if they were kept."""
-        with self._lock:
-            if key not in self._places:
-                return None
-            return [place and self._mapped(*place) for place in self._places[key]]
+        places = self._places.get(key)
+        return places and [place and self._mapped(*place) for place in places]
 
     def _written(self, array: Array) -> _Place:
         if self._file is None:
@@ -65,7 +65,9 @@ class Spill:
     def _mapped(self, dtype: np.dtype[Any], offset: int, shape: tuple[int, ...]) -> Array:
         if 0 in shape or self._file is None:
             return np.empty(shape, dtype)
-        return np.asarray(np.memmap(self._file, dtype, "r", offset, shape))
+        size = math.prod(shape) * dtype.itemsize
+        content = mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ, offset=offset)
+        return np.frombuffer(content, dtype).reshape(shape)
 
 
 def _free_space() -> int:

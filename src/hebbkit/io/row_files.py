@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -50,8 +51,10 @@ def row_file(path: Path, columns: Columns, suffix: str | None = None) -> Iterato
         with ExitStack() as stack:
             yield RowFile(partial(_typed, columns), _ParquetParts(path, stack).add)
     else:
-        with path.open("wb") as file:
-            yield RowFile(_as_csv, partial(_append, file))
+        with path.open("wb") as file, ThreadPoolExecutor(1, "hebbkit-sync") as pool:
+            parts = _CsvParts(file, pool)
+            yield RowFile(_as_csv, parts.add)
+            parts.wait()
 
 
 def write_rows(make: Callable[[Table], tuple[Table, Results]], X: Data, out: RowFile) -> None:
@@ -62,19 +65,6 @@ def write_rows(make: Callable[[Table], tuple[Table, Results]], X: Data, out: Row
 
 def _made(make: Any, encode: Encode, part: Data) -> Any:
     return encode(*make(as_table(part)))
-
-
-def _append(file: BinaryIO, rows: pl.DataFrame | _Lines) -> None:
-    is_first = not os.fstat(file.fileno()).st_size
-    if isinstance(rows, pl.DataFrame):
-        write_csv(rows, file, header=is_first)
-    else:
-        if is_first:
-            own = pl.DataFrame(schema=rows.own)
-            write_csv(beside(own, dict.fromkeys(rows.added, np.empty(0))), file)
-        file.write(rows.text.data)
-    file.flush()
-    os.fsync(file.fileno())  # The disk then works while later parts are made, and not afterwards.
 
 
 def _as_csv(table: Table, results: Results) -> pl.DataFrame | _Lines:
@@ -111,6 +101,34 @@ def _typed(columns: Columns, table: Table, results: Results) -> pl.DataFrame:
         for name, dtype in table.types.items()
     }
     return beside(pl.DataFrame(cells), results)
+
+
+class _CsvParts:
+    """A CSV file that goes to the disk while later parts are made, and not only afterwards."""
+
+    def __init__(self, file: BinaryIO, pool: Executor) -> None:
+        self._file = file
+        self._pool = pool
+        self._sync: Future[None] | None = None
+
+    def add(self, rows: pl.DataFrame | _Lines) -> None:
+        is_first = self._sync is None
+        if isinstance(rows, pl.DataFrame):
+            write_csv(rows, self._file, header=is_first)
+        else:
+            if is_first:
+                own = pl.DataFrame(schema=rows.own)
+                write_csv(beside(own, dict.fromkeys(rows.added, np.empty(0))), self._file)
+            self._file.write(rows.text.data)
+        self._file.flush()
+        if self._sync is None or self._sync.done():
+            self.wait()
+            self._sync = self._pool.submit(os.fsync, self._file.fileno())
+
+    def wait(self) -> None:
+        """Raise any error that the disk reported, since it does so only once."""
+        if self._sync:
+            self._sync.result()
 
 
 class _ParquetParts:

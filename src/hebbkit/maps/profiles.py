@@ -1,5 +1,6 @@
 """Summaries of rows by unit or cluster."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -59,8 +60,20 @@ class Profile(NamedTuple):
     """Of each feature in the units of the codebook, in an even sample."""
 
     @classmethod
-    def of(cls, rows: Any, groups: Array, count: int, restore: Prepare, threads: int) -> Profile:
-        """Total a matrix whose rows are in `count` groups. `restore` gives the data's units."""
+    def of(
+        cls,
+        rows: Any,
+        groups: Array,
+        count: int,
+        restore: Prepare,
+        threads: int,
+        features: Iterable[Array] | None = None,
+    ) -> Profile:
+        """Total a matrix whose rows are in `count` groups.
+
+        `restore` gives rows in the data's own units. That takes longer than to use the `features`
+        in those units, where they are at hand.
+        """
         width = rows.shape[1]
 
         def dense(block: Any) -> Array:
@@ -68,8 +81,13 @@ class Profile(NamedTuple):
 
         total = partial(unit_sums, rows, groups, count, np.zeros(width), threads, has_nan=True)
         scaled_sums, counts = np.hsplit(total(prepare=dense), 2)
-        sums = total(prepare=lambda block: restore(dense(block)))[:, :width]
-        sizes = np.bincount(groups + 1, minlength=count + 1)[1:]
+        bins = groups + 1
+        if features is None:
+            sums = total(prepare=lambda block: restore(dense(block)))[:, :width]
+        else:
+            known = (np.where(np.isnan(values), 0, values) for values in features)
+            sums = np.array([np.bincount(bins, own, count + 1)[1:] for own in known]).T
+        sizes = np.bincount(bins, minlength=count + 1)[1:]
         sample = dense(rows[:: 1 + rows.shape[0] * width // 2**21])
         return cls(sums, scaled_sums, counts, sizes, list(map(Moments.of, sample.T)))
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,6 +127,7 @@ def digest(
         rows.encode if rows else None,
         shown,
         drift,
+        len(parts.sources),
     )
 
     found = winners or [None] * len(parts.sources)
@@ -160,6 +161,7 @@ class _Digester:
     encode: Encode | None
     shown: Sequence[str]
     drift: bool
+    n_parts: int
 
     def __call__(self, X: Data, start: int, found: Winners | None) -> tuple[Digest, Any]:
         trained, hardware = self.trained, self.hardware
@@ -179,14 +181,12 @@ class _Digester:
         unseen = columns.unseen(table) if columns else {}
         has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
         carried = carried_names(columns, table, shown) if columns and not self.drift else []
-        restore = self.preprocessing.restore
-        profiled = slice(1 if self.drift else None)  # Only a page needs the profile.
         part = Digest(
             Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
             self.cuts,
-            trained.profile(matrix[profiled], hardware, self.cuts.pieces, restore, units[profiled]),
+            self._profile(matrix, units, columns.values(table) if columns else None),
             Carried.of(table, carried, self.clusters.of_units(units), self.clusters.count),
-            Features.of(columns, table) if columns and self.drift else Features([]),
+            Features.of(columns, table, self.n_parts) if columns and self.drift else Features([]),
             np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),
             columns.coded(table) if columns and has_nan else Counter(),
             {name: _counted(cells) for name, cells in unseen.items()},
@@ -195,6 +195,13 @@ class _Digester:
             held,
         )
         return part, self.encode(table, prefixed(results)) if self.encode else None
+
+    def _profile(self, matrix: Array, units: Array, features: Iterable[Array] | None) -> Profile:
+        pieces = self.cuts.pieces
+        about = pieces.count, self.preprocessing.restore, self.hardware.threads
+        if self.drift:  # Only a page needs the profile, so one row is enough to give its form.
+            return Profile.of(matrix[:1], pieces.of_units(units[:1]), *about)
+        return Profile.of(matrix, pieces.of_units(units), *about, features)
 
     def _anomalies(self, analysis: Analysis, start: int, scores: Array) -> list[Anomaly]:
         rows = self.quota.unusual(scores)[:LEAST_UNUSUAL]

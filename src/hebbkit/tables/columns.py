@@ -114,8 +114,9 @@ class Columns(Value, kind="columns"):
         kinds = {head.find(name): kind for name, kind in wanted.items()}
         forward = {name: partial(_forward, kind, cofactor) for name, kind in kinds.items()}
         no_data = NoData([float(code) for code in checks.several(missing_values)])
-        look = partial(examine, numeric, encoded, forward, scale == "robust", no_data)
-        found = parts.reduce(look, Findings.plus, range(len(parts.sources)))
+        n_parts = len(parts.sources)
+        look = partial(examine, numeric, encoded, forward, scale == "robust", no_data, n_parts)
+        found = parts.reduce(look, Findings.plus, range(n_parts))
 
         roles = settled_roles(stated, found.evidence, head.source, need=not encoded)
         learned = {name for name, role in roles.items() if role == LEARNED}
@@ -137,7 +138,7 @@ class Columns(Value, kind="columns"):
         for feature, name in enumerate(self.sources):
             if name in learned:
                 self._fit(feature, name, scale, found)
-        lengths = [found.lengths.get(number, 0) for number in range(len(parts.sources))]
+        lengths = [found.lengths.get(number, 0) for number in range(n_parts)]
         return replace(self, compressed=scale == "auto"), parts.measured(lengths)
 
     @classmethod

@@ -28,19 +28,22 @@ class Distribution(NamedTuple):
     room: int = _MOST_ROOM
 
     @classmethod
-    def of(cls, values: Array, width: int = 1) -> Distribution:
-        """Summarise the finite values of one column, in a table that has `width` columns."""
+    def of(cls, values: Array, width: int = 1, n_parts: int = 1) -> Distribution:
+        """Summarise the finite values of one column, in a table that has `width` columns.
+
+        If they are one of `n_parts` such parts, then a smaller sample of them is enough.
+        """
         room = min(max(_MOST_KEPT // width, 2 * _THINNED), _MOST_ROOM)
-        found = cls._sampled(values, room)
+        found = cls._sampled(values, room, n_parts)
         if len(found.values) and not all(map(math.isfinite, found.values[[0, -1]])):
             values = values[np.isfinite(values)]
-            found = cls._sampled(values, room)
+            found = cls._sampled(values, room, n_parts)
         if len(values) <= 2 * room or found.counts.max() < 0.8 * len(values):
             return found
         # A sample of a mostly constant column would hold too few of its other values.
         mode = found.values[found.counts.argmax()]
         others = values[values != mode]
-        return cls._sampled(others, room).including([mode], [len(values) - len(others)])
+        return cls._sampled(others, room, n_parts).including([mode], [len(values) - len(others)])
 
     @property
     def size(self) -> float:
@@ -80,14 +83,16 @@ class Distribution(NamedTuple):
         return np.asarray(ranks[np.searchsorted(self.values, limits, "right")] / ranks[-1])
 
     @classmethod
-    def _sampled(cls, values: Array, room: int) -> Distribution:
+    def _sampled(cls, values: Array, room: int, n_parts: int) -> Distribution:
         """If any value is NaN or infinite, then so is the first or last of the result."""
         if len(values) <= 2 * room:
             return cls._merged(np.sort(values), np.ones(len(values)), room)
-        sample = np.sort(values.take(_rows(len(values), 2 * room)))
-        counts = np.full(2 * room + 2, (len(values) - 2) / (2 * room))
+        half = max(room // n_parts, 2 * _THINNED)
+        sample = np.sort(values.take(_rows(len(values), 2 * half)))
+        counts = np.full(2 * half + 2, (len(values) - 2) / (2 * half))
         counts[0] = counts[-1] = 1
-        return cls._merged(np.concatenate([[values.min()], sample, [values.max()]]), counts, room)
+        with_ends = np.concatenate([[values.min()], sample, [values.max()]])
+        return cls._merged(with_ends, counts, half)._replace(room=room)
 
     @classmethod
     def _merged(cls, values: Array, counts: Array, room: int) -> Distribution:

@@ -25,10 +25,11 @@ class Features(NamedTuple):
     distributions: list[Distribution]
 
     @classmethod
-    def of(cls, columns: Columns, X: Data) -> Features:
-        """Summarise the rows of one part."""
+    def of(cls, columns: Columns, X: Data, n_parts: int = 1) -> Features:
+        """Summarise the rows of one of so many parts."""
         width = len(columns.offset)
-        return cls([Distribution.of(values, width) for values in columns.values(as_table(X))])
+        features = columns.values(as_table(X))
+        return cls([Distribution.of(values, width, n_parts) for values in features])
 
     def plus(self, other: Features) -> Features:
         """Add other rows."""

@@ -154,6 +154,7 @@ def examine(
     transforms: Mapping[str, Any],
     ranked: bool,
     no_data: NoData,
+    n_parts: int,
     part: Any,
     number: int,
 ) -> Findings:
@@ -172,7 +173,7 @@ def examine(
             # A cell that has no logarithm is named when it is used.
             with np.errstate(all="ignore"):
                 spread = Spread.of(transforms.get(name, np.asarray)(values), ranked)
-        return evidence, Suspects.of(values, len(numeric)), spread
+        return evidence, Suspects.of(values, len(numeric), n_parts), spread
 
     threads = thread_count() if len(table) > _ROWS_FOR_THREADS else 1
     for name, own in zip(numeric, parallel_map(look_at, numeric, threads), strict=True):

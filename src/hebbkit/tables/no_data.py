@@ -66,12 +66,12 @@ class Suspects(NamedTuple):
     suspects: Distribution
 
     @classmethod
-    def of(cls, values: Array, width: int) -> Suspects:
-        """Summarise one column of a table that has `width` columns."""
+    def of(cls, values: Array, width: int, n_parts: int = 1) -> Suspects:
+        """Summarise one column, as `Distribution.of` does."""
         cells = _cells(values, _codes_beyond(0, 0))
         counts = np.array([len(rows) for rows in cells.values()], float)
         suspects = Distribution(np.array(list(cells), float), counts)
-        return cls(Distribution.of(_blanked(values, cells), width), suspects)
+        return cls(Distribution.of(_blanked(values, cells), width, n_parts), suspects)
 
     def plus(self, other: Suspects) -> Suspects:
         """Add the values of other rows."""

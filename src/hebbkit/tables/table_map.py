@@ -262,7 +262,9 @@ class TableMap(SOM):
             factor, or a distance that is over 0.25 and is not chance.
         """
         columns = self.preprocessing_
-        found = self._as_parts(X).reduce(partial(Features.of, columns), Features.plus)
+        parts = self._as_parts(X)
+        of_part = partial(Features.of, columns, n_parts=len(parts.sources))
+        found = parts.reduce(of_part, Features.plus)
         return found.drift(columns, self.map_)
 
     def cluster_drift(self, X: Data) -> pl.DataFrame:

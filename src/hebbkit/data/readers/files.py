@@ -105,7 +105,7 @@ def scan_table(
 
     The options are those of `read_table`. Several files gain a column that names each row's.
     `in_parts` asks for that class of `Parts`, whatever the size. `room` multiplies the size that
-    is still read whole. If the files are large and slow to parse, then `meanwhile` is called while
+    is still read whole. If the files are read in parts, then `meanwhile` is called while
     another thread makes a start on them.
     """
     options = Options(**given)
@@ -123,7 +123,7 @@ def scan_table(
     spills = [] if kind.remote else [contents.spill for contents in every if contents.spill]
     for spill in spills:
         spill.room = _MOST_SPILLED // len(spills)
-    parts, notes = _settled(every, options, kind, meanwhile if spills else None)
+    parts, notes = _settled(every, options, kind, None if kind.remote else meanwhile)
     found = kind(
         [part.read for part in parts],
         _read,

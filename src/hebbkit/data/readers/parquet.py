@@ -146,6 +146,7 @@ class _Cursor:
                     self._passed.popitem(last=False)
             if is_last:
                 self._parts, self._next = iter(()), 2**63  # This closes the file.
+                pa.default_memory_pool().release_unused()
             return self._passed.pop(wanted)
 
 
