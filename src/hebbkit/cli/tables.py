@@ -1,5 +1,6 @@
 """What the commands that learn from a table share."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -50,6 +51,8 @@ def read_all(
     With a `scheduler`, the parts are read on that Dask cluster until the command ends.
     `meanwhile` is as for `scan_table`.
     """
+    # Arrow's own allocator keeps hundreds of megabytes that it has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if scheduler:
         context.with_resource(connected(scheduler))
     if example:

@@ -1,6 +1,5 @@
 """Arrays that wait in a temporary file, because making them again would take much longer."""
 
-import contextlib
 import math
 import mmap
 import shutil
@@ -38,13 +37,14 @@ class Spill:
 
     def put(self, key: Hashable, arrays: Sequence[Array | None]) -> None:
         """Keep some arrays, if there is room."""
+        size = sum(array.nbytes for array in arrays if array is not None)
         with self._lock:
-            room, self.room = self.room, 0  # It stays 0 if the disk fails.
-            size = sum(array.nbytes for array in arrays if array is not None)
-            with contextlib.suppress(OSError):
-                if size <= room and self._size + 2 * size < _free_space():
+            try:
+                if size <= self.room and self._size + 2 * size < _free_space():
                     self._places[key] = [None if a is None else self._written(a) for a in arrays]
-                    self.room = room - size
+                    self.room -= size
+            except OSError:
+                self.room = 0
 
     def get(self, key: Hashable) -> list[Any] | None:
         """Map the arrays of a key into memory for as long as they are in use, if they were kept."""

@@ -134,7 +134,7 @@ class Table:
         return self.frame.schema
 
     def is_plain(self, name: str) -> bool:
-        """Whether a column is known to be text that holds bare numbers, with no leading zeros."""
+        """Whether a column is known to be text that holds only bare, finite, unpadded numbers."""
         return False
 
     def has_only_words(self, name: str) -> bool:
@@ -170,7 +170,8 @@ class Table:
         reading = self.reading(name)
         values = reading.values
         problem = reading.problem or _other_unit(reading, reading.unit if unit is None else unit)
-        if problem is None and not math.isfinite(values.sum()) and values.is_infinite().any():
+        is_finite = self.is_plain(name) or math.isfinite(values.sum())
+        if problem is None and not is_finite and values.is_infinite().any():
             problem = int(values.is_infinite().arg_true()[0]), "the value is infinite."
         if problem is None and values.has_nulls() and not allow_missing:
             problem = int(values.is_null().arg_true()[0]), "the value is missing. Fill it in."

@@ -12,6 +12,7 @@ import polars as pl
 from scipy import sparse
 
 from hebbkit.core.arrays import Array, Data
+from hebbkit.core.heap import trim_heap
 from hebbkit.core.nearest import Winners
 from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.table import Table
@@ -32,7 +33,7 @@ from hebbkit.tables.roles import find_all
 from hebbkit.tables.table_map import prefixed, row_results
 
 _MOST_UNSEEN = 20
-_MERGED_AT_ONCE = 5
+_MERGED_AT_ONCE = 4
 
 
 class Anomaly(NamedTuple):
@@ -143,8 +144,9 @@ def digest(
 
     digests = written()
     total = next(digests)
-    for batch in itertools.batched(digests, _MERGED_AT_ONCE, strict=False):
-        total = total.plus(*batch)
+    for first in digests:
+        total = total.plus(first, *itertools.islice(digests, _MERGED_AT_ONCE - 1))
+        trim_heap()
     return total
 
 

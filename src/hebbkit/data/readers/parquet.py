@@ -14,10 +14,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
+from hebbkit.core.arrays import Array
 from hebbkit.core.errors import InputError
 from hebbkit.core.threads import spans
 from hebbkit.data.frames import pandas_roles
@@ -31,6 +33,7 @@ from hebbkit.data.readers.options import (
     size_of,
     version_of,
 )
+from hebbkit.data.spill import Spill
 from hebbkit.data.table import TEXT_TYPES, Table
 
 SUFFIXES = (".parquet", ".pq")
@@ -53,6 +56,7 @@ def open_parquet(file: File, options: Options) -> Contents:
     step = rows_per_part(len(types), row_bytes)
     counts = [about.row_group(group).num_rows for group in range(about.num_row_groups)]
     parts = []
+    spill = Spill()
     first = first_row = 0
     while first < len(counts):
         last, count = first + 1, counts[first]
@@ -61,12 +65,12 @@ def open_parquet(file: File, options: Options) -> Contents:
         for rows in spans(count, step):
             groups = tuple(range(first, last))
             is_last = rows.stop == count
-            read = _Stretch(file, options.decimal, groups, step, rows, first_row, is_last)
-            read_text = replace(read, columns=text) if text else None
+            read = _Stretch(file, options.decimal, groups, step, rows, first_row, is_last, spill)
+            read_text = replace(read, spill=Spill(), columns=text) if text else None
             parts.append(Part(read, rows.stop - rows.start, read_text))
         first, first_row = last, first_row + count
     size = size_of(about.num_rows, len(types), about.num_rows * row_bytes)
-    return Contents(parts, size, functools.partial(_read_whole, file, options.decimal))
+    return Contents(parts, size, functools.partial(_read_whole, file, options.decimal), spill)
 
 
 @dataclass(frozen=True)
@@ -80,17 +84,35 @@ class _Stretch:
     rows: slice
     rows_before: int
     ends_groups: bool
+    spill: Spill
     columns: tuple[str, ...] | None = None
 
     def __call__(self) -> Table:
-        path = Path(self.file.path)
+        first_row = self.rows_before + self.rows.start
         with _reading(self.file):
-            with _lock:
-                cursor = _cursor(path, version_of(path), self.groups, self.step, self.columns)
-            cells = pl.DataFrame(cursor.read(self.rows.start, self.ends_groups))
-            if len(cells) != self.rows.stop - self.rows.start:
-                raise InputError(f"{self.file.name} has changed since it was opened.")
-            return _table(self.file, cells, self.decimal, self.rows_before + self.rows.start)
+            if kept := self.spill.get(first_row):
+                cells = pa.ipc.open_stream(pa.py_buffer(kept[0])).read_all()
+            else:
+                cells = self._decoded()
+                if self.spill.room > cells.nbytes:
+                    self.spill.put(first_row, [_serialised(cells)])
+            return _table(self.file, pl.DataFrame(cells), self.decimal, first_row)
+
+    def _decoded(self) -> Any:
+        path = Path(self.file.path)
+        with _lock:
+            cursor = _cursor(path, version_of(path), self.groups, self.step, self.columns)
+        cells = cursor.read(self.rows.start, self.ends_groups)
+        if len(cells) != self.rows.stop - self.rows.start:
+            raise InputError(f"{self.file.name} has changed since it was opened.")
+        return cells
+
+
+def _serialised(cells: Any) -> Array:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, cells.schema) as writer:
+        writer.write_table(cells)
+    return np.frombuffer(sink.getvalue(), np.uint8)
 
 
 def _reading(file: File) -> AbstractContextManager[None]:
@@ -146,7 +168,6 @@ class _Cursor:
                     self._passed.popitem(last=False)
             if is_last:
                 self._parts, self._next = iter(()), 2**63  # This closes the file.
-                pa.default_memory_pool().release_unused()
             return self._passed.pop(wanted)
 
 

@@ -113,5 +113,7 @@ class TextTable(Table):
             return super()._read(name)
         if (mark := self._own_mark(name)) and mark != self.decimal_mark(name):
             return super()._read(name)
-        values = pl.Series(self.parsed[self.places[name]], nan_to_null=True)
-        return Reading(values, units={self.units.get(name, ""): 0} if values.count() else {})
+        parsed = self.parsed[self.places[name]]
+        n_missing = np.count_nonzero(np.isnan(parsed))
+        units = {self.units.get(name, ""): 0} if n_missing < len(parsed) else {}
+        return Reading(pl.Series(parsed, nan_to_null=bool(n_missing)), units=units)
