@@ -11,6 +11,7 @@ import typer
 from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table
 from hebbkit.cli.options import reading
 from hebbkit.core.errors import InputError
+from hebbkit.core.heap import share_heap
 from hebbkit.core.words import some
 lazy from hebbkit.data.dask_parts import DaskParts, connected
 lazy from hebbkit.data.readers.files import scan_table
@@ -53,6 +54,7 @@ def read_all(
     """
     # Arrow's own allocator keeps hundreds of megabytes that it has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    share_heap()
     if scheduler:
         context.with_resource(connected(scheduler))
     if example:

@@ -1,17 +1,24 @@
-"""Returning freed memory to the system."""
+"""Keeping a process from holding on to memory that it has freed. Only glibc needs this."""
 
 import ctypes
 import functools
 import sys
 from collections.abc import Callable
 
+_M_ARENA_MAX = -8
+
 
 def trim_heap() -> None:
-    """Ask glibc for the memory that it keeps for each thread, which no other thread can use."""
-    if trim := _trim():
-        trim(0)
+    """Return freed memory to the system."""
+    _function("malloc_trim")(0)
+
+
+def share_heap() -> None:
+    """Let each thread use the memory that others have freed, for the rest of the process."""
+    _function("mallopt")(_M_ARENA_MAX, 1)
 
 
 @functools.cache
-def _trim() -> Callable[[int], int] | None:
-    return getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+def _function(name: str) -> Callable[..., object]:
+    library = ctypes.CDLL(None) if sys.platform == "linux" else None
+    return getattr(library, name, lambda *_: None)
