@@ -7,11 +7,14 @@ from benchmarks.harness import measure
 
 SWEEPS = 20_000
 LAYERED = 105, 100, 61
+WIDE = 784, 256, 10
 
 
 def _patterns(n_inputs, n_outputs):
+    """Binary patterns, except that the wide network's inputs are real, and none is zero."""
     rng = np.random.default_rng(0)
-    return (rng.random((500, n_inputs)) < 0.2) * 1.0, (rng.random((500, n_outputs)) < 0.2) * 1.0
+    X, Y = rng.random((500, n_inputs)), rng.random((500, n_outputs))
+    return X / 4 if n_inputs == WIDE[0] else (X < 0.2) * 1.0, (Y < 0.2) * 1.0
 
 
 def _weights(sizes, context=False):
@@ -66,11 +69,11 @@ def _forward(X, V, W):
     return hidden, 1 / (1 + np.exp(-(hidden @ W[1:] + W[0])))
 
 
-def numpy_batches(batch):
-    X, Y = _patterns(LAYERED[0], LAYERED[2])
+def numpy_batches(sizes, batch):
+    X, Y = _patterns(sizes[0], sizes[2])
 
     def run():
-        V, W = _weights(LAYERED)
+        V, W = _weights(sizes)
         for start in range(0, SWEEPS, batch):
             rows = slice(start % len(X), start % len(X) + batch)
             hidden, y = _forward(X[rows], V, W)
@@ -83,15 +86,15 @@ def numpy_batches(batch):
     return run
 
 
-def torch_batches(batch):
+def torch_batches(sizes, batch):
     """In float64, as hebbkit is."""
     import torch
     from torch import nn
 
-    X, Y = map(torch.from_numpy, _patterns(LAYERED[0], LAYERED[2]))
+    X, Y = map(torch.from_numpy, _patterns(sizes[0], sizes[2]))
 
     def run():
-        layers = nn.Linear(*LAYERED[:2]), nn.Sigmoid(), nn.Linear(*LAYERED[1:]), nn.Sigmoid()
+        layers = nn.Linear(*sizes[:2]), nn.Sigmoid(), nn.Linear(*sizes[1:]), nn.Sigmoid()
         net = nn.Sequential(*layers).double()
         descent = torch.optim.SGD(net.parameters(), 0.05 / batch)
         for start in range(0, SWEEPS, batch):
@@ -103,10 +106,10 @@ def torch_batches(batch):
     return run
 
 
-def answers(ours):
-    X, Y = _patterns(LAYERED[0], LAYERED[2])
-    net = hk.Network([LAYERED[1]], n_sweeps=0).fit(X, Y)
-    X, weights = np.tile(X, (SWEEPS // len(X), 1)), _weights(LAYERED)
+def answers(sizes, ours):
+    X, Y = _patterns(sizes[0], sizes[2])
+    net = hk.Network([sizes[1]], n_sweeps=0).fit(X, Y)
+    X, weights = np.tile(X, (SWEEPS // len(X), 1)), _weights(sizes)
     return lambda: len(net.predict(X) if ours else _forward(X, *weights)[1])
 
 
@@ -130,11 +133,14 @@ def run(card, options):
         for momentum in (0, 0.9):
             timings = (measure(call, sizes, context, momentum) for call in (layered, blas_loop))
             card.compare(f"{name}, momentum {momentum} / BLAS", *timings, 2)
-    for batch in (25, 500):
-        ours = measure(layered, LAYERED, False, 0, batch)
+    for sizes, batch in ((LAYERED, 25), (LAYERED, 500), (WIDE, 100), (WIDE, 500)):
+        ours = measure(layered, sizes, False, 0, batch)
         for name, peer in (("NumPy", numpy_batches), ("PyTorch", torch_batches)):
-            card.compare(f"batches of {batch} / {name}", ours, measure(peer, batch), 1)
-    card.compare("predict / NumPy", measure(answers, True), measure(answers, False), 1)
+            label = f"{sizes} in batches of {batch} / {name}"
+            card.compare(label, ours, measure(peer, sizes, batch), 1)
+    for sizes in (LAYERED, WIDE):
+        timings = (measure(answers, sizes, ours) for ours in (True, False))
+        card.compare(f"{sizes} predict / NumPy", *timings, 1)
     few, many = (
         measure(scattered, per_node).seconds / (2000 * 1000 * per_node) for per_node in (50, 200)
     )

@@ -34,7 +34,8 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
-event.register("numba:compile", _Announcer())
+_announcer = _Announcer()
+event.register("numba:compile", _announcer)
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
