@@ -134,6 +134,7 @@ def test_batches_equal_single_sweeps(seed, monkeypatch):
     settings |= [{}, {"loss": "cross-entropy"}, {"rule": "hebb"}][seed % 3]
     monkeypatch.setattr(batches, "_MOST_ROWS", 2)
     monkeypatch.setattr(batches, "_LEAST_LINKS", 0)
+    monkeypatch.setattr(batches, "_LEAST_SHARE", 0 if seed % 2 else np.inf)
     outcomes = []
     for least_rows in (1, 1000):
         monkeypatch.setattr(batches, "_LEAST_ROWS", least_rows)

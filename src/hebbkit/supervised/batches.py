@@ -17,7 +17,8 @@ from hebbkit.supervised.sweep import Memory, update
 _LEAST_ROWS = 16
 _LEAST_LINKS = 2**15  # in a block, times the rows of a batch
 _MOST_ROWS = 136  # With a power of two, transposing would keep evicting the same cache lines.
-_SHARES = 8  # of a batch, each with gradients of its own
+_LEAST_SHARE = 2**21  # links times rows, which repay a thread
+_MOST_SHARES = 8  # of a batch, each with gradients of its own
 
 
 def suits_batches(plan: Plan, settings: Settings, n_sweeps: int) -> bool:
@@ -69,7 +70,7 @@ def run_batches(
             count = len(rows) - done
             if settings.learn:
                 count = min(count, settings.update_every - pending)
-            shares = spans(count, max(_MOST_ROWS, -(-count // _SHARES)))
+            shares = spans(count, -(-count // _n_shares(count, plan.size)))
             for gradients in parallel_map(partial(run, done), shares, threads):
                 if settings.learn and gradients is not memory.gradients:
                     np.add(memory.gradients, gradients, out=memory.gradients)
@@ -77,6 +78,13 @@ def run_batches(
             pending = (pending + count) % settings.update_every
             if settings.learn and not pending:
                 update(plan, settings, memory)
+
+
+def _n_shares(n_rows: int, n_links: int) -> int:
+    """How many tasks a batch makes. It follows from the sizes, so threads do not alter rounding."""
+    if n_rows < 2 * _LEAST_ROWS or n_rows * n_links < 2 * _LEAST_SHARE:
+        return 1
+    return min(2 * -(-n_rows // (2 * _MOST_ROWS)), _MOST_SHARES)
 
 
 class _Layer:

@@ -27,6 +27,7 @@ from hebbkit.supervised.sweep import Buffers, Memory, enforce, run_sweeps
 MAX_UNROLL = 1000
 _MOST_PASSES = 10**8  # Each leaves a number in `errors_`.
 _STRETCH_LINKS = 10**8  # links times sweeps between checks for divergence and Ctrl-C
+_BATCHED_STRETCH_LINKS = 2 * 10**9
 
 
 class Stretch(NamedTuple):
@@ -441,7 +442,9 @@ class Network(Lesionable[_Lesson], PairModel[_Lesson]):
         memory = Memory(weights, gradients, changes, values)
         buffers = Buffers.of(plan, values)
         recorded = np.arange(n_nodes)[np.array(list(nodes), int)]
-        longest = min(_STRETCH_LINKS // (plan.size + n_nodes), 2**21 // (len(recorded) + 8))
+        in_batches = suits_batches(plan, settings, min([lesson.n_sweeps, *pauses]))
+        links = _BATCHED_STRETCH_LINKS if in_batches else _STRETCH_LINKS
+        longest = min(links // (plan.size + n_nodes), 2**21 // (len(recorded) + 8))
         longest = max(1, longest // n_copies)
         patterns = lesson.inputs, lesson.targets, lesson.resets
         next_rows = self._row_order(len(lesson.inputs), learn)
@@ -452,7 +455,7 @@ class Network(Lesionable[_Lesson], PairModel[_Lesson]):
             losses = np.empty((count, 2))
             record = np.empty((count, n_copies, len(recorded)))
             sweeps = next_rows(count), pending, losses, recorded, record
-            if suits_batches(plan, settings, count):
+            if in_batches:
                 run_batches(plan, settings, memory, patterns[:2], *sweeps)
             else:
                 run_sweeps(plan, settings, memory, buffers, patterns, *sweeps)
