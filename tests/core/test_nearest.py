@@ -14,6 +14,8 @@ from hebbkit.core import nearest as search
 from hebbkit.core import screens
 from hebbkit.core.arrays import frozen
 
+pytestmark = pytest.mark.usefixtures("screened")
+
 DTYPES = st.sampled_from([np.float32, np.float64])
 
 
@@ -30,8 +32,9 @@ def assert_exact(X, codebook, threads=1):
     np.testing.assert_array_equal(both.units, order[:, 0])
     np.testing.assert_array_equal(both.runners_up, order[:, min(1, len(codebook) - 1)])
     np.testing.assert_allclose(both.distances, table.min(axis=1), rtol=1e-12)
-    with mock.patch.object(search, "_FEW_VALUES", 10**8):
-        unscreened = search.nearest(X, codebook, threads)
+    with mock.patch.object(search, "_FEW_VALUES", np.inf):
+        unscreened = search.nearest(X, codebook, threads, runners_up=True)
+    np.testing.assert_array_equal(unscreened.runners_up, both.runners_up)
     np.testing.assert_array_equal(unscreened.units, order[:, 0])
     np.testing.assert_array_equal(unscreened.distances, both.distances)
     X = frozen(X, codebook.dtype)
@@ -171,6 +174,14 @@ def test_distance_table_and_sums(n, units, features, dtype):
     np.add.at(expected, winners, np.column_stack([X.astype(float) - 50, np.ones(n)]))
     sums = search.unit_sums(X, winners, units, np.full(features, 50.0))
     np.testing.assert_allclose(sums, expected, atol=1e-12)
+
+
+def test_threads_that_share_out_the_units_give_the_same_sums(rng):
+    X, weights = rng.normal(size=(3000, 400)), rng.random(3000)
+    units = rng.integers(-1, 200, len(X))
+    about = X, units, 200, np.zeros(400)
+    one, several = (search.unit_sums(*about, threads, weights=weights) for threads in (1, 3))
+    np.testing.assert_array_equal(several, one)
 
 
 def test_kernels_also_work_without_wide_vectors(tmp_path):
