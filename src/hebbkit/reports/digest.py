@@ -131,7 +131,7 @@ def digest(
         len(parts.sources),
     )
 
-    found = winners or [None] * len(parts.sources)
+    found: Sequence[Winners | None] = winners or [None for _ in parts.sources]
 
     def written() -> Iterator[Digest]:
         results = parts.map(each, starts[:-1], found)
