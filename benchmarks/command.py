@@ -45,7 +45,7 @@ def customers():
 def meters():
     """1.2 million readings with an id, a time, a quoted place, and 28 numbers of mixed kinds.
 
-    Nothing was tuned to these. They follow a daily cycle, and 2% of one column are missing.
+    They follow a daily cycle, and 2% of one column are missing.
     """
     rng = np.random.default_rng(1)
     row = np.arange(1_200_000)
@@ -65,12 +65,27 @@ def meters():
     )
 
 
+def orders():
+    """900,000 rows of 21 heavy-tailed numbers and two texts. Nothing was tuned to them."""
+    rng = np.random.default_rng(2)
+    X = rng.standard_t(5, (900_000, 4)) @ rng.normal(size=(4, 21))
+    X += rng.normal(0, 0.5, X.shape)
+    names = pl.Series([f"Shop {number}" for number in range(150)])
+    return pl.DataFrame(X * 10 ** rng.uniform(-2, 2, 21)).with_columns(
+        shop=names.gather(rng.integers(150, size=len(X))),
+        key=pl.Series(rng.integers(10**9, size=len(X))).cast(str).str.replace("^", "K-"),
+    )
+
+
 FILES = {
     "short.csv": lambda path: customers().write_csv(path, float_precision=4),
     "full.csv": lambda path: customers().write_csv(path),
     "full.parquet": lambda path: customers().write_parquet(path),
     "meters.csv": lambda path: meters().write_csv(path),
-    "meters.parquet": lambda path: meters().write_parquet(path),
+    "orders.csv": lambda path: orders().write_csv(
+        path, float_precision=6, quote_style="non_numeric", line_terminator="\r\n"
+    ),
+    "orders.parquet": lambda path: orders().write_parquet(path),
 }
 
 

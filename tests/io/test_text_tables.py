@@ -23,7 +23,23 @@ PLAIN = ["", "0", "-0", "12", "+7", "980", "1.5", "-.5", "0.250", "1.200", "1.23
 PLAIN += ["1e3", "1.234E-2", "NA", "nan"]
 COMMAS = [cell.replace(".", ",") for cell in PLAIN]
 ODD = ["007", "1.", "1e", "1e999", "-", ".", " 2", "2 ", "inf", "nano", "5 kg", "$3", "1.2.3", "x"]
-TEXT = ["a", "é", "=1+1", "\tb", "-x", 'a "b"', "a\nb", "a,b", "a;b", " c ", "", "None"]
+TEXT = [
+    "a",
+    "é",
+    "=1+1",
+    "\tb",
+    "-x",
+    'a "b"',
+    "a\nb",
+    "a,b",
+    "a;b",
+    " c ",
+    "",
+    "None",
+    "@x",
+    "2024-01-02",
+    "9:30",
+]
 COLUMNS = st.sampled_from([PLAIN, PLAIN, COMMAS, PLAIN + COMMAS, PLAIN + ODD, TEXT]).flatmap(
     lambda cells: st.lists(st.sampled_from(cells), min_size=4, max_size=4)
 )

@@ -27,7 +27,7 @@ MOST_UNITS = 4
 """With more different words after its numbers, a column holds text such as addresses."""
 
 _LONGEST_NUMBER = 400  # bytes
-_LETTER = r"^\s*[A-Za-z]"
+_WORD_OR_DATE = r"^\s*([A-Za-z]|[0-9]+[-/:][0-9])"
 _WORDS = [word for word in (*MISSING, "true", "false", "inf") if word[:1].isalpha()]
 _KNOWN_WORD = rf"(?i)^\s*({'|'.join(map(re.escape, _WORDS))})\s*$"
 _GROUP_MARKS = "'\N{RIGHT SINGLE QUOTATION MARK}\\s"
@@ -54,8 +54,8 @@ class Usage(NamedTuple):
     """Whether another cell has no mark at all."""
     units: tuple[str, ...] = ()
     """The first few units, in order. A plain number other than zero has the unit ""."""
-    only_words: bool = False
-    """Whether every filled cell starts with a letter, and is neither a number nor missing."""
+    only_text: bool = False
+    """Whether every filled cell starts as a word or date does, and none stands for missing."""
 
     def plus(self, later: Usage) -> Usage:
         """The usage of these rows and later ones together."""
@@ -65,7 +65,7 @@ class Usage(NamedTuple):
             self.padded or later.padded,
             self.short or later.short,
             tuple(dict.fromkeys(self.units + later.units))[: MOST_UNITS + 1],
-            self.only_words and later.only_words,
+            self.only_text and later.only_text,
         )
 
     def mark_by_dialect(self, separator: str | None, others: Collection[str]) -> str | None:
@@ -111,14 +111,14 @@ class WrittenNumbers:
         self.filled = cells
         self._plain = cells.cast(pl.Float64, strict=False)
         self._is_plain = self._plain.null_count() == cells.null_count()
-        self._only_words = False
+        self._only_text = False
         if self._is_plain:
             return
         is_odd = self._plain.is_null() & cells.is_not_null()
-        has_word = is_odd & cells.str.contains(_LETTER) & ~cells.str.contains(_KNOWN_WORD)
+        has_word = is_odd & cells.str.contains(_WORD_OR_DATE) & ~cells.str.contains(_KNOWN_WORD)
         if has_word.sum() == cells.count():
             self.digits = cells.clear(len(cells))
-            self._only_words = True
+            self._only_text = True
             return
         is_prose = has_word | (is_odd & (cells.str.len_bytes() > _LONGEST_NUMBER))
         odd = (is_odd & ~is_prose).arg_true()
@@ -148,8 +148,8 @@ class WrittenNumbers:
     @cached_property
     def usage(self) -> Usage:
         """What these cells show about the column."""
-        if self._only_words:
-            return Usage(only_words=True)
+        if self._only_text:
+            return Usage(only_text=True)
         return self._marks()._replace(units=self._units())
 
     def _marks(self) -> Usage:

@@ -137,10 +137,6 @@ class Table:
         """Whether a column is known to be text that holds only bare, finite, unpadded numbers."""
         return False
 
-    def has_only_words(self, name: str) -> bool:
-        """Whether every filled cell of a column of text is a word, and so no number or date."""
-        return self._usage(name).only_words and self._stored_numbers(name) is None
-
     def column(self, name: str) -> pl.Series:
         """A column's cells, without its name, which Polars might take for a pattern."""
         return self.cells.get_column(name).alias("")
@@ -246,7 +242,7 @@ class Table:
         if cells.dtype not in TEXT_TYPES:
             return no_numbers(cells)
 
-        if self.has_only_words(name) and cells.count():
+        if self._usage(name).only_text and self._stored_numbers(name) is None and cells.count():
             row = int(cells.is_not_null().arg_max() or 0)
             return Reading(
                 _nulls(len(cells)), cells.count(), (row, f"{cells[row]!r} {_NO_NUMBER}"), {}

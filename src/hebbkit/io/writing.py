@@ -35,8 +35,8 @@ def _writable(column: pl.Series) -> pl.Series:
 
 def defused(cells: pl.Series) -> pl.Series:
     """Text with an apostrophe before each formula. If there is none, it is the same object."""
-    # No formula starts with a letter, and comparing is much quicker than matching a pattern.
-    unread = ((cells < "A") | (cells > "~")).arg_true()
+    # No formula starts with a letter or digit, and comparing is quicker than matching a pattern.
+    unread = ((cells < "0") | ((cells > ":") & (cells < "A")) | (cells > "~")).arg_true()
     unread = unread.filter(cells.gather(unread).cast(pl.Float32, strict=False).is_null())
     risky = unread.filter(cells.gather(unread).str.contains(_FORMULA))
     if not len(risky):

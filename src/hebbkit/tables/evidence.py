@@ -55,7 +55,7 @@ class Evidence(NamedTuple):
         numbers = Moments.of(values)
         is_text = cells.dtype == pl.String
         dates = len(cells) * cells.dtype.is_temporal()
-        if reading.unread and is_text and not table.has_only_words(name):
+        if reading.unread and is_text:
             dates = int(cells.str.contains(_DATE).sum())
         is_categorical = cells.dtype in (pl.Categorical, pl.Enum)
         found = cls(numbers, reading.unread, dates, reading.unit, is_categorical)
