@@ -5,9 +5,8 @@ constructor, checks the settings, runs the steps under a callback, and undoes a 
 """
 
 import dataclasses
-import functools
 import operator
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, ClassVar, Self, dataclass_transform
 
@@ -24,6 +23,13 @@ from hebbkit.core.pieces import Piece
 from hebbkit.core.progress import Callback, Progress, Step
 
 
+def _reader(names: Collection[str]) -> Callable[[object], tuple[Any, ...]]:
+    """A quick way to read a model's settings, which every call does."""
+    if len(names) > 1:
+        return operator.attrgetter(*names)
+    return lambda model: tuple(getattr(model, name) for name in names)
+
+
 @dataclass_transform(
     eq_default=False, kw_only_default=True, field_specifiers=(setting, state, derived)
 )
@@ -33,6 +39,7 @@ class _Declaring(BaseEstimator):  # type: ignore[misc]
     declared_settings: ClassVar[dict[str, Setting]] = {}
     declared_state: ClassVar[dict[str, State]] = {}
     _derived: ClassVar[tuple[str, ...]] = ()
+    _read_settings: ClassVar[Callable[[object], tuple[Any, ...]]]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -45,6 +52,7 @@ class _Declaring(BaseEstimator):  # type: ignore[misc]
             cls.declared_settings = {n: d for n, d in declared.items() if isinstance(d, Setting)}
             cls.declared_state = {n: d for n, d in declared.items() if isinstance(d, State)}
             cls._derived = tuple(name for name, about in declared.items() if about is None)
+            cls._read_settings = _reader(cls.declared_settings)
             cls.__doc__ = documented(cls, cls.declared_settings)
 
 
@@ -190,7 +198,7 @@ class Model[Given](_Declaring):
 
     def _check_settings(self, again: bool = False) -> None:
         """Check the settings, unless they are the very values that were last checked."""
-        values = _reader(type(self))(self)
+        values = type(self)._read_settings(self)
         if (
             again
             or self._checked is None
@@ -274,17 +282,8 @@ def restored(kind: type[Model[Any]], settings: dict[str, Any], learned: dict[str
         if value is not None or not kind.declared_state[name].optional:
             model.__dict__[name] = value
     if learned:
-        model._checked = _reader(kind)(model)
+        model._checked = kind._read_settings(model)
     return model
-
-
-@functools.cache
-def _reader(kind: type[Model[Any]]) -> Callable[[Any], tuple[Any, ...]]:
-    """A quick way to read the settings of one kind of model, which every call does."""
-    names = kind.declared_settings
-    if len(names) > 1:
-        return operator.attrgetter(*names)
-    return lambda model: tuple(getattr(model, name) for name in names)
 
 
 def _are_equal(a: Any, b: Any) -> bool:

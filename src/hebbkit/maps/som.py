@@ -1029,7 +1029,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalModel[_T
             return False
         self._forget_derived()
         trained, stream, labels = learned
-        vars(self).update(map_=trained, stream_=stream, training_labels_=labels)
+        self.__dict__.update(map_=trained, stream_=stream, training_labels_=labels)
         return True
 
     def _narrowing(self) -> tuple[Smoother, tuple[float, float]]:

@@ -252,7 +252,7 @@ def _rank(
             rank -= 1
         units[rank] = unit
         distances[rank] = distance
-        limit = np.float64(distances[-1]) ** 2  # type: ignore[assignment]
+        limit = np.float64(distances[-1]) ** 2
 
 
 @inline

@@ -101,7 +101,7 @@ def compressed(patterns: Patterns) -> Any:
     n_patterns, width = patterns.shape
 
     def nonzero(block: slice) -> Array:
-        return np.flatnonzero(patterns[block] != 0) + block.start * width
+        return np.asarray(np.flatnonzero(patterns[block] != 0) + block.start * width)
 
     blocks = spans(n_patterns, 1 + 2**19 // width)
     rows, units = np.divmod(np.concatenate(parallel_map(nonzero, blocks, thread_count())), width)
