@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ import polars as pl
 from scipy import sparse
 
 from hebbkit.core.arrays import Array, Data
+from hebbkit.core.heap import trim_heap
+from hebbkit.core.nearest import Winners
 from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.table import Table
 from hebbkit.io.row_files import Encode, RowFile
@@ -31,7 +33,7 @@ from hebbkit.tables.roles import find_all
 from hebbkit.tables.table_map import prefixed, row_results
 
 _MOST_UNSEEN = 20
-_MERGED_AT_ONCE = 5
+_MERGED_AT_ONCE = 4
 
 
 class Anomaly(NamedTuple):
@@ -102,12 +104,14 @@ def digest(
     watch: Callable[[float], object] | None = None,
     shown: Sequence[str] = (),
     drift: bool = False,
+    winners: Sequence[Winners] = (),
 ) -> Digest:
     """Digest rows of any number. A `TableMap` can write its `row_table` to `rows` as it goes.
 
     `watch` is told the share that is done. The digest keeps no cell of a column that the model
     excludes, unless that column is among those to be `shown`. With `drift`, it keeps each
-    feature's distribution in place of what a page needs.
+    feature's distribution in place of what a page needs. `winners` are those of each part, with
+    runners-up, if they are known.
     """
     is_table = isinstance(model.preprocessing_, Columns) or isinstance(X, Mapping)
     parts = (table_parts(X) if is_table else as_parts(X)).measured()
@@ -124,10 +128,13 @@ def digest(
         rows.encode if rows else None,
         shown,
         drift,
+        len(parts.sources),
     )
 
+    found = winners or [None] * len(parts.sources)
+
     def written() -> Iterator[Digest]:
-        results = parts.map(each, starts[:-1])
+        results = parts.map(each, starts[:-1], found)
         for (part, encoded), done in zip(results, starts[1:], strict=False):
             if rows:
                 rows.add(encoded)
@@ -137,8 +144,9 @@ def digest(
 
     digests = written()
     total = next(digests)
-    for batch in itertools.batched(digests, _MERGED_AT_ONCE, strict=False):
-        total = total.plus(*batch)
+    for first in digests:
+        total = total.plus(first, *itertools.islice(digests, _MERGED_AT_ONCE - 1))
+        trim_heap()
     return total
 
 
@@ -155,13 +163,14 @@ class _Digester:
     encode: Encode | None
     shown: Sequence[str]
     drift: bool
+    n_parts: int
 
-    def __call__(self, X: Data, start: int) -> tuple[Digest, Any]:
+    def __call__(self, X: Data, start: int, found: Winners | None) -> tuple[Digest, Any]:
         trained, hardware = self.trained, self.hardware
         columns = self.preprocessing if isinstance(self.preprocessing, Columns) else None
         table = as_table(X) if columns else Table(pl.DataFrame())
         matrix = self.preprocessing.matrix(table if columns else X)
-        analysis = trained.analyse(matrix, hardware)
+        analysis = trained.analyse(matrix, hardware, found)
         units = analysis.fit.units
         results = row_results(analysis, trained, self.clusters)
         shown = find_all(table, self.shown) if columns else set()
@@ -174,14 +183,12 @@ class _Digester:
         unseen = columns.unseen(table) if columns else {}
         has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
         carried = carried_names(columns, table, shown) if columns and not self.drift else []
-        restore = self.preprocessing.restore
-        profiled = slice(1 if self.drift else None)  # Only a page needs the profile.
         part = Digest(
             Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
             self.cuts,
-            trained.profile(matrix[profiled], hardware, self.cuts.pieces, restore, units[profiled]),
+            self._profile(matrix, units, columns.values(table) if columns else None),
             Carried.of(table, carried, self.clusters.of_units(units), self.clusters.count),
-            Features.of(columns, table) if columns and self.drift else Features([]),
+            Features.of(columns, table, self.n_parts) if columns and self.drift else Features([]),
             np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),
             columns.coded(table) if columns and has_nan else Counter(),
             {name: _counted(cells) for name, cells in unseen.items()},
@@ -189,7 +196,14 @@ class _Digester:
             self._anomalies(analysis, start, results["anomaly"]) if held else [],
             held,
         )
-        return part, self.encode(table, prefixed(results), not start) if self.encode else None
+        return part, self.encode(table, prefixed(results)) if self.encode else None
+
+    def _profile(self, matrix: Array, units: Array, features: Iterable[Array] | None) -> Profile:
+        pieces = self.cuts.pieces
+        about = pieces.count, self.preprocessing.restore, self.hardware.threads
+        if self.drift:  # Only a page needs the profile, so one row is enough to give its form.
+            return Profile.of(matrix[:1], pieces.of_units(units[:1]), *about)
+        return Profile.of(matrix, pieces.of_units(units), *about, features)
 
     def _anomalies(self, analysis: Analysis, start: int, scores: Array) -> list[Anomaly]:
         rows = self.quota.unusual(scores)[:LEAST_UNUSUAL]

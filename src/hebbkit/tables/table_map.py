@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,6 @@ from hebbkit.core.arrays import Array, Data
 from hebbkit.core.declarations import setting, state
 from hebbkit.data.door import as_table
 from hebbkit.data.parts import Parts
-from hebbkit.data.table import Table
 from hebbkit.maps.clusters import Clusters
 from hebbkit.maps.grid import Grid
 from hebbkit.maps.hardware import Hardware
@@ -103,6 +102,8 @@ class TableMap(SOM):
     )
 
     table_: Columns = state()
+
+    _most_winners_kept: ClassVar[int] = 2**21  # A report of a file then needs no other search.
 
     @classmethod
     def from_codebook(
@@ -261,7 +262,9 @@ class TableMap(SOM):
             factor, or a distance that is over 0.25 and is not chance.
         """
         columns = self.preprocessing_
-        found = self._as_parts(X).reduce(partial(Features.of, columns), Features.plus)
+        parts = self._as_parts(X)
+        of_part = partial(Features.of, columns, n_parts=len(parts.sources))
+        found = parts.reduce(of_part, Features.plus)
         return found.drift(columns, self.map_)
 
     def cluster_drift(self, X: Data) -> pl.DataFrame:
