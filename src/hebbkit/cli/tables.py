@@ -1,6 +1,5 @@
 """What the commands that learn from a table share."""
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +10,6 @@ import typer
 from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table
 from hebbkit.cli.options import reading
 from hebbkit.core.errors import InputError
-from hebbkit.core.heap import share_heap
 from hebbkit.core.words import some
 lazy from hebbkit.data.dask_parts import DaskParts, connected
 lazy from hebbkit.data.readers.files import scan_table
@@ -52,9 +50,6 @@ def read_all(
     With a `scheduler`, the parts are read on that Dask cluster until the command ends.
     `meanwhile` is as for `scan_table`.
     """
-    # Arrow's own allocator keeps hundreds of megabytes that it has freed.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    share_heap()
     if scheduler:
         context.with_resource(connected(scheduler))
     if example:
