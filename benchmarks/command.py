@@ -66,7 +66,7 @@ def meters():
 
 
 def orders():
-    """900,000 rows of 21 heavy-tailed numbers and two texts. Nothing was tuned to them."""
+    """900,000 rows of 21 heavy-tailed numbers and two texts, which form one cloud."""
     rng = np.random.default_rng(2)
     X = rng.standard_t(5, (900_000, 4)) @ rng.normal(size=(4, 21))
     X += rng.normal(0, 0.5, X.shape)
@@ -77,6 +77,18 @@ def orders():
     )
 
 
+def survey():
+    """1.1 million rows of 12 ratings, 15 scores and two texts. Nothing was tuned to them."""
+    rng = np.random.default_rng(3)
+    kinds = rng.choice(5, 1_100_000, p=[0.4, 0.3, 0.2, 0.08, 0.02])
+    X = rng.normal(size=(5, 27))[kinds] + rng.laplace(0, 0.6, (len(kinds), 27))
+    return pl.DataFrame(
+        {"panel": pl.Series(["web", "phone", "post"]).gather(kinds % 3)}
+        | {f"q{j}": (X[:, j] + 4).round().clip(1, 7).astype(int) for j in range(12)}
+        | {f"score {j}": (50 + 10 * X[:, j]).round(3) for j in range(12, 27)}
+    ).with_columns(respondent="R" + pl.int_range(pl.len()).cast(str))
+
+
 FILES = {
     "short.csv": lambda path: customers().write_csv(path, float_precision=4),
     "full.csv": lambda path: customers().write_csv(path),
@@ -85,7 +97,8 @@ FILES = {
     "orders.csv": lambda path: orders().write_csv(
         path, float_precision=6, quote_style="non_numeric", line_terminator="\r\n"
     ),
-    "orders.parquet": lambda path: orders().write_parquet(path),
+    "survey.csv": lambda path: survey().write_csv(path),
+    "survey.parquet": lambda path: survey().write_parquet(path),
 }
 
 

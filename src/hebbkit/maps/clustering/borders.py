@@ -4,6 +4,8 @@ Links find which groups there are, of any shape. But where two groups overlap, m
 about as few links, and within one cloud nearly any border does.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hebbkit.core.arrays import Array
@@ -19,16 +21,18 @@ _AT_HOME = 0.4  # A node moves only if this share of its links then stays within
 _ROUNDS = 20
 
 
-def redrawn(graph: Graph, labels: Array, leak: float, are_segments: bool) -> Array:
+def redrawn(
+    graph: Graph, labels: Array, leak: float, ward: Callable[[], ByDistance] | None
+) -> Array:
     """Redraw the borders of a cut that has this sum of leaks, or else return it as it is.
 
     Clusters with valleys between them are taken for Gaussians. With none they are only segments,
-    and compact ones are the most useful.
+    and compact ones are the most useful. Then `ward` gives the tree that they start from.
     """
     count = labels.max() + 1
     if count > _MOST_CLUSTERS:
         return labels
-    moved = _compact(graph, labels) if are_segments else _gaussian(graph, labels)
+    moved = _compact(graph, ward().cut(count)) if ward else _gaussian(graph, labels)
     if np.bincount(moved, graph.counts, count).min() <= graph.least / 2:
         return labels
     _, moved_leak = polished(graph.links, moved, graph.least, sweeps=0)
@@ -50,9 +54,8 @@ def _gaussian(graph: Graph, labels: Array) -> Array:
 
 
 def _compact(graph: Graph, labels: Array) -> Array:
-    """Run k-means from as many of Ward's clusters."""
+    """Run k-means from Ward's clusters."""
     points = graph.points
-    labels = ByDistance(points, graph.counts, "ward").cut(labels.max() + 1)
     origin = np.zeros(points.shape[1])
     for _ in range(_ROUNDS):
         sums = unit_sums(points, labels, labels.max() + 1, origin, weights=graph.counts)

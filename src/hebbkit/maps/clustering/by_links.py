@@ -9,6 +9,7 @@ from scipy.special import softmax
 from hebbkit.core.arrays import Array
 from hebbkit.core.threads import parallel_map
 from hebbkit.maps.clustering.borders import redrawn
+from hebbkit.maps.clustering.by_distance import ByDistance
 from hebbkit.maps.clustering.cloud import TESTED_COUNTS, belief_in_groups
 from hebbkit.maps.clustering.graph import Graph
 from hebbkit.maps.clustering.tree import Tree, polished
@@ -54,7 +55,7 @@ class ByLinks:
         valleys = self._borders(count)
         height = valleys.crossing.sum() / valleys.expected.sum()
         are_segments = height > _NO_VALLEY or (height > _VALLEY and self._structure < 0.5)
-        return redrawn(self._graph, labels, leak, are_segments)
+        return redrawn(self._graph, labels, leak, (lambda: self._ward) if are_segments else None)
 
     @property
     def chosen(self) -> int:
@@ -71,6 +72,10 @@ class ByLinks:
         counts, scores = self._scored
         shares = self._structure * softmax(_SHARPNESS * scores)
         return {1: 1 - self._structure, **dict(zip(counts.tolist(), shares.tolist(), strict=True))}
+
+    @cached_property
+    def _ward(self) -> ByDistance:
+        return ByDistance(self._graph.points, self._graph.counts, "ward")
 
     @cached_property
     def _structure(self) -> float:
