@@ -69,7 +69,7 @@ CASES = {  # The file, how it is written, the command, and its exit status.
     "two columns": ("t.csv", digits(12_000_000, 2), "map", 0),
     "20,000 columns": ("t.csv", digits(1500, 20_000), "map", 0),
     "long cells": ("t.csv", long_cells(60_000), "map", 0),
-    "long cells, read whole": ("t.csv", long_cells(13_000), "map", 0),
+    "long cells, read whole": ("t.csv", long_cells(6800), "map", 0),
     "long cells in Parquet": ("t.parquet", long_cells(60_000), "map", 0),
     "the largest sheet": ("t.xlsx", full_sheet, "map", 0),
     "a stray cell": ("t.xlsx", stray_cell, "map", 1),

@@ -7,9 +7,10 @@ not a file, or, without --overwrite, any file. The results then arrive all toget
 
 import json
 import os
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -80,11 +81,12 @@ class Results:
     overwrite: bool
     shared: bool
     _checksums: dict[Path, Future[str]] = field(default_factory=dict, init=False)
+    _ended: threading.Event = field(default_factory=threading.Event, init=False)
 
     def finished(self, file: Path) -> None:
         """Say that a large new file is complete, so that its checksum can be taken meanwhile."""
         pool = ThreadPoolExecutor(1, "hebbkit-checksum")
-        self._checksums[file] = pool.submit(_checksum, file)
+        self._checksums[file] = pool.submit(_checksum, file, self._ended)
         pool.shutdown(wait=False)
 
     @contextmanager
@@ -94,7 +96,9 @@ class Results:
         `optional` names what the command writes under other options. The user is told of any such
         file that stays because it is not known to be the earlier run's.
         """
-        with Stage(self.folder) as stage:
+        with Stage(self.folder) as stage, ExitStack() as stack:
+            stack.callback(wait, self._checksums.values())
+            stack.callback(self._ended.set)
             yield stage.path
             if self.shared:
                 return
@@ -204,9 +208,9 @@ def _read_record(path: Path) -> dict[str, object]:
         return {}
 
 
-def _checksum(path: Path) -> str:
+def _checksum(path: Path, stop: threading.Event | None = None) -> str:
     crc = 0
     with path.open("rb") as file:
-        while block := file.read(2**20):
+        while (block := file.read(2**20)) and not (stop and stop.is_set()):
             crc = zlib.crc32(block, crc)
         return f"{file.tell()} bytes, crc32 {crc:08x}"

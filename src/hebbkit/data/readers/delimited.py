@@ -38,6 +38,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 
 _HEAD_BYTES = 2**16
 _HEAD_CELLS = 2**20
+_LONG_CELL = 32  # bytes
 _LONGEST_PREAMBLE = 2000
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BYTES_PER_VALUE = 8  # A part holds at most this much text for each value that it may hold.
@@ -68,7 +69,9 @@ def open_delimited(file: File, options: Options) -> Contents:
     for cut, following in itertools.pairwise(cuts):
         read = partial(text.table, layout, spill, [cut, following])
         parts.append(Part(read, following.row - cut.row, read))
-    size = size_of(n_rows, 2 * width, stop - first.start)  # A cell may be held as text and number.
+    # A cell may be held as text and as a number, and long text is also held as it came.
+    n_bytes = stop - first.start
+    size = size_of(n_rows, 2 * width, n_bytes + max(n_bytes - _LONG_CELL * n_rows * width, 0))
     return Contents(parts, size, partial(text.table, layout, spill, cuts), spill)
 
 
