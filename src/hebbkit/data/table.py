@@ -134,12 +134,8 @@ class Table:
         return self.frame.schema
 
     def is_plain(self, name: str) -> bool:
-        """Whether a column is known to be text that holds bare numbers, with no leading zeros."""
+        """Whether a column is known to be text that holds only bare, finite, unpadded numbers."""
         return False
-
-    def has_only_words(self, name: str) -> bool:
-        """Whether every filled cell of a column of text is a word, and so no number or date."""
-        return self._usage(name).only_words and self._stored_numbers(name) is None
 
     def column(self, name: str) -> pl.Series:
         """A column's cells, without its name, which Polars might take for a pattern."""
@@ -170,7 +166,8 @@ class Table:
         reading = self.reading(name)
         values = reading.values
         problem = reading.problem or _other_unit(reading, reading.unit if unit is None else unit)
-        if problem is None and not math.isfinite(values.sum()) and values.is_infinite().any():
+        is_finite = self.is_plain(name) or math.isfinite(values.sum())
+        if problem is None and not is_finite and values.is_infinite().any():
             problem = int(values.is_infinite().arg_true()[0]), "the value is infinite."
         if problem is None and values.has_nulls() and not allow_missing:
             problem = int(values.is_null().arg_true()[0]), "the value is missing. Fill it in."
@@ -245,7 +242,7 @@ class Table:
         if cells.dtype not in TEXT_TYPES:
             return no_numbers(cells)
 
-        if self.has_only_words(name) and cells.count():
+        if self._usage(name).only_text and self._stored_numbers(name) is None and cells.count():
             row = int(cells.is_not_null().arg_max() or 0)
             return Reading(
                 _nulls(len(cells)), cells.count(), (row, f"{cells[row]!r} {_NO_NUMBER}"), {}

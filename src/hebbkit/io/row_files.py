@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -22,8 +23,7 @@ from hebbkit.io.writing import defused, write_csv
 from hebbkit.tables.columns import Columns, beside
 
 type Results = Mapping[str, Array]
-type Encode = Callable[[Table, Results, bool], Any]
-"""It takes a part, its results, and whether it is the first part."""
+type Encode = Callable[[Table, Results], Any]
 
 
 class RowFile(NamedTuple):
@@ -31,6 +31,14 @@ class RowFile(NamedTuple):
 
     encode: Encode
     add: Callable[[Any], object]
+
+
+class _Lines(NamedTuple):
+    """Rows as the bytes of CSV, with the names of the table's columns and of the results."""
+
+    own: list[str]
+    added: list[str]
+    text: Array
 
 
 @contextmanager
@@ -43,31 +51,26 @@ def row_file(path: Path, columns: Columns, suffix: str | None = None) -> Iterato
         with ExitStack() as stack:
             yield RowFile(partial(_typed, columns), _ParquetParts(path, stack).add)
     else:
-        with path.open("wb") as file:
-            yield RowFile(_as_csv, partial(_append, file))
+        with path.open("wb") as file, ThreadPoolExecutor(1, "hebbkit-sync") as pool:
+            parts = _CsvParts(file, pool)
+            yield RowFile(_as_csv, parts.add)
+            parts.wait()
 
 
 def write_rows(make: Callable[[Table], tuple[Table, Results]], X: Data, out: RowFile) -> None:
     """Write the rows and results that a function makes of a table, or of each of its parts."""
-    parts = as_parts(X).measured()
-    for encoded in parts.map(partial(_made, make, out.encode), parts.starts[:-1]):
+    for encoded in as_parts(X).measured().map(partial(_made, make, out.encode)):
         out.add(encoded)
 
 
-def _made(make: Any, encode: Any, part: Data, start: int) -> Any:
-    return encode(*make(as_table(part)), not start)
+def _made(make: Any, encode: Encode, part: Data) -> Any:
+    return encode(*make(as_table(part)))
 
 
-def _append(file: BinaryIO, pieces: list[Any]) -> None:
-    file.writelines(pieces)
-    file.flush()
-    os.fsync(file.fileno())  # The disk then works while later parts are made, and not afterwards.
-
-
-def _as_csv(table: Table, results: Results, is_first: bool) -> list[Any]:
-    """Rows as pieces of CSV. Lines of a text file that need no change keep their bytes."""
+def _as_csv(table: Table, results: Results) -> pl.DataFrame | _Lines:
+    """Prepare rows for CSV. Lines of a text file that need no change keep their bytes."""
     if not isinstance(table, TextTable):
-        return [_csv(beside(table.cells, results), is_first)]
+        return beside(table.cells, results)
     lengths = table.lengths.copy()
     for name in table.frame.columns:
         cells = table.column(name)
@@ -75,23 +78,19 @@ def _as_csv(table: Table, results: Results, is_first: bool) -> list[Any]:
             lengths[safe.ne_missing(cells).to_numpy()] = -1
     changed = np.flatnonzero(lengths < 0)
     plain = [name for name in table.names if table.is_plain(name)]
-    rewritten = _csv(table[changed].cells, False, plain) if len(changed) else b""
+    rewritten = _csv(table[changed].cells, plain) if len(changed) else b""
     added = pl.DataFrame(results, nan_to_null=True)
     about = table.text, table.separator, table.starts, lengths
-    body = records.extended(*about, rewritten, _csv(added, False))
-    if not is_first:
-        return [body]
-    heading = beside(pl.DataFrame(schema=table.names), {name: np.empty(0) for name in results})
-    return [_csv(heading, True), body]
+    return _Lines(table.names, list(results), records.extended(*about, rewritten, _csv(added)))
 
 
-def _csv(frame: pl.DataFrame, header: bool, plain: Collection[str] = ()) -> bytes:
+def _csv(frame: pl.DataFrame, plain: Collection[str] = ()) -> bytes:
     out = io.BytesIO()
-    write_csv(frame, out, header, plain)
+    write_csv(frame, out, False, plain)
     return out.getvalue()
 
 
-def _typed(columns: Columns, table: Table, results: Results, is_first: bool) -> pl.DataFrame:
+def _typed(columns: Columns, table: Table, results: Results) -> pl.DataFrame:
     """Rows for a file that has types. Learned numbers that came as text become floats."""
     pairs = zip(columns.names, columns.matching(table), strict=True)
     learned = {own for name, own in pairs if name not in columns.categories}
@@ -102,6 +101,34 @@ def _typed(columns: Columns, table: Table, results: Results, is_first: bool) -> 
         for name, dtype in table.types.items()
     }
     return beside(pl.DataFrame(cells), results)
+
+
+class _CsvParts:
+    """A CSV file that goes to the disk while later parts are made, and not only afterwards."""
+
+    def __init__(self, file: BinaryIO, pool: Executor) -> None:
+        self._file = file
+        self._pool = pool
+        self._sync: Future[None] | None = None
+
+    def add(self, rows: pl.DataFrame | _Lines) -> None:
+        is_first = self._sync is None
+        if isinstance(rows, pl.DataFrame):
+            write_csv(rows, self._file, header=is_first)
+        else:
+            if is_first:
+                own = pl.DataFrame(schema=rows.own)
+                write_csv(beside(own, dict.fromkeys(rows.added, np.empty(0))), self._file)
+            self._file.write(rows.text.data)
+        self._file.flush()
+        if self._sync is None or self._sync.done():
+            self.wait()
+            self._sync = self._pool.submit(os.fsync, self._file.fileno())
+
+    def wait(self) -> None:
+        """Raise any error that the disk reported, since it does so only once."""
+        if self._sync:
+            self._sync.result()
 
 
 class _ParquetParts:
