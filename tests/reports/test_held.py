@@ -176,3 +176,13 @@ def test_extract_names_what_is_wrong(hebbkit):
     assert "none.csv" in hebbkit("extract none.csv units.csv --out p.csv", 1)
     assert "would destroy" in hebbkit("extract o.csv units.csv --out o.csv --overwrite", 1)
     assert not Path("p.csv").exists()
+
+
+def test_rows_in_parquet_are_extracted_by_the_command_in_the_report(hebbkit):
+    hebbkit("map --example iris --parquet --no-rows --out .")
+    rows = pl.read_parquet("rows.parquet")
+    rows.select("som_unit").head(2).write_csv("selected-units.csv")
+    page = Path("report.html").read_text(encoding="utf-8")
+    hebbkit("extract " + page.split("<pre>hebbkit extract ")[1].split("<")[0])
+    wanted = rows.filter(pl.col("som_unit").is_in(rows["som_unit"].head(2).to_list()))
+    assert pl.read_parquet("selected-units-rows.parquet").equals(wanted)

@@ -188,6 +188,7 @@ def map_table(
                 shown=shown,
                 rows=rows,
                 command=command,
+                row_file=row_table.name,
             )
             report.write_text(page, encoding="utf-8")
             write_csv(model.unit_table(), units)

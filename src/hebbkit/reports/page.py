@@ -105,8 +105,9 @@ def render(
     shown: Sequence[str] = (),
     rows: bool = True,
     command: str | None = None,
+    row_file: str = "rows.csv",
 ) -> str:
-    """The page as text."""
+    """The page as text. A `command` wrote the rows to `row_file`."""
     held, fit = found.held, found.fit
     assert held is not None
     columns = model.preprocessing_
@@ -156,6 +157,7 @@ def render(
         missing_notes=reasons.missing_notes(columns, found),
         least_pooled=LEAST_POOLED,
         command=command,
+        row_file=row_file,
         libraries=_bokeh(),
         modules=_modules(),
     )
