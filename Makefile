@@ -30,8 +30,14 @@ lint: $(VENV)/.has-lint
 	$(BIN)/lint-imports
 
 # These two variables pin OpenBLAS to slow kernels, which would flatter hebbkit.
-bench: $(VENV)/.has-bench
+bench: $(VENV)/.has-bench $(if $(filter quality,$(or $(ARGS),quality)),build/genie/.has-genie)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ARGS)
+
+# This peer of the quality suite has no build for Python 3.15.
+build/genie/.has-genie:
+	python3.14 -m venv build/genie
+	build/genie/bin/python -m pip install --quiet genieclust
+	touch $@
 
 clean:
 	rm -rf $(VENV) build dist

@@ -5,7 +5,10 @@ Every method gets the same rows. Tables are standardised for the peers, and give
 
 import functools
 import gzip
+import json
+import subprocess
 import time
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -22,6 +25,11 @@ from benchmarks.harness import measure
 from hebbkit.maps import summary
 
 SEEDS = (0, 1, 2)
+GENIE = """
+import json, sys, genieclust, numpy
+rows, count = json.load(sys.stdin)
+print(genieclust.Genie(count).fit_predict(numpy.array(rows)).tolist())
+"""
 
 
 def blobs(sizes, width, spread, seed):
@@ -86,8 +94,14 @@ def fitted(X, shares_unit, seed):
     return (hk.SOM if shares_unit else hk.TableMap)(random_state=seed).fit(X)
 
 
+def genie(X, count):
+    """Genie has no build for Python 3.15, so `make bench` gives it an environment of its own."""
+    python = Path(__file__).parent.parent / "build/genie/bin/python"
+    given = json.dumps([X.tolist(), count])
+    return json.loads(subprocess.check_output([python, "-c", GENIE], input=given, text=True))
+
+
 def cluster_scores(make, shares_unit, seed):
-    from genieclust import Genie
 
     X, y = make(seed)
     count, Z = len(set(y)), X if shares_unit else scale(X)
@@ -99,7 +113,7 @@ def cluster_scores(make, shares_unit, seed):
         "hebbkit, told": model.recut(count).predict_cluster(X),
         "k-means, told": KMeans(count, n_init=10, random_state=seed).fit_predict(Z),
         "mixture, told": mixture.fit_predict(Z),
-        "Genie, told": Genie(count).fit_predict(Z),
+        "Genie, told": genie(Z, count),
     }
     return {name: adjusted_rand_score(y, labels) for name, labels in found.items()}
 
