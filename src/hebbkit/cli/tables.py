@@ -10,7 +10,7 @@ import typer
 from hebbkit.cli.console import MOST_ROWS, say, say_rest, show_table
 from hebbkit.cli.options import reading
 from hebbkit.core.errors import InputError
-from hebbkit.core.words import some
+from hebbkit.core.words import counted, some
 lazy from hebbkit.data.dask_parts import DaskParts, connected
 lazy from hebbkit.data.readers.files import scan_table
 lazy from hebbkit.data.table import TEXT_TYPES, Table
@@ -61,7 +61,7 @@ def read_all(
         return described(table := found.whole()), table
     head, names = found.head(), some([str(file) for file in files or ()], 3)
     size = f"{found.starts[-1]:,} rows, " if found.lengths else ""
-    count = f"{len(found.sources):,} part{'s' * (len(found.sources) > 1)}"
+    count = counted(len(found.sources), "part")
     say(" ".join([f"{names}: {size}{len(head.names):,} columns, read in {count}.", *_notes(head)]))
     return found, head
 

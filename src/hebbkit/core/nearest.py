@@ -14,8 +14,9 @@ import numpy as np
 from hebbkit.core.arrays import Array, float_type, frozen, unit_scale
 from hebbkit.core.checks import require_finite
 from hebbkit.core.errors import InputError
-from hebbkit.core.kernels.nearest import Metric, add_rows, measure_all
+from hebbkit.core.kernels.nearest import Metric, measure_all
 from hebbkit.core.kernels.panels import all_distances, to_panels
+from hebbkit.core.kernels.sums import add_rows
 from hebbkit.core.screens import TRIAL_ROWS, Screens, feature_weights
 from hebbkit.core.threads import parallel_map, spans
 

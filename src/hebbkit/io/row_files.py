@@ -16,9 +16,9 @@ lazy import pyarrow.parquet as pq
 from hebbkit.core.arrays import Array, Data
 from hebbkit.data.door import as_parts, as_table
 from hebbkit.data.joined import one_below_another
-from hebbkit.data.readers import records
 from hebbkit.data.readers.text_table import TextTable
 from hebbkit.data.table import Table
+from hebbkit.io.csv_lines import extended
 from hebbkit.io.writing import defused, write_csv
 from hebbkit.tables.columns import Columns, beside
 
@@ -81,7 +81,7 @@ def _as_csv(table: Table, results: Results) -> pl.DataFrame | _Lines:
     rewritten = _csv(table[changed].cells, plain) if len(changed) else b""
     added = pl.DataFrame(results, nan_to_null=True)
     about = table.text, table.separator, table.starts, lengths
-    return _Lines(table.names, list(results), records.extended(*about, rewritten, _csv(added)))
+    return _Lines(table.names, list(results), extended(*about, rewritten, _csv(added)))
 
 
 def _csv(frame: pl.DataFrame, plain: Collection[str] = ()) -> bytes:

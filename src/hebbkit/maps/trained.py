@@ -146,11 +146,9 @@ class TrainedMap(Value, kind="map"):
         hardware: Hardware,
         clusters: Clusters,
         restore: Callable[[Array], Array],
-        units: Array | None = None,
     ) -> profiles.Profile:
         """The totals of the rows in each cluster, in the units that `restore` gives them."""
-        units = self.units(rows, hardware) if units is None else units
-        groups = clusters.of_units(units)
+        groups = clusters.of_units(self.units(rows, hardware))
         return profiles.Profile.of(rows, groups, clusters.count, restore, hardware.threads)
 
     def trustworthiness(self, rows: Array, hardware: Hardware, n_neighbours: int) -> float:

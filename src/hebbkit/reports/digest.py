@@ -50,8 +50,8 @@ class Digest(NamedTuple):
 
     fit: Fit
     cuts: Cuts
-    profile: Profile
-    """By piece of the `cuts`."""
+    profile: Profile | None
+    """By piece of the `cuts`. Like the `held` rows, it is kept only for a page."""
     carried: Carried
     features: Features
     """What drift is judged by. It is empty unless it was asked for."""
@@ -81,7 +81,7 @@ class Digest(NamedTuple):
         return Digest(
             self.fit.plus(later.fit),
             self.cuts,
-            self.profile.plus(later.profile),
+            self.profile and later.profile and self.profile.plus(later.profile),
             self.carried.plus(later.carried),
             self.features.plus(later.features),
             self.missing + later.missing,
@@ -94,6 +94,7 @@ class Digest(NamedTuple):
 
     def profile_of(self, n_clusters: int) -> Profile:
         """The totals by cluster in one of the cuts."""
+        assert self.profile is not None
         return self.profile.grouped(self.cuts.of_pieces(n_clusters))
 
 
@@ -180,13 +181,14 @@ class _Digester:
             held = HeldRows.of_matrix(matrix, start, results, names, image, self.quota)
         elif not self.drift:
             held = HeldRows.of(table, start, results, columns, shown, self.quota)
+        features = columns.values(table) if columns else None
         unseen = columns.unseen(table) if columns else {}
         has_nan = not sparse.issparse(matrix) and np.isnan(matrix.min())
         carried = carried_names(columns, table, shown) if columns and not self.drift else []
         part = Digest(
             Fit(*(getattr(analysis.fit, field.name) for field in dataclasses.fields(Fit))),
             self.cuts,
-            self._profile(matrix, units, columns.values(table) if columns else None),
+            None if self.drift else self._profile(matrix, units, features),
             Carried.of(table, carried, self.clusters.of_units(units), self.clusters.count),
             Features.of(columns, table, self.n_parts) if columns and self.drift else Features([]),
             np.isnan(matrix).sum(axis=0) if has_nan else np.zeros(1, int),
@@ -201,8 +203,6 @@ class _Digester:
     def _profile(self, matrix: Array, units: Array, features: Iterable[Array] | None) -> Profile:
         pieces = self.cuts.pieces
         about = pieces.count, self.preprocessing.restore, self.hardware.threads
-        if self.drift:  # Only a page needs the profile, so one row is enough to give its form.
-            return Profile.of(matrix[:1], pieces.of_units(units[:1]), *about)
         return Profile.of(matrix, pieces.of_units(units), *about, features)
 
     def _anomalies(self, analysis: Analysis, start: int, scores: Array) -> list[Anomaly]:
@@ -212,16 +212,10 @@ class _Digester:
         scaled = analysis.rows[rows]
         residuals = self.trained.residuals(scaled, self.hardware)
         scaled = sparse.csr_array(scaled).toarray() if sparse.issparse(scaled) else scaled
-        return list(
-            map(
-                Anomaly,
-                (start + rows).tolist(),
-                scores[rows].tolist(),
-                scaled,
-                residuals,
-                strict=False,
-            )
-        )
+        return [
+            Anomaly(start + row, float(scores[row]), scaled[at], residuals[at])
+            for at, row in enumerate(rows.tolist())
+        ]
 
 
 def _counted(labels: pl.Series) -> Counter[str]:

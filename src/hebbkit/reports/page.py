@@ -21,10 +21,11 @@ from hebbkit.core.words import brief_names, counted, some
 from hebbkit.data.names import unique_names
 from hebbkit.data.table import Table
 from hebbkit.io.cluster_files import blank_clusters
+from hebbkit.maps.profiles import Profile
 from hebbkit.maps.som import SOM
 from hebbkit.reports import geometry, reasons
 from hebbkit.reports.cells import Cells
-from hebbkit.reports.digest import Digest, digest
+from hebbkit.reports.digest import Anomaly, Digest, digest
 from hebbkit.reports.held import HeldRows
 from hebbkit.reports.packing import pack_numbers
 from hebbkit.reports.pooling import LEAST_POOLED, pooled
@@ -122,8 +123,9 @@ def render(
     naming = naming_columns(held) if rows else []
     cuts = _cuts(model, found, columns, "--clusters {}" if command else "n_clusters={}")
     briefs = brief_names([*held.columns, *model.prototype_names_])
-    anomalies = _explained(model, found, naming, briefs) if rows else []
-    features = geometry.features(model, columns, held, found.profile.spreads(model.preprocessing_))
+    profile = found.profile_of(model.clusters_.count)
+    anomalies = _explained(model, found.anomalies, held, profile, naming, briefs) if rows else []
+    features = geometry.features(model, columns, held, profile.spreads(model.preprocessing_))
     data = features | {
         "title": title,
         "n_rows": fit.n_rows,
@@ -208,18 +210,22 @@ def _cuts(model: SOM, found: Digest, columns: Columns, asking: str) -> list[dict
 
 
 def _explained(
-    model: SOM, found: Digest, naming: list[str], briefs: dict[str, str]
+    model: SOM,
+    anomalies: list[Anomaly],
+    held: HeldRows,
+    profile: Profile,
+    naming: list[str],
+    briefs: dict[str, str],
 ) -> list[dict[str, Any]]:
     """The most unusual rows, each with its place among the held rows, its names and its reasons."""
-    held: HeldRows | None = found.held
-    if held is None or not found.anomalies:
+    if not anomalies:
         return []
-    rows = np.array([row.scaled for row in found.anomalies], float)
-    residuals = np.array([row.residuals for row in found.anomalies], float)
-    about = model.map_, model.preprocessing_, found.profile
+    rows = np.array([row.scaled for row in anomalies], float)
+    residuals = np.array([row.residuals for row in anomalies], float)
+    about = model.map_, model.preprocessing_, profile
     features = [briefs[name] for name in model.prototype_names_]
     why = reasons.row_reasons(*about, rows, residuals, features)
-    places = np.searchsorted(held.numbers, [row.number for row in found.anomalies])
+    places = np.searchsorted(held.numbers, [row.number for row in anomalies])
     names = [held.columns[name].take(places).written().fill_null("") for name in naming]
     return [
         {
@@ -230,7 +236,7 @@ def _explained(
             "score": row.score,
             "why": why[at],
         }
-        for at, row in enumerate(found.anomalies)
+        for at, row in enumerate(anomalies)
     ]
 
 

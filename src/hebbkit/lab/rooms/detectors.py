@@ -6,6 +6,7 @@ import numpy as np
 
 import hebbkit as hk
 from hebbkit.core.axes import principal_axes
+from hebbkit.core.words import counted
 from hebbkit.lab.room import Room, Values
 from hebbkit.lab.settings import Choice, Number, Setting
 
@@ -67,7 +68,7 @@ class Detectors(Room):
         weights, x = self.layer.weights_, self.X[(self.n_steps - 1) % N_POINTS]
         angles = [hk.similarity.angle(w, self.axis) for w in weights]
         return {
-            "status": f"{self.n_steps:,} pattern{'s' * (self.n_steps != 1)} seen",
+            "status": f"{counted(self.n_steps, 'pattern')} seen",
             "cloud": self.X[:_DRAWN],
             "axis": np.outer([-3, 3], self.axis),
             "input": x if self.n_steps else None,

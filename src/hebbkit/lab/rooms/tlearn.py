@@ -12,6 +12,7 @@ import numpy as np
 
 import hebbkit as hk
 from hebbkit.core.errors import FileWarning, InputError
+from hebbkit.core.words import counted
 from hebbkit.data.readers.text import decode
 from hebbkit.io.tlearn import numbers
 from hebbkit.io.tlearn.configuration import parse_cf
@@ -176,7 +177,7 @@ class Tlearn(Room):
         last = f", error {errors[-1]:.4f}" if self.curve else ""
         span = [self.first_sweep, self.first_sweep + max(4, self["sweeps"])]
         return {
-            "status": f"{self.net.n_sweeps_:,} sweep{'s' * (self.net.n_sweeps_ != 1)}{last}",
+            "status": f"{counted(self.net.n_sweeps_, 'sweep')}{last}",
             "notes": self.notes,
             "chart": chart(sweeps, errors, span, [0, 0.1 if self.curve else 1]),
             **displays.scene(self.trial(), self["display"], self.pattern),
